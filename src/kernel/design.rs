@@ -1,0 +1,234 @@
+//! The inputs of a fit, as a view of a table: some of its rows, dense columns first and compressed rows after them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::columns::{self, Piece};
+use super::pass::stride;
+use super::vector::sum_pairs;
+use super::{Column, Inputs, Sparse, map_each, vectorised};
+
+/// A choice of rows.
+#[derive(Clone, Debug)]
+pub(crate) enum Picks {
+    All(usize),
+    Some(Arc<Vec<u32>>),
+}
+
+impl Picks {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::All(count) => *count,
+            Self::Some(rows) => rows.len(),
+        }
+    }
+
+    /// Where the `row`th choice is in the table.
+    #[inline(always)]
+    pub fn place(&self, row: usize) -> usize {
+        match self {
+            Self::All(_) => row,
+            Self::Some(rows) => rows[row] as usize,
+        }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
+        (0..self.len()).map(|row| self.place(row))
+    }
+
+    /// A choice among these choices.
+    pub fn pick(&self, rows: &[u32]) -> Self {
+        Self::Some(Arc::new(rows.iter().map(|&row| self.place(row as usize) as u32).collect()))
+    }
+
+    pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
+        if self.iter().all(&keep) {
+            return self.clone();
+        }
+        Self::Some(Arc::new(self.iter().filter(|&row| keep(row)).map(|row| row as u32).collect()))
+    }
+
+    pub fn of<'a, T: Copy>(&self, values: &'a [T]) -> Cow<'a, [T]> {
+        match self {
+            Self::All(_) => values.into(),
+            Self::Some(rows) => rows.iter().map(|&row| values[row as usize]).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Design {
+    /// Which of the dense columns' rows are in the design.
+    pub picks: Picks,
+    pub columns: Vec<Column>,
+    /// These rows are the design's own, already picked.
+    pub sparse: Option<Arc<Sparse>>,
+    /// The model's term for each input.
+    pub terms: Vec<usize>,
+    /// Runs of indicators that add up to 1 in every row.
+    pub partitions: Vec<Range<usize>>,
+}
+
+/// A dense column's weighted mean and population standard deviation, and one of its middle values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moments {
+    pub median: f64,
+    pub mean: f64,
+    pub deviation: f64,
+    pub constant: bool,
+}
+
+impl Design {
+    pub fn width(&self) -> usize {
+        self.terms.len()
+    }
+
+    /// The factor that turns an input's weight into a coefficient in the table's units.
+    pub fn scale(&self, input: usize) -> f64 {
+        self.columns.get(input).map_or(1.0, |column| column.scale)
+    }
+
+    /// Some of the rows.
+    pub fn pick(&self, rows: &[u32]) -> Self {
+        let rows_of =
+            |sparse: &Arc<Sparse>| Arc::new(sparse.select(rows.iter().map(|&row| row as usize), sparse.width, Some));
+        Self { picks: self.picks.pick(rows), sparse: self.sparse.as_ref().map(rows_of), ..self.clone() }
+    }
+
+    /// Some of the inputs, in ascending order.
+    pub fn select(&self, inputs: &[usize]) -> Self {
+        if inputs.len() == self.width() {
+            return self.clone();
+        }
+        let (dense, rest) = inputs.split_at(inputs.partition_point(|&input| input < self.columns.len()));
+        let sparse = self.sparse.as_ref().filter(|_| !rest.is_empty()).map(|sparse| {
+            let mut places = vec![None; sparse.width];
+            rest.iter().zip(0_u32..).for_each(|(input, place)| places[input - self.columns.len()] = Some(place));
+            Arc::new(sparse.select(0..sparse.rows(), rest.len(), |column| places[column].map(|place| place as usize)))
+        });
+        Self {
+            picks: self.picks.clone(),
+            columns: dense.iter().map(|&input| self.columns[input].clone()).collect(),
+            sparse,
+            terms: inputs.iter().map(|&input| self.terms[input]).collect(),
+            partitions: Vec::new(),
+        }
+    }
+
+    /// The same design with its own copy of the picked rows, which is quicker to pass over many times.
+    pub fn compact(self) -> Self {
+        let Picks::Some(_) = self.picks else { return self };
+        let columns = map_each(self.columns.len(), 100 * self.rows(), |at| {
+            let column = &self.columns[at];
+            Column { values: Arc::new(self.picks.of(&column.values).into_owned()), ..*column }
+        });
+        Self { picks: Picks::All(self.rows()), columns, ..self }
+    }
+
+    /// Calls `visit(input, value)` for each stored value of one row.
+    pub fn for_row(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        let place = self.picks.place(row);
+        self.columns.iter().enumerate().for_each(|(input, column)| visit(input, column.scaled(place)));
+        if let Some(sparse) = &self.sparse {
+            sparse.for_row(row, |column, value| visit(self.columns.len() + column, value));
+        }
+    }
+
+    /// The moments of each dense column's own values, under weights that add up to `total`.
+    pub fn moments(&self, weights: Option<&[f64]>, total: f64) -> Vec<Moments> {
+        // The median is that of a few rows, spaced evenly by weight.
+        const PROBES: usize = 9;
+        let mut probes: [usize; PROBES] = std::array::from_fn(|at| (2 * at + 1) * self.rows() / (2 * PROBES));
+        let shares: Option<Vec<f64>> = weights.map(|weights| weights.iter().map(|weight| weight / total).collect());
+        let mut reached = 0.0;
+        for (row, share) in shares.iter().flatten().enumerate() {
+            probes.iter_mut().skip((reached * PROBES as f64 + 0.5) as usize).for_each(|probe| *probe = row);
+            reached += share;
+        }
+        map_each(self.columns.len(), 16 * self.rows(), |at| {
+            let values = self.picks.of(&self.columns[at].values);
+            let median = *probes.map(|row| values[row]).select_nth_unstable_by(PROBES / 2, f64::total_cmp).1;
+            let (mut shift, mut square) = (0.0, 0.0);
+            vectorised! {
+                for (block, values) in values.chunks(2048).enumerate() {
+                    if let Some(shares) = &shares {
+                        shift += sum_pairs(values, &shares[block * 2048..], |x, share| share * (x - median));
+                        square += sum_pairs(values, &shares[block * 2048..], |x, share| share * (x - median) * (x - median));
+                    } else {
+                        shift += sum_pairs(values, values, |x, _| x - median) / total;
+                        square += sum_pairs(values, values, |x, _| (x - median) * (x - median)) / total;
+                    }
+                }
+            }
+            let constant = square == 0.0 && values.iter().all(|&x| x == median);
+            Moments { median, mean: median + shift, deviation: (square - shift * shift).sqrt(), constant }
+        })
+    }
+
+    /// The run of the table's rows that these rows are, if they are one.
+    fn run(&self, rows: &Range<usize>) -> Option<Range<usize>> {
+        match &self.picks {
+            Picks::All(_) => Some(rows.clone()),
+            Picks::Some(picks) => {
+                let (picks, start) = (&picks[rows.clone()], picks[rows.start] as usize);
+                picks.windows(2).all(|pair| pair[0] + 1 == pair[1]).then_some(start..start + rows.len())
+            }
+        }
+    }
+
+    pub(super) fn pieces<'a>(&'a self, rows: Range<usize>, gathered: &'a [f64]) -> Vec<Piece<'a>> {
+        let run = self.run(&rows);
+        let piece = |(at, column): (usize, &'a Column)| {
+            let values =
+                run.clone().map_or_else(|| &gathered[at * rows.len()..][..rows.len()], |run| &column.values[run]);
+            Piece { values, centre: column.centre, scale: column.scale }
+        };
+        self.columns.iter().enumerate().map(piece).collect()
+    }
+}
+
+impl Inputs<f64> for Design {
+    fn rows(&self) -> usize {
+        self.picks.len()
+    }
+
+    fn tile_rows(&self) -> usize {
+        // The way back finds the tile's values still in the second-level cache.
+        stride((32_768 / self.columns.len().max(1)).clamp(256, 1024))
+    }
+
+    fn work(&self, units: usize) -> usize {
+        self.columns.len() * (4 * units).max(20) + self.sparse.as_ref().map_or(0, |sparse| sparse.work(units))
+    }
+
+    fn gather(&self, rows: Range<usize>, gathered: &mut Vec<f64>) {
+        if let (Picks::Some(picks), None) = (&self.picks, self.run(&rows)) {
+            gathered.clear();
+            for column in &self.columns {
+                let values = column.values.as_slice();
+                gathered.extend(picks[rows.clone()].iter().map(|&row| values[row as usize]));
+            }
+        }
+    }
+
+    fn forward(&self, rows: Range<usize>, gathered: &[f64], weights: &[f64], tile: &mut [f64]) {
+        let stride = stride(rows.len());
+        let (dense, rest) = weights.split_at(self.columns.len() * (tile.len() / stride));
+        columns::forward(&self.pieces(rows.clone(), gathered), dense, tile, stride);
+        tile.chunks_exact_mut(stride).for_each(|unit| unit[rows.len()..].fill(0.0));
+        if let Some(sparse) = &self.sparse {
+            sparse.forward(rows, rest, tile, stride);
+        }
+    }
+
+    fn backward(&self, rows: Range<usize>, gathered: &[f64], tile: &[f64], gradient: &mut [f64]) {
+        let stride = stride(rows.len());
+        let units = tile.len() / stride;
+        let (dense, rest) = gradient.split_at_mut(self.columns.len() * units);
+        columns::backward(&self.pieces(rows.clone(), gathered), (tile, stride), (dense, units));
+        if let Some(sparse) = &self.sparse {
+            sparse.backward(rows, (tile, stride), (rest, units));
+        }
+    }
+}

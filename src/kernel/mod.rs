@@ -1,0 +1,41 @@
+//! Fused CPU arithmetic on tiles of rows: the only place with SIMD or `unsafe`.
+//!
+//! A tile holds a few hundred rows unit by unit: `tile[unit * stride + row]`. Work along a row (a softmax, say) is then
+//! a loop over whole vectors. Weights are `[inputs, units]`, row-major as in Burn, with the biases as one more row.
+
+mod activation;
+mod adam;
+mod cholesky;
+mod columns;
+mod design;
+mod gram;
+mod link;
+mod loss;
+mod pass;
+mod real;
+mod rows;
+mod shape;
+mod single;
+mod sparse;
+mod split;
+mod targets;
+mod thin;
+mod vector;
+
+pub use activation::Activation;
+pub(crate) use adam::AdamStep;
+pub(crate) use cholesky::{Cholesky, dependent_columns, product};
+pub(crate) use columns::Column;
+pub(crate) use design::{Design, Moments, Picks};
+pub use link::Link;
+pub(crate) use loss::softmax_rows;
+pub(crate) use pass::{Inputs, cost, logits, map_logits};
+pub(crate) use real::Real;
+pub(crate) use rows::{RowCopy, Rows};
+pub(crate) use shape::{Output, Shape, Span};
+pub(crate) use single::row_logits;
+pub(crate) use sparse::Sparse;
+pub(crate) use split::map_each;
+pub(crate) use targets::{Labels, Targets};
+pub(crate) use thin::{importance, thin};
+pub(crate) use vector::{add_scaled, dot, sum, vectorised};

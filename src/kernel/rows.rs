@@ -1,0 +1,107 @@
+//! Inputs stored row by row: a Burn tensor, or the copy of a design that mini-batches are drawn from.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use faer::{MatMut, MatRef};
+use rayon::prelude::*;
+
+use super::pass::{multiply, stride, view, view_mut};
+use super::{Design, Inputs, Real, Sparse};
+
+pub(crate) struct Rows<'a, F> {
+    /// `[rows, width]`
+    values: &'a [F],
+    count: usize,
+    width: usize,
+    /// More inputs, which follow the dense ones.
+    sparse: Option<&'a Sparse>,
+    picks: Option<&'a [u32]>,
+}
+
+impl<'a, F: Real> Rows<'a, F> {
+    pub fn new(values: &'a [F], [count, width]: [usize; 2]) -> Self {
+        Self { values, count, width, sparse: None, picks: None }
+    }
+
+    fn places(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        rows.map(|row| self.picks.map_or(row, |picks| picks[row] as usize))
+    }
+
+    fn dense<'b>(&'b self, rows: Range<usize>, gathered: &'b [F]) -> MatRef<'b, F> {
+        let values =
+            if self.picks.is_some() { gathered } else { &self.values[rows.start * self.width..rows.end * self.width] };
+        MatRef::from_row_major_slice(values, rows.len(), self.width)
+    }
+}
+
+impl<F: Real> Inputs<F> for Rows<'_, F> {
+    fn rows(&self) -> usize {
+        self.count
+    }
+
+    fn tile_rows(&self) -> usize {
+        512
+    }
+
+    fn work(&self, units: usize) -> usize {
+        self.width * (4 * units).max(16) + self.sparse.map_or(0, |sparse| sparse.work(units))
+    }
+
+    fn gather(&self, rows: Range<usize>, gathered: &mut Vec<F>) {
+        gathered.clear();
+        if self.picks.is_some() {
+            gathered.reserve(rows.len() * self.width);
+            self.places(rows)
+                .for_each(|row| gathered.extend_from_slice(&self.values[row * self.width..][..self.width]));
+        }
+    }
+
+    fn forward(&self, rows: Range<usize>, gathered: &[F], weights: &[F], tile: &mut [F]) {
+        let (count, units) = (rows.len(), tile.len() / stride(rows.len()));
+        let (dense, rest) = weights.split_at(self.width * units);
+        let dense = MatRef::from_row_major_slice(dense, self.width, units);
+        multiply(view_mut(tile, count), self.dense(rows.clone(), gathered), dense);
+        if let Some(sparse) = self.sparse {
+            sparse.forward(self.places(rows), rest, tile, stride(count));
+        }
+    }
+
+    fn backward(&self, rows: Range<usize>, gathered: &[F], tile: &[F], gradient: &mut [F]) {
+        let (count, units) = (rows.len(), tile.len() / stride(rows.len()));
+        let (dense, rest) = gradient.split_at_mut(self.width * units);
+        let dense = MatMut::from_row_major_slice_mut(dense, self.width, units);
+        multiply(dense, self.dense(rows.clone(), gathered).transpose(), view(tile, count));
+        if let Some(sparse) = self.sparse {
+            sparse.backward(self.places(rows), (tile, stride(count)), (rest, units));
+        }
+    }
+}
+
+/// A design's rows in `f32`, each in one piece, so that drawing rows at random is cheap.
+pub(crate) struct RowCopy {
+    values: Vec<f32>,
+    width: usize,
+    sparse: Option<Arc<Sparse>>,
+}
+
+impl RowCopy {
+    pub fn new(design: &Design) -> Self {
+        const BLOCK: usize = 128;
+        let width = design.columns.len();
+        let mut values = vec![0.0; design.rows() * width];
+        let fill = |(block, values): (usize, &mut [f32])| {
+            for (at, column) in design.columns.iter().enumerate() {
+                for (row, values) in values.chunks_exact_mut(width).enumerate() {
+                    values[at] = column.scaled(design.picks.place(block * BLOCK + row)) as f32;
+                }
+            }
+        };
+        values.par_chunks_mut(BLOCK * width.max(1)).with_min_len(16).enumerate().for_each(fill);
+        Self { values, width, sparse: design.sparse.clone() }
+    }
+
+    pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, f32> {
+        Rows { sparse: self.sparse.as_deref(), picks: Some(rows), ..Rows::new(&self.values, [rows.len(), self.width]) }
+    }
+}

@@ -1,0 +1,45 @@
+//! One row through a network, where setting up a tile would cost more than the arithmetic.
+
+use super::loss::GROUP;
+use super::{Activation, Shape, Span, vectorised};
+
+/// Writes the output units' logits for `inputs - centres`.
+#[inline]
+pub(crate) fn row_logits(shape: &Shape, parameters: &[f64], inputs: &[f64], centres: &[f64], logits: &mut [f64]) {
+    let centred = inputs.iter().zip(centres).map(|(x, centre)| x - centre);
+    match &shape.layers[..] {
+        [only] if only.units == 1 => {
+            logits[0] = centred.zip(parameters).fold(parameters[only.inputs], |z, (x, weight)| z + x * weight)
+        }
+        _ => through_layers(shape, parameters, centred, logits),
+    }
+}
+
+fn through_layers(shape: &Shape, parameters: &[f64], inputs: impl Iterator<Item = f64>, logits: &mut [f64]) {
+    let Some((first, later)) = shape.layers.split_first() else { return };
+    if later.is_empty() {
+        return affine(first, parameters, inputs, logits);
+    }
+    let widest = shape.layers.iter().fold(0, |widest, layer| layer.units.max(widest));
+    let mut buffer = vec![0.0; 2 * widest];
+    let (mut below, mut above) = buffer.split_at_mut(widest);
+    affine(first, parameters, inputs, &mut below[..first.units]);
+    for (lower, layer) in shape.layers.iter().zip(later) {
+        match lower.activation {
+            Activation::Softmax => super::softmax_rows(&mut below[..lower.units], lower.units),
+            activation => activation.activate(&mut below[..lower.units], GROUP),
+        }
+        affine(layer, parameters, below[..lower.units].iter().copied(), &mut above[..layer.units]);
+        std::mem::swap(&mut below, &mut above);
+    }
+    logits.copy_from_slice(&below[..logits.len()]);
+}
+
+fn affine(layer: &Span, parameters: &[f64], inputs: impl Iterator<Item = f64>, logits: &mut [f64]) {
+    logits.copy_from_slice(&parameters[layer.biases()]);
+    vectorised! {
+        for (x, weights) in inputs.zip(parameters[layer.weights()].chunks_exact(layer.units)) {
+            logits.iter_mut().zip(weights).for_each(|(z, weight)| *z = weight.mul_add(x, *z));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Plain loops, compiled for the widest vectors that the CPU turns out to have.
+
+use super::Real;
+
+/// Compiles its body once for each instruction set, and picks one at run time.
+///
+/// Only inlined code gets the wider instructions, so what the body calls must be `#[inline(always)]`.
+macro_rules! vectorised {
+    ($($body:tt)*) => {
+        pulp::Arch::new().dispatch(#[inline(always)] || { $($body)* })
+    };
+}
+pub(crate) use vectorised;
+
+/// The sum of `term(a[i], b[i])`, in an order that vectorises and is the same on every CPU.
+#[inline(always)]
+pub(super) fn sum_pairs<F: Real>(a: &[F], b: &[F], term: impl Fn(F, F) -> F) -> F {
+    const LANES: usize = 32;
+    let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
+    let mut lanes = [F::zero(); LANES];
+    for (a, b) in a_groups.iter().zip(b_groups) {
+        for lane in 0..LANES {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    for half in [16, 8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] += lanes[lane + half];
+        }
+    }
+    let mut total = lanes[0];
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        total += term(a, b);
+    }
+    total
+}
+
+pub(crate) fn dot<F: Real>(a: &[F], b: &[F]) -> F {
+    vectorised!(sum_pairs(a, b, |a, b| a * b))
+}
+
+pub(crate) fn sum<F: Real>(values: &[F]) -> F {
+    vectorised!(sum_pairs(values, values, |value, _| value))
+}
+
+/// `total += factor * values`
+pub(crate) fn add_scaled<F: Real>(total: &mut [F], factor: F, values: &[F]) {
+    vectorised! {
+        for (total, &value) in total.iter_mut().zip(values) {
+            *total = value.mul_add(factor, *total);
+        }
+    }
+}
+
+/// Asks for the cache line at `values[at]`, which need not exist.
+#[inline(always)]
+pub(super) fn prefetch<T>(values: &[T], at: usize) {
+    let _address = values.as_ptr().wrapping_add(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has this instruction, and it is only a hint: no address can make it fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+}

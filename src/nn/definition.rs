@@ -1,0 +1,74 @@
+//! The network and its cost in ordinary Burn operations. This is the definition, and it runs on every device.
+
+use burn::prelude::*;
+use burn::tensor::activation::{log_sigmoid, log_softmax, relu, softmax};
+
+use super::targets::{Labels, Targets};
+use crate::kernel::{Activation, Output, Shape};
+
+/// One layer's `[inputs, units]` weights and `[units]` biases.
+pub(crate) type Weights = (Tensor<2>, Tensor<1>);
+
+/// `[rows, inputs]` -> `[rows, units]`
+pub(super) fn affine(input: Tensor<2>, (weight, bias): Weights) -> Tensor<2> {
+    input.matmul(weight) + bias.unsqueeze()
+}
+
+pub(super) fn activate(activation: Activation, logits: Tensor<2>) -> Tensor<2> {
+    match activation {
+        // Burn's own sigmoid works in f32 on some backends, whatever the tensor's type.
+        Activation::Sigmoid => log_sigmoid(logits).exp(),
+        Activation::Softmax => softmax(logits, 1),
+        Activation::Tanh => logits.tanh(),
+        Activation::Relu => relu(logits),
+        Activation::Identity => logits,
+    }
+}
+
+/// The layers that lie in a flat vector of parameters.
+pub(crate) fn unflatten(shape: &Shape, parameters: &Tensor<1>) -> Vec<Weights> {
+    let part = |range: std::ops::Range<usize>| parameters.clone().narrow(0, range.start, range.len());
+    shape
+        .layers
+        .iter()
+        .map(|layer| (part(layer.weights()).reshape([layer.inputs, layer.units]), part(layer.biases())))
+        .collect()
+}
+
+/// The mean cross-entropy of a network.
+pub(crate) fn cost(shape: &Shape, layers: Vec<Weights>, input: Tensor<2>, targets: Targets) -> Tensor<1> {
+    let layers = shape.layers.iter().zip(layers);
+    let logits = layers.fold(input, |input, (layer, weights)| activate(layer.activation, affine(input, weights)));
+    let dtype = logits.dtype();
+    let losses = cross_entropy(shape.output, logits, targets.labels);
+    match targets.weights.map(|weights| weights.cast(dtype)) {
+        Some(weights) => (losses * weights.clone()).sum() / weights.sum().clamp_min(f32::MIN_POSITIVE),
+        None => losses.mean(),
+    }
+}
+
+/// Cross-entropy of each row, from logits. `[rows, outputs]` -> `[rows]`.
+fn cross_entropy(output: Output, logits: Tensor<2>, labels: Labels) -> Tensor<1> {
+    let ([rows, outputs], dtype) = (logits.dims(), logits.dtype());
+    let shares = match labels {
+        Labels::Shares(shares) => shares.cast(dtype),
+        Labels::Classes(classes) => {
+            let first = i64::from(outputs == 1);
+            let units = Tensor::<1, Int>::arange(first..first + outputs as i64, (&classes.device(), classes.dtype()));
+            let classes = classes.reshape([rows, 1]).expand([rows, outputs]);
+            classes.equal(units.reshape([1, outputs]).expand([rows, outputs])).float().cast(dtype)
+        }
+    };
+    let log_likelihood = match output {
+        Output::Softmax => shares * log_softmax(logits, 1),
+        Output::Binary(_) => shares.clone() * log_sigmoid(logits.clone()) + (1.0 - shares) * log_sigmoid(-logits),
+    };
+    -log_likelihood.sum_dim(1).reshape([rows])
+}
+
+/// `((1 - r)/2 Σw² + r Σ|w|) / (C × total weight)`
+pub(super) fn penalty(weight: Tensor<2>, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
+    let squares = weight.clone().square().sum() * ((1.0 - l1_ratio) / 2.0);
+    let size = if l1_ratio > 0.0 { squares + weight.abs().sum() * l1_ratio } else { squares };
+    size / (c * total_weight)
+}

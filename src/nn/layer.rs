@@ -1,0 +1,145 @@
+//! Neurons side by side.
+
+use burn::module::Param;
+use burn::prelude::*;
+use burn::tensor::DType;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::definition::{self, Weights};
+use super::{Activation, Neuron, Targets, fused};
+use crate::error::{Error, Result};
+use crate::kernel::{Link, Output, Shape};
+
+/// Configuration of a [`Layer`].
+#[derive(Config, Debug)]
+pub struct LayerConfig {
+    /// The number of inputs.
+    pub inputs: usize,
+    /// The number of units.
+    pub units: usize,
+    /// What turns the logits into outputs.
+    #[config(default = "Activation::Sigmoid")]
+    pub activation: Activation,
+    /// The seed of the starting weights. Layers of one shape and one seed start alike.
+    #[config(default = 0)]
+    pub seed: u64,
+    /// The weights' float type. The default is the device's.
+    pub dtype: Option<DType>,
+}
+
+impl LayerConfig {
+    /// A layer with Glorot's uniform weights and zero biases.
+    pub fn init(&self, device: &Device) -> Layer {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+        let limit = (6.0 / (self.inputs + self.units) as f64).sqrt();
+        let weights: Vec<f64> = (0..self.inputs * self.units).map(|_| random.random_range(-limit..limit)).collect();
+        let dtype = self.dtype.unwrap_or_else(|| device.settings().float_dtype.into());
+        Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, dtype)
+    }
+}
+
+/// Units that share their inputs and one matrix product: `activation(x W + b)`.
+#[derive(Module, Debug)]
+pub struct Layer {
+    /// `[inputs, units]`
+    pub weight: Param<Tensor<2>>,
+    /// `[units]`
+    pub bias: Param<Tensor<1>>,
+    /// What turns the logits into outputs.
+    #[module(skip)]
+    pub activation: Activation,
+}
+
+impl Layer {
+    /// A sigmoid layer with copies of these neurons as its units.
+    ///
+    /// # Errors
+    ///
+    /// If there are none, or they differ in their number of inputs, float type or device.
+    pub fn from_neurons(neurons: &[Neuron]) -> Result<Self> {
+        let kind = |neuron: &Neuron| (neuron.weight.dims()[0], neuron.weight.dtype(), neuron.weight.device());
+        let first = neurons.first().ok_or_else(|| Error::settings("a layer needs a neuron", "pass at least one"))?;
+        if let Some(odd) = neurons.iter().find(|neuron| kind(neuron) != kind(first)) {
+            let [first, odd] = [first, odd]
+                .map(kind)
+                .map(|(inputs, dtype, device)| format!("{inputs} {dtype:?} inputs on {device:?}"));
+            return Err(Error::settings(
+                format!("one neuron has {first}, but another has {odd}"),
+                "the neurons of a layer share their inputs",
+            ));
+        }
+        let (weights, biases) = neurons.iter().map(Neuron::weights).unzip();
+        Ok(Self::from_tensors(Tensor::cat(weights, 1), Tensor::cat(biases, 0), Activation::Sigmoid))
+    }
+
+    /// A layer with known `[inputs, units]` weights and `[units]` biases.
+    pub fn from_tensors(weight: Tensor<2>, bias: Tensor<1>, activation: Activation) -> Self {
+        Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()), activation }
+    }
+
+    pub(crate) fn from_numbers(
+        weights: Vec<f64>,
+        biases: Vec<f64>,
+        activation: Activation,
+        device: &Device,
+        dtype: DType,
+    ) -> Self {
+        let shape = [weights.len() / biases.len().max(1), biases.len()];
+        let weight = Tensor::from_data(TensorData::new(weights, shape), (device, dtype));
+        Self::from_tensors(weight, Tensor::from_data(biases.as_slice(), (device, dtype)), activation)
+    }
+
+    /// A copy of each unit's weights, as a neuron.
+    pub fn neurons(&self) -> Vec<Neuron> {
+        let unit = |unit: usize| {
+            Neuron::from_tensors(
+                self.weight.val().narrow(1, unit, 1).squeeze_dim(1),
+                self.bias.val().narrow(0, unit, 1),
+            )
+        };
+        (0..self.units()).map(unit).collect()
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.weight.dims()[0]
+    }
+
+    /// The number of units.
+    pub fn units(&self) -> usize {
+        self.weight.dims()[1]
+    }
+
+    /// The logits `x W + b`. `[rows, inputs]` -> `[rows, units]`.
+    pub fn logits(&self, input: Tensor<2>) -> Tensor<2> {
+        definition::affine(input, self.weights())
+    }
+
+    /// The outputs, after the activation. `[rows, inputs]` -> `[rows, units]`.
+    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+        definition::activate(self.activation, self.logits(input))
+    }
+
+    /// The mean cross-entropy over the rows: `[1]`.
+    ///
+    /// A softmax layer's units are exclusive classes. Any other layer's logits answer one yes/no question each, and a
+    /// row's cost is the sum over them.
+    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+        let shape = Shape::new(self.inputs(), &[], self.units(), self.output());
+        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+    }
+
+    /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
+    pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
+        definition::penalty(self.weight.val(), c, 0.0, total_weight)
+    }
+
+    pub(super) fn weights(&self) -> Weights {
+        (self.weight.val(), self.bias.val())
+    }
+
+    pub(super) fn output(&self) -> Output {
+        if self.activation == Activation::Softmax { Output::Softmax } else { Output::Binary(Link::Logit) }
+    }
+}

@@ -1,0 +1,24 @@
+//! Logistic units as Burn modules.
+//!
+//! A [`Neuron`] is `sigmoid(w·x + b)`, a [`Layer`] is neurons side by side, and a [`Network`] is layers in a row. Each
+//! has a `cost`: the mean cross-entropy, from logits. On Burn's Flex device that is one fused autodiff node; on any
+//! other it is the same formula in ordinary tensor operations.
+//!
+//! As with Burn's own modules, tensors of the wrong shape are a bug in the program, and panic.
+
+mod adam;
+pub(crate) mod definition;
+pub(crate) mod fused;
+mod layer;
+mod network;
+mod neuron;
+mod targets;
+
+pub(crate) use adam::Decay;
+pub use adam::{Adam, AdamState};
+pub use layer::{Layer, LayerConfig};
+pub use network::{Network, NetworkConfig};
+pub use neuron::{Neuron, NeuronConfig};
+pub use targets::Targets;
+
+pub use crate::kernel::Activation;

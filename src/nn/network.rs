@@ -1,0 +1,138 @@
+//! Layers in a row, ending in class probabilities.
+
+use burn::prelude::*;
+use burn::tensor::DType;
+
+use super::{Activation, Layer, LayerConfig, Targets, definition, fused};
+use crate::error::{Error, Result};
+use crate::kernel::Shape;
+
+/// Configuration of a [`Network`].
+#[derive(Config, Debug)]
+pub struct NetworkConfig {
+    /// The number of inputs.
+    pub inputs: usize,
+    /// The number of classes: two or more.
+    pub classes: usize,
+    /// The width of each hidden layer. With none, the network is logistic or softmax regression.
+    #[config(default = "Vec::new()")]
+    pub hidden: Vec<usize>,
+    /// The activation of each hidden layer. The last one given serves the rest, and the default is sigmoid.
+    #[config(default = "Vec::new()")]
+    pub activations: Vec<Activation>,
+    /// The seed of the starting weights.
+    #[config(default = 0)]
+    pub seed: u64,
+    /// The weights' float type. The default is the device's.
+    pub dtype: Option<DType>,
+}
+
+impl NetworkConfig {
+    /// A network with random weights. It ends in one sigmoid unit for two classes, and in a softmax layer for more.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer than two classes.
+    pub fn init(&self, device: &Device) -> Network {
+        assert!(self.classes >= 2, "a network needs two or more classes, not {}", self.classes);
+        let activation =
+            |depth: usize| self.activations.get(depth).or(self.activations.last()).copied().unwrap_or_default();
+        let hidden = self.hidden.iter().enumerate().map(|(depth, &units)| (units, activation(depth)));
+        let output = if self.classes == 2 { (1, Activation::Sigmoid) } else { (self.classes, Activation::Softmax) };
+        let mut layers: Vec<Layer> = Vec::new();
+        for (units, activation) in hidden.chain([output]) {
+            let config = LayerConfig::new(layers.last().map_or(self.inputs, Layer::units), units);
+            let seed = self.seed.wrapping_add((layers.len() as u64) << 32);
+            layers.push(config.with_activation(activation).with_seed(seed).with_dtype(self.dtype).init(device));
+        }
+        Network { layers }
+    }
+}
+
+/// A classifier made of layers. With no hidden layer it is logistic regression, or softmax regression.
+///
+/// ```
+/// use burn::prelude::*;
+/// use logitnet::NetworkConfig;
+///
+/// let device = Device::flex().autodiff();
+/// let network = NetworkConfig::new(2, 3).with_hidden(vec![8]).init(&device);
+/// let input = Tensor::from_floats([[0.5, -1.0], [2.0, 0.0]], &device);
+/// let labels = Tensor::<1, Int>::from_ints([2, 0], &device);
+/// assert_eq!(network.forward(input.clone()).dims(), [2, 3]);
+/// let gradients = network.cost(input, labels).backward();
+/// assert!(network.layers()[0].weight.grad(&gradients).is_some());
+/// ```
+#[derive(Module, Debug)]
+pub struct Network {
+    layers: Vec<Layer>,
+}
+
+impl Network {
+    /// A network of these layers, from the input to the output.
+    ///
+    /// # Errors
+    ///
+    /// Unless each layer takes the outputs of the one before, and the last is one sigmoid unit or a softmax.
+    pub fn from_layers(layers: Vec<Layer>) -> Result<Self> {
+        if let Some(at) = layers.windows(2).position(|pair| pair[0].units() != pair[1].inputs()) {
+            let message = format!(
+                "layer {at} has {} units, but the next takes {} inputs",
+                layers[at].units(),
+                layers[at + 1].inputs()
+            );
+            return Err(Error::settings(message, "give each layer as many inputs as the one before has units"));
+        }
+        match layers.last().map(|last| (last.activation, last.units())) {
+            Some((Activation::Sigmoid, 1) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
+            _ => Err(Error::settings(
+                "a network must end in one sigmoid unit or in a softmax layer",
+                "for several yes/no problems at once, use a sigmoid Layer and its own cost",
+            )),
+        }
+    }
+
+    /// The layers, from the input to the output.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The logit of each class. `[rows, inputs]` -> `[rows, classes]`. One sigmoid unit's `z` comes as `[0, z]`.
+    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+        let (last, hidden) = self.split();
+        let logits = last.logits(hidden.iter().fold(input, |input, layer| layer.forward(input)));
+        if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
+    }
+
+    /// The probability of each class. `[rows, inputs]` -> `[rows, classes]`.
+    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<2> {
+        definition::activate(Activation::Softmax, self.forward(input))
+    }
+
+    /// The mean cross-entropy over the rows: `[1]`. Gradients flow to the weights and to whatever made `input`.
+    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+        let (last, hidden) = self.split();
+        let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
+        let shape = Shape::new(self.layers[0].inputs(), &hidden, last.units(), last.output());
+        fused::cost_of_layers(&shape, self.layers.iter().map(Layer::weights).collect(), input, targets.into())
+    }
+
+    /// The L2 penalty `Σw² / (2 C × total_weight)` on every weight, and on no bias: `[1]`.
+    ///
+    /// `total_weight` is the number of rows in the whole training set, or the sum of their weights. Cost plus penalty is
+    /// then the objective of [`Classifier`](crate::Classifier) divided by that total.
+    pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
+        self.elastic_net_penalty(c, 0.0, total_weight)
+    }
+
+    /// Like [`penalty`](Self::penalty), with a share `l1_ratio` of it on `Σ|w|`.
+    pub fn elastic_net_penalty(&self, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
+        let (last, hidden) = self.split();
+        let penalty = |layer: &Layer| definition::penalty(layer.weight.val(), c, l1_ratio, total_weight);
+        hidden.iter().fold(penalty(last), |total, layer| total + penalty(layer))
+    }
+
+    fn split(&self) -> (&Layer, &[Layer]) {
+        self.layers.split_last().expect("a network has an output layer")
+    }
+}

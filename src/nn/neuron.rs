@@ -1,0 +1,86 @@
+//! One logistic unit.
+
+use burn::module::Param;
+use burn::prelude::*;
+use burn::tensor::DType;
+
+use super::definition::{self, Weights};
+use super::{Activation, LayerConfig, Targets, fused};
+use crate::kernel::{Link, Shape};
+
+/// Configuration of a [`Neuron`].
+#[derive(Config, Debug)]
+pub struct NeuronConfig {
+    /// The number of inputs.
+    pub inputs: usize,
+    /// The seed of the starting weights.
+    #[config(default = 0)]
+    pub seed: u64,
+    /// The weights' float type. The default is the device's.
+    pub dtype: Option<DType>,
+}
+
+impl NeuronConfig {
+    /// A neuron with small random weights.
+    pub fn init(&self, device: &Device) -> Neuron {
+        let layer = LayerConfig::new(self.inputs, 1).with_seed(self.seed).with_dtype(self.dtype).init(device);
+        layer.neurons().remove(0)
+    }
+}
+
+/// `sigmoid(w·x + b)`: logistic regression as a module.
+///
+/// ```
+/// use burn::prelude::*;
+/// use logitnet::Neuron;
+///
+/// let device = Device::flex();
+/// let or = Neuron::from_weights(&[20.0, 20.0], -10.0, &device);
+/// let input = Tensor::from_floats([[0.0, 0.0], [0.0, 1.0]], &device);
+/// let output: Vec<f32> = or.probabilities(input).try_into_vec_as().unwrap();
+/// assert!(output[0] < 0.001 && output[1] > 0.999);
+/// ```
+#[derive(Module, Debug)]
+pub struct Neuron {
+    /// `[inputs]`
+    pub weight: Param<Tensor<1>>,
+    /// `[1]`
+    pub bias: Param<Tensor<1>>,
+}
+
+impl Neuron {
+    /// A neuron with known weights, in the device's float type.
+    pub fn from_weights(weights: &[f64], bias: f64, device: &Device) -> Self {
+        Self::from_tensors(Tensor::from_data(weights, device), Tensor::from_data([bias], device))
+    }
+
+    /// A neuron with known `[inputs]` weights and `[1]` bias, in their float type.
+    pub fn from_tensors(weight: Tensor<1>, bias: Tensor<1>) -> Self {
+        Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()) }
+    }
+
+    /// The logits `w·x + b`. `[rows, inputs]` -> `[rows]`.
+    pub fn forward(&self, input: Tensor<2>) -> Tensor<1> {
+        definition::affine(input, self.weights()).squeeze_dim(1)
+    }
+
+    /// The probability of class 1. `[rows, inputs]` -> `[rows]`.
+    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<1> {
+        definition::activate(Activation::Sigmoid, definition::affine(input, self.weights())).squeeze_dim(1)
+    }
+
+    /// The mean cross-entropy over the rows: `[1]`.
+    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+        let shape = Shape::classifier(self.weight.dims()[0], &[], 2, Link::Logit);
+        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+    }
+
+    /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
+    pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
+        definition::penalty(self.weights().0, c, 0.0, total_weight)
+    }
+
+    pub(super) fn weights(&self) -> Weights {
+        (self.weight.val().unsqueeze_dim(1), self.bias.val())
+    }
+}

@@ -1,0 +1,54 @@
+//! What a fit decided or noticed on its own, returned as data.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::printable;
+
+/// What a [`Notice`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoticeKind {
+    /// Rows were left out.
+    RowsDropped,
+    /// Missing cells were filled in.
+    Imputed,
+    /// Columns are not used as features.
+    NotFeatures,
+    /// Columns of whole numbers with leading zeros were read as categories.
+    Codes,
+    /// Terms are constant, or combinations of earlier ones, and have no coefficient.
+    Aliased,
+    /// Standard errors were left out.
+    NoInference,
+    /// Work was done on the CPU rather than on the chosen device.
+    Device,
+    /// Cross-validation could not go quite as asked.
+    Folds,
+}
+
+/// Something that the user should know about a result. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Notice {
+    /// What it is about.
+    pub kind: NoticeKind,
+    /// The columns, terms or classes concerned.
+    pub names: Vec<String>,
+    /// The sentence, with the user's text exactly as it was given.
+    pub message: String,
+}
+
+impl Notice {
+    pub(crate) fn new(kind: NoticeKind, names: Vec<String>, message: impl Into<String>) -> Self {
+        Self { kind, names, message: message.into() }
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.message))
+    }
+}
