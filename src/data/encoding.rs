@@ -1,0 +1,183 @@
+//! What a model remembers of its table: the columns that it uses, and the terms that they become.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Levels;
+use super::rules::Rules;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Encoding {
+    pub rules: Rules,
+    pub variables: Vec<Variable>,
+    pub features: Vec<Feature>,
+    /// The variable that is added to the score as it is.
+    pub offset: Option<usize>,
+    /// Whether first levels are references, rather than having indicators of their own.
+    pub reference_levels: bool,
+    /// What is subtracted from each dense term before it meets the weights.
+    pub centres: Vec<f64>,
+}
+
+/// A column that the model reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Variable {
+    pub name: String,
+    #[serde(flatten)]
+    pub holds: Holds,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "holds", rename_all = "lowercase")]
+pub(crate) enum Holds {
+    /// `fill` replaces a missing cell.
+    Numbers { fill: Option<f64> },
+    /// If `imputed`, a missing cell is the level [`Levels::MISSING`].
+    Levels { levels: Levels, imputed: bool },
+    /// The table's sparse block, with terms named from `first`.
+    Sparse { first: usize, width: usize },
+}
+
+/// A product of factors, most often of one. It has a term for each combination of its factors' levels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Feature(pub Vec<Factor>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Factor {
+    pub variable: usize,
+    pub power: u8,
+    /// Whether a category's first level goes without a term.
+    pub skips_first: bool,
+}
+
+impl Feature {
+    /// The variable, if the feature is just that.
+    pub fn plain(&self) -> Option<usize> {
+        matches!(self.0[..], [Factor { power: 1, .. }]).then(|| self.0[0].variable)
+    }
+}
+
+impl Encoding {
+    /// Numeric columns named `V1`, `V2`, …, each a feature.
+    pub fn of_numbers(centres: Vec<f64>) -> Self {
+        let variables = (1..=centres.len())
+            .map(|number| Variable { name: format!("V{number}"), holds: Holds::Numbers { fill: None } })
+            .collect();
+        let features = (0..centres.len())
+            .map(|variable| Feature(vec![Factor { variable, power: 1, skips_first: false }]))
+            .collect();
+        Self { variables, features, centres, ..Self::default() }
+    }
+
+    /// How many terms a factor has on its own.
+    #[inline]
+    pub(super) fn span(&self, factor: &Factor) -> usize {
+        match &self.variables[factor.variable].holds {
+            Holds::Numbers { .. } => 1,
+            Holds::Levels { levels, .. } => levels.len().saturating_sub(factor.skips_first.into()),
+            Holds::Sparse { width, .. } => *width,
+        }
+    }
+
+    /// Whether a feature has a numeric factor, so that its terms are dense columns.
+    pub fn is_dense(&self, feature: &Feature) -> bool {
+        feature.0.iter().any(|factor| matches!(self.variables[factor.variable].holds, Holds::Numbers { .. }))
+    }
+
+    /// Each feature with the range of its terms. The intercept is not counted among the terms.
+    pub fn ranges(&self) -> impl Iterator<Item = (&Feature, Range<usize>)> {
+        self.features.iter().scan(0_usize, |end, feature| {
+            let start = *end;
+            *end = start.saturating_add(
+                feature.0.iter().fold(1, |width: usize, factor| width.saturating_mul(self.span(factor))),
+            );
+            Some((feature, start..*end))
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.ranges().last().map_or(0, |(_, terms)| terms.end)
+    }
+
+    /// The terms that are dense columns, in order.
+    pub fn dense_terms(&self) -> impl Iterator<Item = usize> {
+        self.ranges().filter(|(feature, _)| self.is_dense(feature)).flat_map(|(_, terms)| terms)
+    }
+
+    /// The centre of every term.
+    pub fn term_centres(&self) -> Vec<f64> {
+        let mut centres = vec![0.0; self.width()];
+        self.dense_terms().zip(&self.centres).for_each(|(term, &centre)| centres[term] = centre);
+        centres
+    }
+
+    fn factor_name(&self, factor: &Factor) -> String {
+        let name = &self.variables[factor.variable].name;
+        if factor.power == 1 { name.clone() } else { format!("{name}^{}", factor.power) }
+    }
+
+    /// `age`, `age^2` or `age:sex`.
+    pub fn feature_name(&self, feature: &Feature) -> String {
+        feature.0.iter().map(|factor| self.factor_name(factor)).collect::<Vec<_>>().join(":")
+    }
+
+    /// The name of a feature's term number `at`. As in R, the first factor's levels change fastest.
+    fn name_within(&self, feature: &Feature, mut at: usize) -> String {
+        let part = |factor: &Factor| {
+            let index = at % self.span(factor);
+            at /= self.span(factor);
+            match &self.variables[factor.variable].holds {
+                Holds::Numbers { .. } => self.factor_name(factor),
+                Holds::Levels { levels, .. } => {
+                    format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])
+                }
+                Holds::Sparse { first, .. } => (first + index).to_string(),
+            }
+        };
+        feature.0.iter().map(part).collect::<Vec<_>>().join(":")
+    }
+
+    pub fn term_names(&self) -> impl Iterator<Item = String> {
+        self.ranges().flat_map(move |(feature, terms)| (0..terms.len()).map(move |at| self.name_within(feature, at)))
+    }
+
+    /// The names of some terms, given in ascending order.
+    pub fn names_of(&self, wanted: &[usize]) -> Vec<String> {
+        let within = |(feature, terms): (_, Range<usize>)| {
+            let inside = &wanted
+                [wanted.partition_point(|&term| term < terms.start)..wanted.partition_point(|&term| term < terms.end)];
+            inside.iter().map(move |term| self.name_within(feature, term - terms.start))
+        };
+        self.ranges().flat_map(within).collect()
+    }
+
+    /// For each variable, whether it is in an interaction or a power, so that no one coefficient is its effect.
+    pub fn entangled(&self) -> Vec<bool> {
+        let mut entangled = vec![false; self.variables.len()];
+        let factors = self.features.iter().filter(|feature| feature.plain().is_none()).flat_map(|feature| &feature.0);
+        factors.for_each(|factor| entangled[factor.variable] = true);
+        entangled
+    }
+
+    /// Whether the parts agree with each other, as those of an edited model file may not.
+    pub fn is_consistent(&self) -> bool {
+        let holds = |variable: usize| self.variables.get(variable).map(|variable| &variable.holds);
+        let is_valid = |(at, feature): (usize, &Feature)| {
+            let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
+                Some(Holds::Numbers { .. }) => factor.power > 0,
+                Some(Holds::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
+                Some(Holds::Sparse { first, .. }) => {
+                    *first <= 1 && feature.plain().is_some() && at + 1 == self.features.len()
+                }
+                None => false,
+            };
+            !feature.0.is_empty() && feature.0.iter().all(factor_is_valid)
+        };
+        self.features.iter().enumerate().all(is_valid)
+            && self.offset.is_none_or(|offset| matches!(holds(offset), Some(Holds::Numbers { .. })))
+            && self.width() <= crate::limits::TERMS.most
+            && self.dense_terms().count() == self.centres.len()
+    }
+}

@@ -1,0 +1,86 @@
+//! Delimited text into records and fields.
+//!
+//! A quote opens a field only at its start, spaces aside, and `""` inside one is a quote. Lines end in LF, CRLF or CR.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter, memrchr2};
+
+/// A quote is still open where the text ends.
+#[derive(Debug)]
+pub(super) struct OpenQuote;
+
+#[inline(always)]
+pub(super) fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// Where the next line starts, given where this one ends.
+#[inline(always)]
+pub(super) fn next_line(text: &[u8], end: usize) -> usize {
+    end + 1 + usize::from(text.get(end) == Some(&b'\r') && text.get(end + 1) == Some(&b'\n'))
+}
+
+pub(super) fn count_lines(text: &[u8]) -> usize {
+    memchr_iter(b'\n', text).count() + memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n')).count()
+}
+
+/// Where the quote that was opened at `open` closes.
+#[inline(always)]
+fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
+    let mut at = open + 1;
+    loop {
+        at += memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// The field that starts at `start`, unquoted and trimmed, and the place of the byte that ends it.
+#[inline(always)]
+pub(super) fn field(text: &[u8], start: usize, delimiter: u8) -> Result<(Cow<'_, [u8]>, usize), OpenQuote> {
+    let end_from = |from: usize| {
+        let length = text[from..].iter().position(|&byte| byte == delimiter || is_line_end(byte));
+        length.map_or(text.len(), |length| from + length)
+    };
+    let open = start + text[start..].iter().take_while(|&&byte| byte == b' ' && byte != delimiter).count();
+    if text.get(open) != Some(&b'"') {
+        let end = end_from(open);
+        return Ok((text[open..end].trim_ascii().into(), end));
+    }
+    let close = closing_quote(text, open).ok_or(OpenQuote)?;
+    let (inside, end) = (text[open + 1..close].trim_ascii(), end_from(close + 1));
+    if !text[close + 1..end].trim_ascii().is_empty() {
+        return Ok((text[open..end].trim_ascii().into(), end));
+    }
+    if !inside.contains(&b'"') {
+        return Ok((inside.into(), end));
+    }
+    let mut second_of_pair = true;
+    let keep = |&byte: &u8| {
+        second_of_pair ^= byte == b'"';
+        byte != b'"' || second_of_pair
+    };
+    Ok((inside.iter().copied().filter(keep).collect(), end))
+}
+
+/// Where the last record that is certainly complete ends. `text` starts at the start of a record.
+pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> Option<usize> {
+    // A last CR may be half of a CRLF.
+    let text = text.strip_suffix(b"\r").unwrap_or(text);
+    let last_line_end = |from: usize, to: usize| memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
+    let Some(delimiter) = delimiter else { return last_line_end(0, text.len()) };
+    let (mut found, mut at) = (None, 0);
+    while let Some(quote) = memchr(b'"', &text[at..]).map(|offset| at + offset) {
+        found = last_line_end(at, quote).or(found);
+        let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == delimiter);
+        at = quote + 1;
+        if before.is_none_or(|&byte| byte == delimiter || is_line_end(byte)) {
+            let Some(close) = closing_quote(text, quote) else { return found };
+            at = close + 1;
+        }
+    }
+    last_line_end(at, text.len()).or(found)
+}

@@ -1,0 +1,217 @@
+//! The columns that have a job other than being a feature: the target, and how much each row counts.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::column::{Labels, Numbers};
+use super::rules::Rules;
+use super::{Levels, Table, Values};
+use crate::error::{Error, Result};
+use crate::kernel::{self, Picks, Targets, sum};
+use crate::limits;
+use crate::text::{grouped, named};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Roles {
+    pub target: String,
+    pub weights: Option<String>,
+    /// Whether the weights come from a sampling design, rather than counting rows.
+    pub sampling: bool,
+    pub trials: Option<String>,
+    /// Names groups of related rows.
+    pub cluster: Option<String>,
+}
+
+impl Roles {
+    pub fn names(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.target].into_iter().chain(&mut self.weights).chain(&mut self.trials).chain(&mut self.cluster)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Response {
+    table: Table,
+    roles: Roles,
+    /// Labels, or with trials the numbers of successes.
+    target: Values,
+    weights: Option<Numbers>,
+    trials: Option<Numbers>,
+    pub clusters: Option<Arc<Labels>>,
+}
+
+impl Response {
+    pub fn read(table: &Table, roles: &Roles, rules: &Rules) -> Result<Self> {
+        let checked = |name: &String, is_valid: &dyn Fn(usize, f64) -> bool, what: &str| {
+            let numbers = table.column(name)?.numbers(table, rules)?;
+            match numbers
+                .values
+                .iter()
+                .enumerate()
+                .find(|&(row, &value)| !value.is_nan() && (value < 0.0 || !is_valid(row, value)))
+            {
+                Some((row, value)) => Err(Error::data(
+                    format!("{}: column `{name}` holds {what}, but this cell is {value}", table.place(row)),
+                    "correct the cell, or leave it empty to drop the row",
+                )),
+                None => Ok(numbers),
+            }
+        };
+        let weights = roles
+            .weights
+            .as_ref()
+            .map(|name| checked(name, &|_, _| true, "weights, which cannot be negative"))
+            .transpose()?;
+        let trials = roles
+            .trials
+            .as_ref()
+            .map(|name| checked(name, &|_, count| count.fract() == 0.0, "whole numbers of trials"))
+            .transpose()?;
+        let labels = |name: &String| table.column(name).map(|column| Arc::new(column.labels(table, rules)));
+        let target = match &trials {
+            Some(trials) => {
+                let is_count = |row: usize, count: f64| {
+                    count.fract() == 0.0 && (count <= trials.values[row] || trials.values[row].is_nan())
+                };
+                Values::Numbers(checked(
+                    &roles.target,
+                    &is_count,
+                    "whole numbers of successes, up to the row's trials",
+                )?)
+            }
+            None => Values::Labels(labels(&roles.target)?),
+        };
+        let clusters = roles.cluster.as_ref().map(labels).transpose()?;
+        Ok(Self { table: table.clone(), roles: roles.clone(), target, weights, trials, clusters })
+    }
+
+    /// Each of these columns with its name, for finding missing cells.
+    pub fn columns(&self) -> Vec<(&str, Values)> {
+        let numbers = |numbers: &Option<Numbers>| numbers.clone().map(Values::Numbers);
+        let others = [
+            self.roles.weights.as_deref().zip(numbers(&self.weights)),
+            self.roles.trials.as_deref().zip(numbers(&self.trials)),
+            self.roles.cluster.as_deref().zip(self.clusters.clone().map(Values::Labels)),
+        ];
+        [(self.roles.target.as_str(), self.target.clone())].into_iter().chain(others.into_iter().flatten()).collect()
+    }
+
+    /// The table's rows, less those that are blank or have no weight or no trials. Those count as absent.
+    pub fn present_rows(&self) -> Picks {
+        self.weights
+            .iter()
+            .chain(&self.trials)
+            .fold(self.table.filled_rows(), |rows, numbers| rows.filter(|row| numbers.values[row] != 0.0))
+    }
+
+    /// The classes that occur on `rows`, in order, with the positive one last.
+    pub fn classes(&self, rows: &Picks, rules: &Rules, positive: Option<&str>) -> Result<Levels> {
+        let name = &self.roles.target;
+        let Values::Labels(labels) = &self.target else {
+            let totals = self.targets(&Levels::default(), rows)?.class_totals(rows.len(), 2);
+            let one_sided = || {
+                Error::data(
+                    format!("column `{name}` has only successes or only failures"),
+                    "a classifier needs some of each",
+                )
+            };
+            return if totals.contains(&0.0) {
+                Err(one_sided())
+            } else {
+                Ok(vec!["0".to_owned(), "1".to_owned()].into())
+            };
+        };
+        let distinct_numbers = labels.spellings.iter().flatten().filter(|spelling| spelling.number.is_some()).count();
+        if distinct_numbers > 20 && 2 * distinct_numbers > self.table.rows() {
+            return Err(Error::data(
+                format!(
+                    "the target `{name}` looks like a measurement: it has {} distinct numbers in {} rows",
+                    grouped(distinct_numbers),
+                    grouped(self.table.rows())
+                ),
+                "choose a column of classes, cut this one into a few, or for counts of successes pass --trials",
+            ));
+        }
+        let (classes, _) = Levels::learn(&self.table, name, labels, rows, rules.case)?;
+        limits::CLASSES.check(
+            &format!("the target `{name}`"),
+            classes.len(),
+            "check that it is a column of classes, or merge the rare ones",
+        )?;
+        if classes.len() < 2 {
+            let message =
+                format!("the target `{name}` has only one class, {}, in the rows that are used", named(&classes));
+            return Err(Error::data(message, "a classifier needs rows of at least two classes"));
+        }
+        let classes = Levels::from(classes);
+        positive.map_or(Ok(classes.clone()), |positive| classes.moved(positive, false, "--positive", name))
+    }
+
+    /// How many times each of `rows` counts, unless all count once. Sampling weights have a mean of 1.
+    pub fn counts(&self, rows: &Picks) -> Option<Vec<f64>> {
+        let weights = rows.of(&self.weights.as_ref()?.values);
+        let mean = if self.roles.sampling { sum(&weights) / rows.len() as f64 } else { 1.0 };
+        Some(weights.iter().map(|weight| weight / mean).collect())
+    }
+
+    pub fn trials(&self, rows: &Picks) -> Option<Vec<f64>> {
+        Some(rows.of(&self.trials.as_ref()?.values).into_owned())
+    }
+
+    /// The labels and weights of `rows`, none of which may have a missing cell here.
+    pub fn targets(&self, classes: &Levels, rows: &Picks) -> Result<Targets<f64>> {
+        let trials = self.trials(rows);
+        let labels = match &self.target {
+            Values::Labels(labels) => kernel::Labels::Classes(Arc::new(self.find_classes(labels, classes, rows)?)),
+            Values::Numbers(successes) => kernel::Labels::Shares(Arc::new(
+                rows.iter().zip(trials.iter().flatten()).map(|(row, trials)| successes.values[row] / trials).collect(),
+            )),
+            Values::Sparse(..) => unreachable!("a target is read as labels or as numbers"),
+        };
+        let weights = [self.counts(rows), trials]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a.iter().zip(b).map(|(a, b)| a * b).collect());
+        let unweighted = Targets { labels, weights: None, offsets: None, total: rows.len() as f64 };
+        let targets = weights.map(|weights| unweighted.weighted(weights)).unwrap_or(unweighted);
+        if rows.len() > 0 && !(1e-300..1e300).contains(&targets.total) {
+            return Err(Error::data(
+                format!("the weights add up to {:e}, which is outside 1e-300 to 1e300", targets.total),
+                "divide them all by the same number",
+            ));
+        }
+        Ok(targets)
+    }
+
+    fn find_classes(&self, labels: &Labels, classes: &Levels, rows: &Picks) -> Result<Vec<u32>> {
+        let found: Vec<u32> = super::find_levels(labels, classes)
+            .into_iter()
+            .map(|class| class.map_or(u32::MAX, |class| class as u32))
+            .collect();
+        let found: Vec<u32> = rows.of(&labels.codes).iter().map(|&code| found[code as usize]).collect();
+        if found.contains(&u32::MAX) {
+            let row = rows.place(found.iter().take_while(|&&class| class != u32::MAX).count());
+            let text = labels.get(row).map_or("", |spelling| &spelling.text);
+            let message = format!(
+                "{}: column `{}` has the class \"{text}\", which the model never saw",
+                self.table.place(row),
+                self.roles.target
+            );
+            return Err(Error::data(message, format!("correct or remove the row: {}", classes.suggestion(text))));
+        }
+        Ok(found)
+    }
+
+    /// The group of each of `rows`, numbered from 0 in order of first appearance, and how many there are.
+    pub fn groups(&self, rows: &Picks) -> Option<(Vec<u32>, usize)> {
+        let labels = self.clusters.as_ref()?;
+        let mut numbers = foldhash::HashMap::default();
+        let mut number = |row: usize| {
+            let (next, spelling) = (numbers.len() as u32, labels.get(row));
+            let key = spelling.map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()));
+            *numbers.entry(key).or_insert(next)
+        };
+        let groups = rows.iter().map(&mut number).collect();
+        Some((groups, numbers.len()))
+    }
+}
