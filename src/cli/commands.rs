@@ -1,0 +1,170 @@
+//! What each command does, in order.
+
+use std::path::Path;
+use std::time::Instant;
+
+use logitnet::{AtomicFile, Comparison, Details, Model, PredictionCsv, Reader, Table, json_text, residuals_csv};
+
+use super::failure::{Failure, Result};
+use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
+use super::output::{check_paths, finish, print, say, write};
+use super::progress::Bar;
+
+const STDIN: &str = "standard input";
+
+pub fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Compare(flags) => compare(&flags),
+        Command::Fit(flags) => fit(&flags),
+        Command::Predict(flags) => predict(&flags),
+        Command::Evaluate(flags) => evaluate(&flags),
+        Command::Show(flags) => show(&flags),
+    }
+}
+
+fn read(reader: &Reader, path: &Path) -> Result<Table> {
+    let bar = Bar::new();
+    let reader = reader.clone().on_progress(bar.callback());
+    Ok(if path == "-" { reader.read_from(std::io::stdin(), STDIN) } else { reader.read(path) }?)
+}
+
+fn target(job: &Job) -> Result<&str> {
+    match (&job.target, Reader::is_svmlight(&job.data)) {
+        (Some(target), false) => Ok(target),
+        (None, true) => Ok(Table::LABEL),
+        (Some(_), true) => {
+            Err(Failure::new("an svmlight file's target is the first thing on each line", "leave out --target"))
+        }
+        (None, false) => clap::Error::raw(
+            clap::error::ErrorKind::MissingRequiredArgument,
+            "name the column to predict with --target <COL>\n",
+        )
+        .exit(),
+    }
+}
+
+fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<()> {
+    let (target, bar) = (target(job)?, Bar::new());
+    let classifier = choice.apply(settings.classifier()?).seed(run.seed).device(run.start()?);
+    classifier.check()?;
+    check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals])?;
+
+    let start = Instant::now();
+    let table = read(&reading.apply(Reader::new()), &job.data)?;
+    let (classifier, read_at) = (classifier.on_progress(bar.callback()), Instant::now());
+    let model = classifier.fit(&table, target)?;
+    let seconds =
+        serde_json::json!({ "read": (read_at - start).as_secs_f64(), "fit": read_at.elapsed().as_secs_f64() });
+    bar.clear();
+    model.fit().notices.iter().for_each(|notice| say("note", notice));
+
+    let mut files = Vec::new();
+    let details = details(&model, &table, statistics, &mut files)?;
+    files.extend(job.out.as_deref().map(|path| (path, model.to_bytes())));
+    let mut json = job.results.json.then(|| model.to_json(&details));
+    json.iter_mut().for_each(|json| json["seconds"] = seconds.clone());
+    finish(
+        json.map_or_else(|| format!("{}\n\n{details}", model.summary()).trim_end().to_owned(), |json| json_text(&json)),
+        files,
+    )
+}
+
+/// The statistics that were asked for. Residuals go to `files`.
+fn details<'a>(
+    model: &Model,
+    table: &Table,
+    wanted: &'a Statistics,
+    files: &mut Vec<(&'a Path, Vec<u8>)>,
+) -> Result<Details> {
+    let mut details = Details::default();
+    details.variance_inflation = wanted.vif.then(|| model.variance_inflation()).transpose()?;
+    if wanted.covariance {
+        let (terms, classes) = (model.terms(), &model.classes()[1..]);
+        let names = classes.iter().flat_map(|class| {
+            terms.iter().map(move |term| if classes.len() == 1 { term.clone() } else { format!("{class}: {term}") })
+        });
+        details.covariance = Some((names.collect(), model.covariance()?));
+    }
+    if wanted.column_tests
+        || wanted.marginal_effects
+        || wanted.calibration
+        || !wanted.linearity.is_empty()
+        || wanted.residuals.is_some()
+    {
+        let analysis = model.analyse(table)?;
+        details.column_tests = wanted.column_tests.then(|| analysis.column_tests()).transpose()?;
+        details.marginal_effects = wanted.marginal_effects.then(|| analysis.marginal_effects()).transpose()?;
+        details.hosmer_lemeshow = wanted.calibration.then(|| analysis.hosmer_lemeshow()).transpose()?;
+        for column in &wanted.linearity {
+            details.linearity.push((column.clone(), analysis.linearity(column)?));
+        }
+        if let Some(path) = &wanted.residuals {
+            files.push((path, residuals_csv(&analysis.residuals()?).into_bytes()));
+        }
+    }
+    Ok(details)
+}
+
+fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {
+    let (target, bar) = (target(job)?, Bar::new());
+    let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
+    check_paths(
+        &[job.data.as_path()].into_iter().chain(test.as_deref()).collect::<Vec<_>>(),
+        &[&job.out, &job.results.report],
+    )?;
+
+    let reader = reading.apply(Reader::new());
+    let (table, test) = (read(&reader, &job.data)?, test.as_ref().map(|path| read(&reader, path)).transpose()?);
+    let comparison =
+        models.iter().cloned().fold(Comparison::new(classifier.on_progress(bar.callback())), Comparison::models);
+    let verdict = test.into_iter().fold(comparison, Comparison::test).run(&table, target)?;
+
+    let mut files = Vec::new();
+    if let Some(path) = &job.out {
+        files.push((path.as_path(), verdict.refit(&verdict.recommended().candidate)?.to_bytes()));
+    }
+    bar.clear();
+    verdict.notices.iter().for_each(|notice| say("note", notice));
+    verdict.caveats.iter().for_each(|caveat| say("note", caveat));
+    finish(if job.results.json { json_text(&verdict.to_json()) } else { verdict.to_string() }, files)
+}
+
+fn predict(flags: &Predict) -> Result<()> {
+    flags.run.start_on_cpu()?;
+    check_paths(&[&flags.model, &flags.data], &[&flags.out])?;
+    let (model, bar) = (Model::load(&flags.model)?, Bar::new());
+    let mut reader = flags.reading.apply(model.reader()).verbatim(&flags.keep);
+    // A bar would be torn apart by rows on the same terminal.
+    if flags.out.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        reader = reader.on_progress(bar.callback());
+    }
+    let batches = if flags.data == Path::new("-") {
+        reader.batches_from(std::io::stdin(), STDIN)
+    } else {
+        reader.batches(&flags.data)
+    }?;
+    let mut csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(&flags.keep);
+    let mut file = flags.out.as_ref().map(AtomicFile::create).transpose()?;
+    for table in batches {
+        let lines = csv.lines(&table?)?;
+        file.as_mut().map_or_else(|| print(&lines), |file| write(file, lines.as_bytes()))?;
+    }
+    bar.clear();
+    csv.caveats().iter().for_each(|caveat| say("note", caveat));
+    Ok(file.map_or(Ok(()), AtomicFile::commit)?)
+}
+
+fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Result<()> {
+    run.start_on_cpu()?;
+    check_paths(&[model, data], &[&results.report])?;
+    let model = Model::load(model)?;
+    let evaluation = model.evaluate(&read(&reading.apply(model.reader()), data)?)?;
+    evaluation.caveats.iter().for_each(|caveat| say("note", caveat));
+    finish(if results.json { json_text(&evaluation.to_json()) } else { evaluation.to_string() }, Vec::new())
+}
+
+fn show(Show { model, json }: &Show) -> Result<()> {
+    let model = Model::load(model)?;
+    model.fit().notices.iter().for_each(|notice| say("note", notice));
+    finish(if *json { json_text(&model.to_json(&Details::default())) } else { model.summary().to_string() }, Vec::new())
+}

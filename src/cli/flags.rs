@@ -1,0 +1,163 @@
+//! The commands and their own flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use logitnet::Candidate;
+
+use super::run::Run;
+use super::settings::{Choice, Reading, Settings};
+
+/// Logistic regression, softmax regression and networks of logistic units, for tables.
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = "Start with: logitnet compare DATA --target COL")]
+pub struct Program {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Is one neuron enough? Cross-validate several models and recommend one
+    Compare(Box<Compare>),
+    /// Fit one model and describe it
+    Fit(Box<Fit>),
+    /// Write a saved model's predictions as CSV, one line for each row
+    Predict(Box<Predict>),
+    /// Measure a saved model on labelled rows
+    Evaluate(Box<Evaluate>),
+    /// Describe a saved model
+    Show(Show),
+}
+
+/// What `fit` and `compare` both start from.
+#[derive(Args)]
+pub struct Job {
+    /// A delimited text file, an svmlight file (.svm), or - for standard input
+    pub data: PathBuf,
+    /// The column to predict (an svmlight file needs none)
+    #[arg(long, value_name = "COL")]
+    pub target: Option<String>,
+    /// Save the model here
+    #[arg(long, value_name = "MODEL")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub results: Results,
+}
+
+#[derive(Args)]
+pub struct Results {
+    /// Write a page with plots
+    #[arg(long, value_name = "PAGE.html")]
+    pub report: Option<PathBuf>,
+    /// Print JSON in place of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[command(flatten)]
+    pub job: Job,
+    /// The models, such as logistic,lda,16,64x64 [default: baseline, lda, logistic and two networks]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub models: Option<Vec<Candidate>>,
+    /// Score on this file in place of folds
+    #[arg(long, value_name = "FILE", conflicts_with = "folds")]
+    pub test: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    pub job: Job,
+    #[command(flatten)]
+    pub choice: Choice,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub statistics: Statistics,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "More statistics")]
+pub struct Statistics {
+    /// A likelihood-ratio test of each column as a whole
+    #[arg(long)]
+    pub column_tests: bool,
+    /// Each column's average marginal effect on the probability
+    #[arg(long)]
+    pub marginal_effects: bool,
+    /// Calibration bins and the Hosmer-Lemeshow test
+    #[arg(long)]
+    pub calibration: bool,
+    /// Variance inflation factors
+    #[arg(long)]
+    pub vif: bool,
+    /// The covariance matrix of the coefficients
+    #[arg(long)]
+    pub covariance: bool,
+    /// Is the logit linear in these columns? Observed and fitted log-odds in bins
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    pub linearity: Vec<String>,
+    /// Write each row's residuals, leverage and Cook's distance as CSV
+    #[arg(long, value_name = "FILE")]
+    pub residuals: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// A file that `fit` or `compare` saved
+    pub model: PathBuf,
+    /// The rows to score, or - for standard input
+    pub data: PathBuf,
+    /// Copy these columns to the output
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    pub keep: Vec<String>,
+    /// Write logits in place of probabilities
+    #[arg(long)]
+    pub logits: bool,
+    /// Add an interval for each probability (the model needs standard errors)
+    #[arg(long, conflicts_with = "logits")]
+    pub intervals: bool,
+    /// Write here in place of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// A file that `fit` or `compare` saved
+    pub model: PathBuf,
+    /// Rows with their true classes, or - for standard input
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub results: Results,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// A file that `fit` or `compare` saved
+    pub model: PathBuf,
+    /// Print JSON in place of text
+    #[arg(long)]
+    pub json: bool,
+}

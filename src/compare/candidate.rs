@@ -1,0 +1,94 @@
+//! The models that can be compared.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::Error;
+use crate::fit::{Training, knob};
+use crate::kernel::Link;
+use crate::model::{Classifier, Method, Penalty, Strength};
+
+/// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, or
+/// widths such as `16` and `64x64`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Candidate {
+    /// The class shares, whatever the row.
+    Baseline,
+    /// Fisher's linear discriminant.
+    Lda,
+    /// One neuron, or one softmax layer. Its C is tuned, unless the settings give one.
+    Logistic,
+    /// A network with hidden layers of these widths.
+    Hidden(Vec<usize>),
+}
+
+impl Candidate {
+    /// The default candidates for a table of this many rows.
+    pub(super) fn usual(rows: usize) -> Vec<Self> {
+        let width = (((rows as f64).sqrt() * knob("KW", 1.0)) as usize).next_power_of_two().clamp(8, 128);
+        vec![Self::Baseline, Self::Lda, Self::Logistic, Self::Hidden(vec![width]), Self::Hidden(vec![width, width])]
+    }
+
+    /// The widths of its hidden layers.
+    pub fn hidden(&self) -> &[usize] {
+        if let Self::Hidden(widths) = self { widths } else { &[] }
+    }
+
+    /// Those of the comparison's settings that apply to this model.
+    pub(super) fn classifier(&self, shared: &Classifier) -> Classifier {
+        let linear = Classifier { training: Training::default(), ..shared.clone() };
+        let with_c = |from: Strength, to: Strength| match shared.chosen_penalty() {
+            Penalty::ElasticNet { c, l1_ratio } if c == from => Penalty::elastic_net(to, l1_ratio),
+            other => other,
+        };
+        match self {
+            Self::Baseline => Classifier { device: None, ..linear.penalty(Penalty::None) },
+            Self::Lda => {
+                Classifier { device: None, ..linear.method(Method::Lda).penalty(Penalty::None).link(Link::Logit) }
+            }
+            Self::Logistic => linear.penalty(with_c(Strength::Default, Strength::Auto)),
+            Self::Hidden(widths) => {
+                let penalty =
+                    Some(with_c(Strength::Auto, Strength::Default)).filter(|&penalty| penalty != Penalty::Firth);
+                let mut network = Classifier { penalty, ..shared.clone().hidden(widths.clone()).link(Link::Logit) };
+                network.training.activations =
+                    network.training.layers().into_iter().map(|(_, activation)| activation).collect();
+                network
+            }
+        }
+    }
+}
+
+impl FromStr for Candidate {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name.trim().to_lowercase().as_str() {
+            "baseline" => Ok(Self::Baseline),
+            "lda" => Ok(Self::Lda),
+            "logistic" | "softmax" => Ok(Self::Logistic),
+            widths => {
+                let widths: Option<Vec<usize>> =
+                    widths.split('x').map(|width| width.parse().ok().filter(|&width| width > 0)).collect();
+                widths.map(Self::Hidden).ok_or_else(|| {
+                    Error::settings(
+                        format!("`{name}` is not a model"),
+                        "use baseline, lda, logistic, or widths such as 16 and 64x64",
+                    )
+                })
+            }
+        }
+    }
+}
+
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Baseline => f.pad("baseline"),
+            Self::Lda => f.pad("lda"),
+            Self::Logistic => f.pad("logistic"),
+            Self::Hidden(widths) => f.pad(&widths.iter().map(usize::to_string).collect::<Vec<_>>().join("x")),
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The candidates' held-out scores, and which to recommend.
+
+use super::Candidate;
+use crate::data::{Caveat, Dataset};
+use crate::error::{Error, Result};
+use crate::kernel::{Picks, Targets};
+use crate::metrics::Scored;
+use crate::model::{Classifier, Model};
+use crate::notice::Notice;
+use crate::text::listed;
+
+/// The labelled rows that candidates may be scored on.
+pub(super) struct HeldOut {
+    pub table_rows: usize,
+    pub rows: Picks,
+    pub targets: Targets<f64>,
+    pub folds: Vec<u32>,
+    pub groups: Option<(Vec<u32>, usize)>,
+    pub dropped: usize,
+    pub caveats: Vec<Caveat>,
+}
+
+/// One candidate over all folds.
+pub(super) struct Outcome {
+    /// For every row of the table, with NaN where there is no score.
+    pub logits: Vec<f64>,
+    pub caveats: Vec<Caveat>,
+    pub parameters: usize,
+    pub seconds: f64,
+}
+
+/// How one candidate did on the held-out rows.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Score {
+    /// Which one.
+    pub candidate: Candidate,
+    /// Its number of weights and biases.
+    pub parameters: usize,
+    /// The mean cross-entropy.
+    pub log_loss: f64,
+    /// The share of rows that it predicted rightly.
+    pub accuracy: f64,
+    /// The mean over the folds and, with more than two classes, over each class against the rest.
+    pub roc_auc: Option<f64>,
+    /// Averaged in the same way.
+    pub average_precision: Option<f64>,
+    /// Its log loss less the best model's.
+    pub behind_best: f64,
+    /// The standard error of that difference, paired row by row, or group by group.
+    pub behind_best_std_error: f64,
+    /// The time that its fits took, added over the folds.
+    pub seconds: f64,
+}
+
+/// The result of a [`Comparison`](crate::Comparison). It displays as a table and a sentence.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The candidates that could be fitted, in the order given.
+    pub scores: Vec<Score>,
+    /// Those that could not, and why.
+    pub failures: Vec<(Candidate, Error)>,
+    /// The number of folds, or `None` for a test table.
+    pub folds: Option<usize>,
+    /// The rows that every candidate was scored on.
+    pub rows: usize,
+    /// The rows that were left out for all, since a cell was missing or some candidate could not score them.
+    pub rows_dropped: usize,
+    /// Why held-out rows could not be scored, or not as usual.
+    pub caveats: Vec<Caveat>,
+    /// What was decided or noticed about the table and the folds.
+    pub notices: Vec<Notice>,
+    pub(crate) classifier: Classifier,
+    pub(crate) dataset: Dataset,
+}
+
+impl Verdict {
+    pub(super) fn new(
+        classifier: Classifier,
+        dataset: Dataset,
+        held_out: HeldOut,
+        outcomes: Vec<(Candidate, Result<Outcome>)>,
+        folds: Option<usize>,
+        notices: Vec<Notice>,
+    ) -> Result<Self> {
+        let classes = dataset.classes.len();
+        let has_score =
+            |outcome: &Outcome, at: u32| !outcome.logits[held_out.rows.place(at as usize) * classes].is_nan();
+        let mut kept: Vec<u32> = (0..held_out.rows.len() as u32)
+            .filter(|&at| held_out.folds[at as usize] != crate::data::ALWAYS_TRAINED)
+            .collect();
+        let (mut fitted, mut failures, mut caveats) = (Vec::new(), Vec::new(), held_out.caveats.clone());
+        for (candidate, outcome) in outcomes {
+            match outcome {
+                // Rather one candidate less than most of the rows.
+                Ok(outcome) if 2 * kept.iter().filter(|&&at| has_score(&outcome, at)).count() <= kept.len() => {
+                    let message = format!(
+                        "it can score at most half of the held-out rows ({})",
+                        listed(outcome.caveats.iter().map(Caveat::to_string))
+                    );
+                    failures.push((candidate, Error::data(message, "leave out that column with --ignore")));
+                }
+                Ok(outcome) => fitted.push((candidate, outcome)),
+                Err(error) => failures.push((candidate, error)),
+            }
+        }
+        // The baseline alone is no comparison.
+        if let Some((_, error)) =
+            failures.last().filter(|_| fitted.iter().all(|(candidate, _)| *candidate == Candidate::Baseline))
+        {
+            return Err(error.clone());
+        }
+        kept.retain(|&at| fitted.iter().all(|(_, outcome)| has_score(outcome, at)));
+        for caveat in fitted.iter().flat_map(|(_, outcome)| &outcome.caveats) {
+            caveats.extend((!caveats.contains(caveat)).then(|| caveat.clone()));
+        }
+        if kept.is_empty() {
+            return Err(Error::data(
+                "no held-out row can be scored by every model",
+                listed(caveats.iter().map(Caveat::to_string)),
+            ));
+        }
+
+        let mut targets = held_out.targets.pick(&kept);
+        if classifier.balanced {
+            targets = targets.balanced(kept.len(), classes);
+        }
+        let judge =
+            Judge { held_out: &held_out, kept: &kept, targets, classes, threshold: classifier.threshold_value() };
+        let (mut scores, losses): (Vec<Score>, Vec<Vec<f64>>) =
+            fitted.into_iter().map(|(candidate, outcome)| judge.score(candidate, &outcome)).unzip();
+        let best =
+            (0..scores.len()).fold(0, |best, at| if scores[at].log_loss < scores[best].log_loss { at } else { best });
+        for (score, own) in scores.iter_mut().zip(&losses) {
+            (score.behind_best, score.behind_best_std_error) = judge.difference(own, &losses[best]);
+        }
+        let rows_dropped = held_out.dropped + held_out.rows.len() - kept.len();
+        Ok(Self { scores, failures, folds, rows: kept.len(), rows_dropped, caveats, notices, classifier, dataset })
+    }
+
+    /// The model with the lowest log loss.
+    pub fn best(&self) -> &Score {
+        self.scores.iter().min_by(|a, b| a.log_loss.total_cmp(&b.log_loss)).expect("a verdict has a score")
+    }
+
+    /// Of the models within one standard error of the best, the one with the fewest parameters, and then the lower loss.
+    pub fn recommended(&self) -> &Score {
+        let close = self.scores.iter().filter(|score| score.behind_best <= score.behind_best_std_error);
+        close
+            .min_by(|a, b| a.parameters.cmp(&b.parameters).then(a.log_loss.total_cmp(&b.log_loss)))
+            .unwrap_or_else(|| self.best())
+    }
+
+    /// Fits a candidate on all the rows of the table, with the comparison's settings.
+    pub fn refit(&self, candidate: &Candidate) -> Result<Model> {
+        super::comparison::fit(&self.classifier, candidate, &self.dataset, &self.dataset.rows, false)
+    }
+}
+
+/// Scores every candidate on the same rows.
+struct Judge<'a> {
+    held_out: &'a HeldOut,
+    kept: &'a [u32],
+    targets: Targets<f64>,
+    classes: usize,
+    threshold: f64,
+}
+
+impl Judge<'_> {
+    /// The score, and each row's part in its log loss.
+    fn score(&self, candidate: Candidate, outcome: &Outcome) -> (Score, Vec<f64>) {
+        let (classes, threshold) = (self.classes, self.threshold);
+        let logits_of = |row: u32| {
+            &outcome.logits[self.held_out.rows.place(self.kept[row as usize] as usize) * classes..][..classes]
+        };
+        let mut rows: Vec<u32> = (0..self.kept.len() as u32).collect();
+        let all = Scored {
+            logits: &rows.iter().flat_map(|&row| logits_of(row)).copied().collect::<Vec<_>>(),
+            targets: &self.targets,
+            classes,
+            threshold,
+        };
+
+        // Ranks are compared within a fold, since each fold has its own model.
+        let fold_of = |row: &u32| self.held_out.folds[self.kept[*row as usize] as usize];
+        rows.sort_by_key(fold_of);
+        let rank = |rows: &[u32]| {
+            Scored {
+                logits: &rows.iter().flat_map(|&row| logits_of(row)).copied().collect::<Vec<_>>(),
+                targets: &self.targets.pick(rows),
+                classes,
+                threshold,
+            }
+            .ranking_means()
+        };
+        let by_fold: Vec<[Option<f64>; 2]> =
+            rows.chunk_by(|a, b| fold_of(a) == fold_of(b)).map(rank).filter(|[auc, _]| auc.is_some()).collect();
+        let [roc_auc, average_precision] = [0, 1].map(|metric| {
+            by_fold.iter().filter_map(|fold| fold[metric]).reduce(|a, b| a + b).map(|sum| sum / by_fold.len() as f64)
+        });
+
+        let (losses, accuracy, &Outcome { parameters, seconds, .. }) = (all.losses(), all.accuracy(), outcome);
+        (
+            Score {
+                candidate,
+                parameters,
+                log_loss: losses.iter().sum(),
+                accuracy,
+                roc_auc,
+                average_precision,
+                behind_best: 0.0,
+                behind_best_std_error: 0.0,
+                seconds,
+            },
+            losses,
+        )
+    }
+
+    /// The mean difference of two models' losses, and its standard error over independent rows or groups.
+    fn difference(&self, own: &[f64], best: &[f64]) -> (f64, f64) {
+        let mean: f64 = own.iter().zip(best).map(|(own, best)| own - best).sum();
+        let mut units = std::collections::BTreeMap::new();
+        for (row, &at) in self.kept.iter().enumerate() {
+            let unit = self.held_out.groups.as_ref().map_or(at, |(groups, _)| groups[at as usize]);
+            *units.entry(unit).or_insert(0.0) +=
+                own[row] - best[row] - mean * self.targets.weight(row) / self.targets.total;
+        }
+        let count = units.len() as f64;
+        (
+            mean.max(0.0),
+            (units.values().map(|sum: &f64| sum * sum).sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt(),
+        )
+    }
+}

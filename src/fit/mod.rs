@@ -1,0 +1,23 @@
+//! Finding weights: the exact solver, the penalty path, Fisher's discriminant and mini-batch training.
+
+mod curvature;
+pub(crate) mod exact;
+mod hessian;
+mod lasso;
+pub(crate) mod lda;
+mod memory;
+mod objective;
+pub(crate) mod path;
+mod problem;
+mod recipe;
+pub(crate) mod separation;
+mod shards;
+mod solver;
+pub(crate) mod train;
+
+pub(crate) use objective::{Objective, Strengths, quadratic_forms};
+pub(crate) use problem::Problem;
+pub(crate) use recipe::{Training, knob};
+pub use shards::Shard;
+pub(crate) use shards::{Shards, Survey, guarded};
+pub(crate) use solver::{Solution, Solver};

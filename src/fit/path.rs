@@ -1,0 +1,120 @@
+//! Fits over a grid of C, each started from the one before, and their cross-validation.
+
+use rayon::prelude::*;
+
+use super::{Objective, Problem, Solution, Solver, Strengths, exact};
+use crate::data::Folds;
+use crate::error::Result;
+use crate::kernel::Inputs;
+
+/// A problem, and how its elastic net weighs each input.
+pub(crate) struct Path<'a> {
+    pub problem: &'a Problem,
+    pub factors: &'a [f64],
+    pub l1_ratio: f64,
+}
+
+/// The mean held-out log loss at each C, and its standard error over the folds.
+pub(crate) struct Curve {
+    pub losses: Vec<f64>,
+    pub errors: Vec<f64>,
+}
+
+impl Path<'_> {
+    /// Values of C spaced evenly in their logarithm. With L1, the first is the largest that zeroes every weight.
+    pub fn grid(&self) -> Result<Vec<f64>> {
+        let problem = self.problem;
+        let (first, span, points): (f64, f64, i32) = if self.l1_ratio > 0.0 {
+            let alone = problem.select(&[]);
+            let intercepts = Solver::new(&Objective::unpenalised(&alone))
+                .minimise(&Objective::unpenalised(&alone), alone.null_parameters(&alone.class_shares()).into())?;
+            let (_, gradient) = problem
+                .cost(&[vec![0.0; problem.design.width() * problem.outputs()], intercepts.parameters].concat())?;
+            let pulls = gradient
+                .chunks_exact(problem.outputs())
+                .zip(self.factors)
+                .flat_map(|(slopes, factor)| slopes.iter().map(move |slope| slope.abs() / factor));
+            let first = self.l1_ratio / (pulls.fold(1e-12, f64::max) * problem.targets.total);
+            (first * (1.0 - 1e-9), if problem.design.width() > problem.rows() { 1e2 } else { 1e4 }, 30)
+        } else {
+            // From a penalty that outweighs a hundred times the rows, to one that hardly matters.
+            let typical =
+                (self.factors.iter().map(|factor| factor.ln()).sum::<f64>() / self.factors.len().max(1) as f64).exp();
+            let first = 10_f64.powf((0.1 * typical * typical / problem.targets.total).log10().floor());
+            (first, 1e8, 17)
+        };
+        Ok((0..points).map(|at| first * span.powf(f64::from(at) / f64::from(points - 1))).collect())
+    }
+
+    /// Calls `visit` with the solution at each C in turn. A `tolerance` of 0 asks for the usual exactness.
+    pub fn walk(&self, grid: &[f64], tolerance: f64, mut visit: impl FnMut(&Objective, &Solution)) -> Result<()> {
+        let mut solution = Solution::from(self.problem.null_parameters(&self.problem.class_shares()));
+        for c in grid {
+            let objective = Objective::new(
+                self.problem,
+                Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio),
+            );
+            let solver = Solver::new(&objective);
+            solution = exact::from_start(
+                &Solver { tolerance: solver.tolerance.max(tolerance), ..solver },
+                &objective,
+                Solution { steps: 0, ..solution },
+            )?;
+            visit(&objective, &solution);
+        }
+        Ok(())
+    }
+
+    /// A fold is the whole problem with no weight on its held-out rows, so nothing is copied. `factors_of` gives the
+    /// penalty's factors from the weights that are left, which is how a fold learns its own scaling.
+    pub fn cross_validate(
+        &self,
+        grid: &[f64],
+        folds: &Folds,
+        factors_of: &(dyn Fn(u32) -> Vec<f64> + Sync),
+        tick: &(dyn Fn() + Sync),
+    ) -> Result<Curve> {
+        let problem = self.problem;
+        let of_fold = |&fold: &u32| {
+            let training = problem.weighted(
+                (0..problem.rows())
+                    .map(|row| if folds.of_row[row] == fold { 0.0 } else { problem.targets.weight(row) })
+                    .collect(),
+            );
+            let held_out = folds.rows(fold, true);
+            let held_out = Problem::new(
+                problem.design.pick(&held_out),
+                problem.targets.pick(&held_out),
+                problem.classes(),
+                problem.link(),
+            );
+            let mut losses = Vec::new();
+            Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(grid, 1e-5, |_, solution| {
+                losses.push(loss_of_used(&held_out, &solution.parameters));
+                tick();
+            })?;
+            Ok((held_out.targets.total, losses))
+        };
+        let folds: Vec<(f64, Vec<f64>)> = folds.used.par_iter().with_max_len(1).map(of_fold).collect::<Result<_>>()?;
+        let total: f64 = folds.iter().map(|(weight, _)| weight).sum();
+        let mean = |at: usize, of: &dyn Fn(f64) -> f64| {
+            folds.iter().map(|(weight, losses)| weight / total * of(losses[at])).sum::<f64>()
+        };
+        let losses: Vec<f64> = (0..grid.len()).map(|at| mean(at, &|loss| loss)).collect();
+        let errors = (0..grid.len())
+            .map(|at| (mean(at, &|loss| (loss - losses[at]).powi(2)) / (folds.len() - 1).max(1) as f64).sqrt())
+            .collect();
+        Ok(Curve { losses, errors })
+    }
+}
+
+/// The loss, reading only the dense columns that have a weight.
+fn loss_of_used(problem: &Problem, parameters: &[f64]) -> f64 {
+    let (rows, dense) = (parameters.chunks_exact(problem.outputs()).enumerate(), problem.design.columns.len());
+    let (used, weights): (Vec<usize>, Vec<&[f64]>) =
+        rows.filter(|(input, weights)| *input >= dense || weights.iter().any(|&weight| weight != 0.0)).unzip();
+    if problem.design.sparse.is_some() || problem.design.rows() == 0 {
+        return problem.loss(parameters);
+    }
+    problem.select(&used[..used.len() - 1]).loss(&weights.concat())
+}

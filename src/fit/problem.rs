@@ -1,0 +1,223 @@
+//! A design and its targets: what a network without hidden layers is fitted to.
+//!
+//! Parameters are `[inputs + 1, outputs]`, row-major, with the intercepts last.
+
+use std::sync::{Arc, OnceLock};
+
+use burn::prelude::*;
+use burn::tensor::DType;
+use faer::Mat;
+
+use crate::error::Result;
+use crate::kernel::{
+    self, Activation, Design, Inputs, Link, Output, Real, Shape, Targets, dependent_columns, vectorised,
+};
+use crate::nn::fused;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub design: Design,
+    pub targets: Targets<f64>,
+    pub shape: Shape,
+    row_sizes: Arc<OnceLock<Vec<f32>>>,
+}
+
+/// A term whose sum of squares the earlier terms explain up to this share is aliased.
+pub(super) const ALIASED: f64 = 1e-11;
+
+impl Problem {
+    pub fn new(design: Design, targets: Targets<f64>, classes: usize, link: Link) -> Self {
+        Self {
+            shape: Shape::classifier(design.width(), &[], classes, link),
+            design,
+            targets,
+            row_sizes: Arc::default(),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.design.rows()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.shape.outputs()
+    }
+
+    pub fn classes(&self) -> usize {
+        self.outputs().max(2)
+    }
+
+    pub fn link(&self) -> Link {
+        if let Output::Binary(link) = self.shape.output { link } else { Link::Logit }
+    }
+
+    /// Some of the inputs, in ascending order.
+    pub fn select(&self, inputs: &[usize]) -> Self {
+        if inputs.len() == self.design.width() {
+            return self.clone();
+        }
+        Self::new(self.design.select(inputs), self.targets.clone(), self.classes(), self.link())
+    }
+
+    /// The same rows under other weights.
+    pub fn weighted(&self, weights: Vec<f64>) -> Self {
+        Self { targets: self.targets.weighted(weights), ..self.clone() }
+    }
+
+    /// Each row's part of the total weight.
+    pub fn shares(&self) -> Vec<f64> {
+        (0..self.rows()).map(|row| self.targets.weight(row) / self.targets.total).collect()
+    }
+
+    pub fn class_shares(&self) -> Vec<f64> {
+        self.targets.class_totals(self.rows(), self.classes()).iter().map(|total| total / self.targets.total).collect()
+    }
+
+    /// The intercepts that give each class its share.
+    pub fn null_intercepts(&self, shares: &[f64]) -> Vec<f64> {
+        if self.outputs() == 1 {
+            let offset = self.targets.offsets.as_ref().map_or(0.0, |offsets| kernel::dot(offsets, &self.shares()));
+            let score =
+                if self.link() == Link::Logit { shares[1].ln() - shares[0].ln() } else { self.link().score(shares[1]) };
+            return vec![score.clamp(-700.0, 700.0) - offset];
+        }
+        let logs: Vec<f64> = shares.iter().map(|share| share.max(1e-300).ln()).collect();
+        let mean = logs.iter().sum::<f64>() / logs.len() as f64;
+        logs.iter().map(|log| log - mean).collect()
+    }
+
+    /// Zero weights, and the intercepts that give each class its share.
+    pub fn null_parameters(&self, shares: &[f64]) -> Vec<f64> {
+        [vec![0.0; self.design.width() * self.outputs()], self.null_intercepts(shares)].concat()
+    }
+
+    /// The mean cross-entropy and its gradient, by `backward()` on the fused node.
+    pub fn cost(&self, parameters: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let parameters = Tensor::from_data(parameters, (&Device::flex(), DType::F64));
+        fused::read(fused::differentiate(parameters, |parameters| {
+            fused::cost(&self.shape, parameters, &self.design, None, &self.targets)
+        }))
+    }
+
+    /// The mean cross-entropy alone.
+    pub fn loss(&self, parameters: &[f64]) -> f64 {
+        kernel::cost(&self.design, &self.shape, parameters, &self.targets, [false; 2]).value
+    }
+
+    /// Roughly the operations in one call of [`Self::cost`].
+    pub fn pass_work(&self) -> f64 {
+        (self.rows() * (self.design.work(self.outputs()) + 100 * self.outputs()) + 300 * self.shape.parameters()) as f64
+            + 3e5
+    }
+
+    /// One output's score on every row, offset included.
+    pub fn scores(&self, parameters: &[f64]) -> Vec<f64> {
+        let mut scores = kernel::logits(&self.design, &self.shape, parameters);
+        self.targets.offsets.iter().for_each(|offsets| kernel::add_scaled(&mut scores, 1.0, offsets));
+        scores
+    }
+
+    /// For one output, the second derivative of each row's part of the cost in its score.
+    pub fn row_curvatures(&self, parameters: &[f64]) -> Vec<f64> {
+        let (link, targets) = (self.link(), &self.targets);
+        kernel::map_logits(&self.design, &self.shape, parameters, |rows, tile, _, curvatures| {
+            targets.offsets.iter().for_each(|offsets| kernel::add_scaled(tile, 1.0, &offsets[rows.clone()]));
+            if link == Link::Logit {
+                vectorised! {
+                    for z in tile.iter_mut() {
+                        let e = (-z.abs()).exp_negative();
+                        *z = e / ((1.0 + e) * (1.0 + e));
+                    }
+                }
+            } else {
+                tile.iter_mut()
+                    .zip(rows.clone())
+                    .for_each(|(z, row)| *z = link.at(*z).curvature(targets.share(row, 1)));
+            }
+            curvatures
+                .extend(rows.zip(tile).map(|(row, curvature)| *curvature * (targets.weight(row) / targets.total)));
+        })
+    }
+
+    /// The curvatures that the model expects, whatever the labels. Under the logit link they are the same.
+    pub fn row_information(&self, parameters: &[f64]) -> Vec<f64> {
+        self.scores(parameters)
+            .iter()
+            .zip(self.shares())
+            .map(|(&z, share)| share * self.link().at(z).information())
+            .collect()
+    }
+
+    /// For a softmax, each class's probability on every row.
+    pub fn probabilities(&self, parameters: &[f64]) -> Vec<Vec<f64>> {
+        let classes = self.outputs();
+        let tiles = kernel::map_logits(&self.design, &self.shape, parameters, |rows, tile, stride, tiles| {
+            Activation::Softmax.activate(tile, stride);
+            tiles.push((rows.len(), stride, tile.to_vec()));
+        });
+        let of_class = |class: usize| {
+            tiles.iter().map(|(rows, stride, tile)| &tile[class * stride..][..*rows]).collect::<Vec<_>>().concat()
+        };
+        (0..classes).map(of_class).collect()
+    }
+
+    /// See [`Design::row_sizes`].
+    pub fn row_sizes(&self) -> &[f32] {
+        // Not computed inside `get_or_init`: while it waits, this thread may take up a job that asks again.
+        self.row_sizes.get().unwrap_or_else(|| {
+            let sizes = self.design.row_sizes();
+            self.row_sizes.get_or_init(|| sizes)
+        })
+    }
+
+    /// The sum of the rows' weights times their sizes: how much they matter to a Gram matrix.
+    pub fn importance(&self, weights: &[f64]) -> f64 {
+        kernel::importance(weights, self.row_sizes())
+    }
+
+    /// `Xᵀ diag(weights) X`, from a sample if `threshold` is above 0. Rows that matter more than it are all kept.
+    pub fn gram(&self, weights: &[f64], threshold: f64) -> Mat<f64> {
+        if threshold == 0.0 {
+            return self.design.gram(weights);
+        }
+        let (rows, factors) = kernel::thin(weights, self.row_sizes(), threshold);
+        self.design
+            .pick(&rows)
+            .gram(&rows.iter().zip(factors).map(|(&row, factor)| weights[row as usize] * factor).collect::<Vec<_>>())
+    }
+
+    /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.
+    pub fn sample(&self, size: usize, class_shares: &[f64]) -> Self {
+        let rarity: Vec<f64> = class_shares.iter().map(|share| (share * self.targets.total).recip()).collect();
+        let balanced: Vec<f64> = (0..self.rows())
+            .map(|row| self.targets.parts(row).map(|(class, weight)| weight * rarity[class]).sum())
+            .collect();
+        let (rows, factors) = kernel::thin(&balanced, self.row_sizes(), self.importance(&balanced) / size as f64);
+        let weights =
+            rows.iter().zip(factors).map(|(&row, factor)| self.targets.weight(row as usize) * factor).collect();
+        Self::new(
+            self.design.pick(&rows).compact(),
+            self.targets.pick(&rows).weighted(weights),
+            self.classes(),
+            self.link(),
+        )
+    }
+
+    /// The intercept, and then the inputs in the order of their terms.
+    pub(super) fn term_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..=self.design.width()).collect();
+        order.sort_by_key(|&input| self.design.terms.get(input));
+        order
+    }
+
+    /// The inputs that are neither constant nor a linear combination of earlier terms.
+    pub fn independent_inputs(&self) -> Vec<usize> {
+        let (shares, order, size) = (self.shares(), self.term_order(), 50 * (self.design.width() + 20));
+        // Terms that a sample tells apart with ease are independent in the whole.
+        let is_clear = self.rows() > 4 * size
+            && dependent_columns(&self.gram(&shares, self.importance(&shares) / size as f64), &order, 1e-8).is_empty();
+        let aliased =
+            if is_clear { Vec::new() } else { dependent_columns(&self.design.gram(&shares), &order, ALIASED) };
+        (0..self.design.width()).filter(|input| !aliased.contains(input)).collect()
+    }
+}

@@ -1,0 +1,265 @@
+//! Rows that live on Burn devices, where the cost is evaluated by its definition.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use burn::prelude::*;
+use burn::tensor::DType;
+
+use super::Problem;
+use crate::error::{Error, Result};
+use crate::kernel::{self, Column, Design, Inputs, Labels, Moments, Picks, Shape, add_scaled};
+use crate::nn::{Targets, definition, fused};
+
+/// Some of the rows of a fit, on any device that has working `f64`.
+#[derive(Clone, Debug)]
+pub struct Shard {
+    /// `[rows, columns]`
+    pub inputs: Tensor<2>,
+    /// The class of each row, from 0: `[rows]`, on the same device.
+    pub labels: Tensor<1, Int>,
+}
+
+/// Cells in one part. It bounds a device's temporary tensors, and what comes back at a time.
+const PART_CELLS: usize = 1 << 24;
+const PART_ROWS: usize = 1 << 18;
+
+struct Part {
+    /// Centred and scaled.
+    inputs: Tensor<2>,
+    targets: Targets,
+    /// Its share of the total weight.
+    share: f64,
+}
+
+pub(crate) struct Shards(Vec<Part>);
+
+/// Runs work on a device. Burn reports some failures of a device only by panicking.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        Err(Error::device(text.unwrap_or("no reason was given")))
+    })
+}
+
+fn fetch<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f64>> {
+    tensor.try_into_vec_as().map_err(Error::device)
+}
+
+fn runs(rows: usize, width: usize) -> impl Iterator<Item = (usize, usize)> {
+    let size = (PART_CELLS / width.max(1)).clamp(1, PART_ROWS);
+    (0..rows).step_by(size).map(move |start| (start, size.min(rows - start)))
+}
+
+/// Some rows of a design and their targets as `f32` tensors.
+pub(super) fn upload(
+    design: &Design,
+    targets: &kernel::Targets<f64>,
+    rows: &[u32],
+    device: &Device,
+) -> (Tensor<2>, Targets) {
+    let (width, options) = (design.width(), (device, DType::F32));
+    let mut values = vec![0.0_f32; rows.len() * width];
+    values
+        .chunks_exact_mut(width)
+        .zip(rows)
+        .for_each(|(values, &row)| design.for_row(row as usize, |input, x| values[input] = x as f32));
+    let picked = targets.pick::<f64>(rows);
+    let labels = match &picked.labels {
+        Labels::Classes(classes) => Targets::from(Tensor::<1, Int>::from_data(classes.as_slice(), device)),
+        Labels::Shares(shares) => Targets::from(Tensor::<1>::from_data(shares.as_slice(), options)),
+    };
+    // Brought to a mean of 1, which f32 can hold.
+    let relative = |weights: &Arc<Vec<f64>>| {
+        weights.iter().map(|weight| weight / picked.total * rows.len() as f64).collect::<Vec<f64>>()
+    };
+    let weights = picked.weights.as_ref().map(|weights| Tensor::from_data(relative(weights).as_slice(), options));
+    (
+        Tensor::from_data(TensorData::new(values, [rows.len(), width]), options),
+        weights.into_iter().fold(labels, Targets::with_weights),
+    )
+}
+
+impl Shards {
+    /// A copy of a problem's rows on one device, in `f32`.
+    pub fn upload(problem: &Problem, device: &Device) -> Result<Self> {
+        let part = |(start, count): (usize, usize)| {
+            let rows: Vec<u32> = (start as u32..(start + count) as u32).collect();
+            let (inputs, targets) = upload(&problem.design, &problem.targets, &rows, device);
+            Part {
+                inputs,
+                targets,
+                share: rows.iter().map(|&row| problem.targets.weight(row as usize)).sum::<f64>()
+                    / problem.targets.total,
+            }
+        };
+        guarded(|| Ok(Self(runs(problem.design.rows(), problem.design.width()).map(part).collect())))
+    }
+
+    /// The mean cost over all parts and its gradient. Every device is set to work before any answer is awaited.
+    pub fn cost(&self, shape: &Shape, parameters: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let start = |part: &Part| {
+            let parameters = Tensor::from_data(parameters, (&part.inputs.device(), part.inputs.dtype()));
+            fused::differentiate(parameters, |flat| {
+                definition::cost(shape, definition::unflatten(shape, &flat), part.inputs.clone(), part.targets.clone())
+            })
+        };
+        guarded(|| {
+            let (mut value, mut gradient) = (0.0, vec![0.0; parameters.len()]);
+            for (answer, part) in self.0.iter().map(start).collect::<Vec<_>>().into_iter().zip(&self.0) {
+                let (part_value, part_gradient) = fused::read(answer)?;
+                value += part.share * part_value;
+                add_scaled(&mut gradient, part.share, &part_gradient);
+            }
+            Ok((value, gradient))
+        })
+    }
+
+    /// The same rows with some of their inputs.
+    pub fn select(self, inputs: &[usize]) -> Result<Self> {
+        let select = |part: Part| {
+            if inputs.len() == part.inputs.dims()[1] {
+                return part;
+            }
+            let wanted = Tensor::<1, Int>::from_data(
+                inputs.iter().map(|&input| input as i64).collect::<Vec<_>>().as_slice(),
+                &part.inputs.device(),
+            );
+            Part { inputs: part.inputs.select(1, wanted), ..part }
+        };
+        guarded(|| Ok(Self(self.0.into_iter().map(select).collect())))
+    }
+}
+
+/// What the caller learns of its shards without holding their rows.
+pub(crate) struct Survey {
+    parts: Vec<Shard>,
+    pub rows: usize,
+    /// Each class's number of rows.
+    pub counts: Vec<f64>,
+    pub moments: Vec<Moments>,
+}
+
+impl Survey {
+    pub fn new(shards: &[Shard]) -> Result<Self> {
+        let width = shards.first().map_or(0, |shard| shard.inputs.dims()[1]);
+        let mut parts = Vec::new();
+        for (number, Shard { inputs, labels }) in shards.iter().enumerate() {
+            let ([rows, columns], [labelled]) = (inputs.dims(), labels.dims());
+            if columns != width || rows != labelled || inputs.device() != labels.device() {
+                let message = format!(
+                    "shard {number} has {rows} × {columns} inputs and {labelled} labels, and the first shard has {width} columns"
+                );
+                return Err(Error::data(
+                    message,
+                    "give every shard the same columns, and one label for each row on the inputs' device",
+                ));
+            }
+            check_f64(number, &inputs.device().without_autodiff())?;
+            let (inputs, labels) =
+                (inputs.clone().without_autodiff().cast(DType::F64), labels.clone().without_autodiff());
+            parts.extend(runs(rows, width).map(|(start, count)| Shard {
+                inputs: inputs.clone().narrow(0, start, count),
+                labels: labels.clone().narrow(0, start, count),
+            }));
+        }
+        let rows = parts.iter().map(|part| part.labels.dims()[0]).sum();
+        let first = parts
+            .first()
+            .filter(|_| width > 0)
+            .ok_or_else(|| Error::data("the shards have no rows or no columns", "give at least one shard with data"))?;
+        let origin = fetch(first.inputs.clone().narrow(0, 0, 1))?;
+        let (mut counts, mut shifts, mut squares) = (Vec::new(), vec![0.0; width], vec![0.0; width]);
+        for Shard { inputs, labels } in &parts {
+            for label in labels.clone().try_into_vec_as::<i64>().map_err(Error::device)? {
+                let class = usize::try_from(label)
+                    .map_err(|_| Error::data(format!("a shard has the label {label}"), "number the classes from 0"))?;
+                crate::limits::CLASSES.check("the shards' labels", class + 1, "number the classes from 0")?;
+                counts.resize(counts.len().max(class + 1), 0.0);
+                counts[class] += 1.0;
+            }
+            let shifted = inputs.clone() - row(&origin, inputs);
+            add_scaled(&mut shifts, 1.0 / rows as f64, &fetch(shifted.clone().sum_dim(0))?);
+            add_scaled(&mut squares, 1.0 / rows as f64, &fetch(shifted.square().sum_dim(0))?);
+        }
+        if counts.len() < 2 || counts.contains(&0.0) {
+            return Err(Error::data(
+                format!("the shards' classes have {counts:?} rows"),
+                "number two or more classes from 0, with no gaps",
+            ));
+        }
+        let moments = |at: usize| {
+            let mean = origin[at] + shifts[at];
+            Moments {
+                median: mean,
+                mean,
+                deviation: (squares[at] - shifts[at] * shifts[at]).sqrt(),
+                constant: squares[at] == 0.0,
+            }
+        };
+        Ok(Self { moments: (0..width).map(moments).collect(), parts, rows, counts })
+    }
+
+    /// The shards under the `columns`' centres and scales, and a bounded sample of them that keeps what is rare.
+    pub fn standardise(self, mut columns: Vec<Column>) -> Result<(Shards, Problem)> {
+        let (width, classes) = (columns.len(), self.counts.len());
+        let size = (100 * (width + 1) * classes).max(20_000).min(PART_CELLS / width).max(2 * width);
+        let (centres, scales): (Vec<f64>, Vec<f64>) =
+            columns.iter().map(|column| (column.centre, column.scale)).unzip();
+        let (mut parts, mut values, mut sampled_labels, mut weights) =
+            (Vec::new(), vec![Vec::new(); width], Vec::new(), Vec::new());
+        for Shard { inputs, labels } in self.parts {
+            let scaled = (inputs.clone() - row(&centres, &inputs)) * row(&scales, &inputs);
+            let sizes: Vec<f32> =
+                fetch(scaled.clone().square().sum_dim(1))?.iter().map(|&size| 1.0 + size as f32).collect();
+            let found: Vec<i64> = labels.clone().try_into_vec_as().map_err(Error::device)?;
+            let rarity: Vec<f64> = found.iter().map(|&class| self.counts[class as usize].recip()).collect();
+            let (kept, factors) = kernel::thin(
+                &rarity,
+                &sizes,
+                if self.rows <= size { 1e-300 } else { (classes * (width + 1)) as f64 / size as f64 },
+            );
+            if !kept.is_empty() {
+                let cells =
+                    fetch(inputs.clone().select(0, Tensor::<1, Int>::from_data(kept.as_slice(), &inputs.device())))?;
+                values.iter_mut().enumerate().for_each(|(at, values)| values.extend(cells[at..].iter().step_by(width)));
+            }
+            sampled_labels.extend(kept.iter().map(|&row| found[row as usize] as u32));
+            weights.extend(factors);
+            parts.push(Part { inputs: scaled, targets: labels.into(), share: found.len() as f64 / self.rows as f64 });
+        }
+        columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
+        let design = Design {
+            picks: Picks::All(weights.len()),
+            columns,
+            sparse: None,
+            terms: (0..width).collect(),
+            partitions: Vec::new(),
+        };
+        let targets = kernel::Targets {
+            labels: Labels::Classes(Arc::new(sampled_labels)),
+            weights: Some(Arc::new(weights)),
+            offsets: None,
+            total: self.rows as f64,
+        };
+        Ok((Shards(parts), Problem::new(design, targets, classes, kernel::Link::Logit)))
+    }
+}
+
+/// `values` as a `[1, columns]` tensor beside `like`.
+fn row(values: &[f64], like: &Tensor<2>) -> Tensor<2> {
+    Tensor::<1>::from_data(values, (&like.device(), DType::F64)).unsqueeze()
+}
+
+/// Some drivers claim `f64` and then get its logarithm wrong, so the device is asked for one.
+fn check_f64(shard: usize, device: &Device) -> Result<()> {
+    let found = guarded(|| fetch((Tensor::<1>::from_data([0.3], (device, DType::F64)).exp() + 1.0).log()))?;
+    if (found[0] - 0.3_f64.exp().ln_1p()).abs() < 1e-14 {
+        return Ok(());
+    }
+    Err(Error::new(
+        crate::ErrorKind::Device,
+        format!("the device of shard {shard} gets f64 arithmetic wrong"),
+        "put shards on Flex or CUDA devices; for a Vulkan GPU, use Classifier::device",
+    ))
+}

@@ -1,0 +1,262 @@
+//! How well predictions match labels.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{CalibrationBin, CurvePoint, Ranking};
+use crate::data::Caveat;
+use crate::error::{Error, Result};
+use crate::kernel::{Labels, Targets, map_each};
+
+/// How well a model predicts labelled rows. Counts are sums of row weights. It displays as a short report.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The rows that were scored.
+    pub rows: usize,
+    /// The rows that had no label or could not be scored.
+    pub rows_dropped: usize,
+    /// Why, and which rows were scored with a reservation.
+    pub caveats: Vec<Caveat>,
+    /// The classes, in the order of everything below.
+    pub classes: Vec<String>,
+    /// `confusion[true][predicted]`
+    pub confusion: Vec<Vec<f64>>,
+    /// The share of rows that were predicted rightly.
+    pub accuracy: f64,
+    /// The mean cross-entropy, from the logits and unclipped.
+    pub log_loss: f64,
+    /// Precision and recall of each class.
+    pub by_class: Vec<ClassMetrics>,
+    /// What only two classes have.
+    pub binary: Option<BinaryMetrics>,
+}
+
+/// One class against the rest. A ratio of nothing to nothing is `None`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ClassMetrics {
+    /// The rows that are truly of this class.
+    pub rows: f64,
+    /// The share of the rows predicted as this class that are of it.
+    pub precision: Option<f64>,
+    /// The share of this class's rows that were predicted as it.
+    pub recall: Option<f64>,
+    /// The harmonic mean of precision and recall.
+    pub f1: Option<f64>,
+}
+
+/// The positive class against the negative one. A ratio of nothing to nothing is `None`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BinaryMetrics {
+    /// The probability above which a row is predicted positive.
+    pub threshold: f64,
+    /// The share of the rows predicted positive that are.
+    pub precision: Option<f64>,
+    /// The share of the positive rows that were found.
+    pub recall: Option<f64>,
+    /// The share of the negative rows that were predicted negative.
+    pub specificity: Option<f64>,
+    /// The harmonic mean of precision and recall.
+    pub f1: Option<f64>,
+    /// Matthews' correlation between labels and predictions.
+    pub mcc: Option<f64>,
+    /// The area under the ROC curve.
+    pub roc_auc: Option<f64>,
+    /// The step sum under the precision–recall curve.
+    pub average_precision: Option<f64>,
+    /// The mean squared error of the probability.
+    pub brier: f64,
+    /// Points on the ROC and precision–recall curves.
+    pub curve: Vec<CurvePoint>,
+    /// Observed against predicted shares, by decile.
+    pub calibration: Vec<CalibrationBin>,
+}
+
+/// Rows' `[rows, classes]` logits beside their targets.
+pub(crate) struct Scored<'a> {
+    pub logits: &'a [f64],
+    pub targets: &'a Targets<f64>,
+    pub classes: usize,
+    pub threshold: f64,
+}
+
+/// `ln Σ exp`, with the digits of a sum that one term dominates.
+fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let (at, top) =
+        values.clone().enumerate().fold((0, f64::NEG_INFINITY), |top, next| if next.1 > top.1 { next } else { top });
+    top + values
+        .enumerate()
+        .filter(|&(other, _)| other != at)
+        .map(|(_, value)| (value - top).exp())
+        .sum::<f64>()
+        .ln_1p()
+}
+
+impl Scored<'_> {
+    /// The predicted class. With two, the positive one if its probability is above the threshold.
+    #[inline]
+    pub fn decide(logits: &[f64], threshold: f64) -> usize {
+        match *logits {
+            [negative, positive] if threshold == 0.5 => usize::from(positive > negative),
+            [negative, positive] => usize::from(positive - negative > (threshold / (1.0 - threshold)).ln()),
+            _ => (1..logits.len()).fold(0, |best, class| if logits[class] > logits[best] { class } else { best }),
+        }
+    }
+
+    /// `(logits, class, weight)`, with a row of successes and failures as two.
+    fn parts(&self) -> impl Iterator<Item = (&[f64], usize, f64)> {
+        self.logits
+            .chunks_exact(self.classes)
+            .enumerate()
+            .flat_map(|(row, logits)| self.targets.parts(row).map(move |(class, weight)| (logits, class, weight)))
+    }
+
+    /// Each row's part in the mean cross-entropy.
+    pub fn losses(&self) -> Vec<f64> {
+        let loss = |(row, logits): (usize, &[f64])| {
+            self.targets
+                .parts(row)
+                .map(|(class, weight)| {
+                    weight / self.targets.total * log_sum_exp(logits.iter().map(|z| z - logits[class]))
+                })
+                .sum()
+        };
+        self.logits.chunks_exact(self.classes).enumerate().map(loss).collect()
+    }
+
+    pub fn accuracy(&self) -> f64 {
+        self.parts()
+            .filter(|&(logits, class, _)| Self::decide(logits, self.threshold) == class)
+            .map(|(_, _, weight)| weight)
+            .sum::<f64>()
+            / self.targets.total
+    }
+
+    /// One class against the rest.
+    pub fn ranking(&self, class: usize) -> Ranking {
+        let log_odds = |logits: &[f64]| match *logits {
+            [_, _] => logits[class] - logits[1 - class],
+            _ => {
+                logits[class]
+                    - log_sum_exp((0..self.classes).filter(|&other| other != class).map(|other| logits[other]))
+            }
+        };
+        Ranking::new(self.parts().map(|(logits, own, weight)| (log_odds(logits), own == class, weight)))
+    }
+
+    /// ROC AUC and average precision. With more than two classes, their means over each class against the rest.
+    pub fn ranking_means(&self) -> [Option<f64>; 2] {
+        let first = usize::from(self.classes == 2);
+        let of_class = map_each(self.classes - first, 200 * self.logits.len(), |at| {
+            let ranking = self.ranking(first + at);
+            [ranking.roc_auc(), ranking.average_precision()]
+        });
+        [0, 1].map(|metric| {
+            let known: Vec<f64> = of_class.iter().filter_map(|metrics| metrics[metric]).collect();
+            ratio(known.iter().sum(), known.len() as f64)
+        })
+    }
+
+    pub fn evaluation(&self, classes: Vec<String>) -> Evaluation {
+        let counts = || {
+            let mut confusion = vec![vec![0.0; self.classes]; self.classes];
+            self.parts()
+                .for_each(|(logits, class, weight)| confusion[class][Self::decide(logits, self.threshold)] += weight);
+            (confusion, self.losses().iter().sum())
+        };
+        let ((confusion, log_loss), ranking) = rayon::join(counts, || (self.classes == 2).then(|| self.ranking(1)));
+        let of_class = |class: usize| {
+            let (right, rows, predicted) =
+                (confusion[class][class], confusion[class].iter().sum(), confusion.iter().map(|row| row[class]).sum());
+            ClassMetrics {
+                rows,
+                precision: ratio(right, predicted),
+                recall: ratio(right, rows),
+                f1: ratio(2.0 * right, rows + predicted),
+            }
+        };
+        let by_class: Vec<ClassMetrics> = (0..self.classes).map(of_class).collect();
+        let binary = ranking.map(|ranking| {
+            let [tn, fp, fn_, tp] = [confusion[0][0], confusion[0][1], confusion[1][0], confusion[1][1]]
+                .map(|count| count / self.targets.total);
+            let miss = |(logits, class, weight): (&[f64], usize, f64)| {
+                weight / self.targets.total / (1.0 + (logits[class] - logits[1 - class]).exp()).powi(2)
+            };
+            let ((brier, curve), (roc_auc, average_precision)) = rayon::join(
+                || (self.parts().map(miss).sum(), ranking.curve()),
+                || (ranking.roc_auc(), ranking.average_precision()),
+            );
+            let ClassMetrics { precision, recall, f1, .. } = by_class[1];
+            let mcc = ratio(tp * tn - fp * fn_, ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt());
+            let (threshold, specificity, calibration) = (self.threshold, by_class[0].recall, ranking.calibration());
+            BinaryMetrics {
+                threshold,
+                precision,
+                recall,
+                specificity,
+                f1,
+                mcc,
+                roc_auc,
+                average_precision,
+                brier,
+                curve,
+                calibration,
+            }
+        });
+        let accuracy = (0..self.classes).map(|class| confusion[class][class]).sum::<f64>() / self.targets.total;
+        Evaluation {
+            rows: self.logits.len() / self.classes,
+            rows_dropped: 0,
+            caveats: Vec::new(),
+            classes,
+            confusion,
+            accuracy,
+            log_loss,
+            by_class,
+            binary,
+        }
+    }
+}
+
+fn ratio(top: f64, bottom: f64) -> Option<f64> {
+    (bottom > 0.0).then(|| top / bottom)
+}
+
+impl Evaluation {
+    /// The metrics of any classifier's `[rows, classes]` logits, such as those of [`Network::forward`](crate::Network::forward).
+    pub fn from_logits(logits: &[f64], labels: &[u32]) -> Result<Self> {
+        let classes = logits.len().checked_div(labels.len()).unwrap_or(0);
+        if classes < 2 || classes * labels.len() != logits.len() {
+            return Err(Error::data(
+                format!("there are {} logits for {} labels", logits.len(), labels.len()),
+                "give a logit for every class of every row: [0, z] for two classes",
+            ));
+        }
+        crate::limits::CLASSES.check(
+            "a row of logits",
+            classes,
+            "give the logits row by row, and one label for each row",
+        )?;
+        if let Some(row) = labels
+            .iter()
+            .zip(logits.chunks_exact(classes))
+            .position(|(&label, logits)| label as usize >= classes || !logits.iter().sum::<f64>().is_finite())
+        {
+            return Err(Error::data(
+                format!("row {} has a label of {classes} or more, or a logit that is not finite", row + 1),
+                "number the classes from 0",
+            ));
+        }
+        let targets = Targets {
+            labels: Labels::Classes(Arc::new(labels.to_vec())),
+            weights: None,
+            offsets: None,
+            total: labels.len() as f64,
+        };
+        Ok(Scored { logits, targets: &targets, classes, threshold: 0.5 }
+            .evaluation((0..classes).map(|class| class.to_string()).collect()))
+    }
+}

@@ -1,0 +1,124 @@
+//! What follows from the order of rows by their log-odds of one class.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+/// What would be predicted positive at one threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CurvePoint {
+    /// The lowest probability that is predicted positive.
+    pub threshold: f64,
+    /// The weight of the positive rows at or above it.
+    pub true_positives: f64,
+    /// The weight of the negative rows at or above it.
+    pub false_positives: f64,
+}
+
+/// Rows with similar predicted probabilities.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CalibrationBin {
+    /// Their number, or total weight.
+    pub rows: f64,
+    /// Their mean predicted probability.
+    pub predicted: f64,
+    /// The share of them that are positive.
+    pub observed: f64,
+}
+
+/// `(log-odds, weight)` from the lowest log-odds up. A negative row's weight is negated.
+pub(crate) struct Ranking {
+    rows: Vec<(f64, f64)>,
+    positives: f64,
+    negatives: f64,
+}
+
+fn sigmoid(z: f64) -> f64 {
+    1.0 / (1.0 + (-z).exp())
+}
+
+impl Ranking {
+    /// From each row's log-odds, whether it is positive, and its weight.
+    pub fn new(rows: impl Iterator<Item = (f64, bool, f64)>) -> Self {
+        let mut rows: Vec<(f64, f64)> =
+            rows.map(|(z, is_positive, weight)| (z + 0.0, if is_positive { weight } else { -weight })).collect();
+        let (positives, negatives) =
+            rows.iter().fold((0.0, 0.0), |(p, n), (_, weight)| (p + weight.max(0.0), n - weight.min(0.0)));
+        rows.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        Self { rows, positives, negatives }
+    }
+
+    /// Each distinct log-odds from the highest down, with the true and false positives before and after taking it in.
+    fn steps(&self) -> impl Iterator<Item = (f64, [f64; 2], [f64; 2])> {
+        self.rows.chunk_by(|a, b| a.0 == b.0).rev().scan([0.0; 2], |counts, tied| {
+            let before = *counts;
+            tied.iter().for_each(|(_, weight)| *counts = [counts[0] + weight.max(0.0), counts[1] - weight.min(0.0)]);
+            Some((tied[0].0, before, *counts))
+        })
+    }
+
+    /// The chance that a positive row outranks a negative one, with ties as one half.
+    pub fn roc_auc(&self) -> Option<f64> {
+        let area = |(_, before, after): (f64, [f64; 2], [f64; 2])| {
+            (after[1] - before[1]) / self.negatives * ((after[0] + before[0]) / self.positives) / 2.0
+        };
+        (self.positives > 0.0 && self.negatives > 0.0).then(|| self.steps().map(area).sum::<f64>().min(1.0))
+    }
+
+    /// The mean precision over the positive rows, each at its own threshold.
+    pub fn average_precision(&self) -> Option<f64> {
+        let part = |(_, before, after): (f64, [f64; 2], [f64; 2])| {
+            (after[0] - before[0]) / self.positives * (after[0] / (after[0] + after[1]))
+        };
+        (self.positives > 0.0).then(|| self.steps().map(part).sum::<f64>().min(1.0))
+    }
+
+    /// A few hundred thresholds that trace the ROC and precision–recall curves, from the highest down.
+    pub fn curve(&self) -> Vec<CurvePoint> {
+        let progress =
+            |[tp, fp]: [f64; 2]| (200.0 * (tp / self.positives.max(1e-300) + fp / self.negatives.max(1e-300))) as usize;
+        let shown = self.steps().filter(|&(z, before, after)| {
+            before == [0.0; 2] || z == self.rows[0].0 || progress(after) > progress(before)
+        });
+        shown
+            .map(|(z, _, [true_positives, false_positives])| CurvePoint {
+                threshold: sigmoid(z),
+                true_positives,
+                false_positives,
+            })
+            .collect()
+    }
+
+    /// Ten bins cut at the deciles of the predicted probability, or fewer where those tie.
+    pub fn calibration(&self) -> Vec<CalibrationBin> {
+        let bin = |run: &Range<usize>| {
+            let add = |[rows, p, y]: [f64; 3], &(z, weight): &(f64, f64)| {
+                [rows + weight.abs(), p + weight.abs() * sigmoid(z), y + weight.max(0.0)]
+            };
+            let [rows, predicted, observed] = self.rows[run.clone()].iter().fold([0.0; 3], add);
+            CalibrationBin { rows, predicted: predicted / rows, observed: observed / rows }
+        };
+        quantile_runs(&self.rows, 10).par_iter().map(bin).collect()
+    }
+}
+
+/// Cuts sorted `(value, ±weight)` at their quantiles, as R's `cut(x, quantile(x))` would cut the rows written out.
+pub(crate) fn quantile_runs(sorted: &[(f64, f64)], count: usize) -> Vec<Range<usize>> {
+    let total: f64 = sorted.iter().map(|(_, weight)| weight.abs()).sum();
+    let one_row =
+        if sorted.iter().all(|(_, weight)| weight.fract() == 0.0) { 1.0 } else { total / sorted.len() as f64 };
+    let (mut runs, mut start, mut end, mut reached) = (Vec::new(), 0, 0, 0.0);
+    for cut in 1..=count {
+        // The weight up to the last row at or below this quantile.
+        let wanted = (((total / one_row - 1.0) * cut as f64 / count as f64 + 1e-9).floor() + 0.5) * one_row;
+        while end < sorted.len() && (reached < wanted || cut == count || sorted[end].0 == sorted[end - 1].0) {
+            (reached, end) = (reached + sorted[end].1.abs(), end + 1);
+        }
+        runs.extend((end > start).then_some(start..end));
+        start = end;
+    }
+    runs
+}

@@ -1,0 +1,77 @@
+//! Models as versioned JSON.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::fitted::Parts;
+use super::{AtomicFile, Model};
+use crate::error::{Error, ErrorKind, Result};
+use crate::text::shortened;
+
+const FORMAT: &str = "logitnet";
+const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: String,
+    version: u64,
+    model: T,
+}
+
+/// # Saving and loading
+impl Model {
+    /// The model as JSON. Loading it gives a model that predicts the same bits.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let envelope = Envelope { format: FORMAT.to_owned(), version: VERSION, model: &self.parts };
+        let mut bytes = serde_json::to_vec(&envelope).expect("a model is plain data");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// Writes the model to a file. If that fails, a file that was there is left as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut file = AtomicFile::create(&path)?;
+        file.write_all(&self.to_bytes()).map_err(|cause| file.error(&cause))?;
+        file.commit()
+    }
+
+    /// Reads a model from a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        Self::parse(&std::fs::read(path).map_err(|cause| Error::io("read", &name, &cause))?, &name)
+    }
+
+    /// Reads a model from the bytes of a file, such as those of `include_bytes!`.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::parse(bytes, "this")
+    }
+
+    fn parse(bytes: &[u8], name: &str) -> Result<Self> {
+        let refuse = |what: String, help: &str| Error::new(ErrorKind::ModelFile, format!("{name} {what}"), help);
+        let damaged = |why: &str| {
+            refuse(
+                format!("is not a whole logitnet model file: {}", shortened(why, 200)),
+                "give a file that `logitnet fit --out` wrote, or fit the model again",
+            )
+        };
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let envelope: Envelope<serde::de::IgnoredAny> =
+            serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
+        if envelope.format != FORMAT || envelope.version == 0 {
+            return Err(damaged("its format is another"));
+        }
+        if envelope.version > VERSION {
+            return Err(refuse(
+                format!(
+                    "is in format version {}, from a newer logitnet; this one reads up to version {VERSION}",
+                    envelope.version
+                ),
+                "upgrade logitnet",
+            ));
+        }
+        let envelope: Envelope<Parts> = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
+        Self::new(envelope.model).ok_or_else(|| damaged("its parts do not agree with each other"))
+    }
+}

@@ -1,0 +1,260 @@
+//! A model applied to rows.
+
+use super::Model;
+use crate::data::{Cause, Caveat, Response, Roles, Table, Value, Values};
+use crate::error::{Error, Result};
+use crate::kernel::{self, Design, Picks, Targets, softmax_rows};
+use crate::metrics::{Evaluation, Scored};
+use crate::stats::{normal_quantile, probability_intervals};
+use crate::text::listed;
+
+/// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    classes: Vec<String>,
+    threshold: f64,
+    /// `[rows, classes]`, with NaN for a row that has no score.
+    logits: Vec<f64>,
+    probabilities: Vec<f64>,
+    caveats: Vec<Caveat>,
+}
+
+impl Predictions {
+    /// The number of rows, scored or not.
+    pub fn rows(&self) -> usize {
+        self.logits.len() / self.classes.len()
+    }
+
+    /// The predicted class's place among [`Model::classes`].
+    pub fn class(&self, row: usize) -> Option<usize> {
+        self.logits(row).map(|logits| Scored::decide(logits, self.threshold))
+    }
+
+    /// The predicted class.
+    pub fn label(&self, row: usize) -> Option<&str> {
+        self.class(row).map(|class| self.classes[class].as_str())
+    }
+
+    /// The probability of each class.
+    pub fn probabilities(&self, row: usize) -> Option<&[f64]> {
+        self.probabilities.chunks_exact(self.classes.len()).nth(row).filter(|row| !row[0].is_nan())
+    }
+
+    /// The logit of each class. For two classes that is 0 and the log-odds.
+    pub fn logits(&self, row: usize) -> Option<&[f64]> {
+        self.logits.chunks_exact(self.classes.len()).nth(row).filter(|row| !row[0].is_nan())
+    }
+
+    /// The rows that were not scored, or not as usual, counted by cause.
+    pub fn caveats(&self) -> &[Caveat] {
+        &self.caveats
+    }
+}
+
+/// A model's answer for one row.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Prediction<'a> {
+    /// The predicted class, or `None` if the row could not be scored.
+    pub label: Option<&'a str>,
+    /// The probability of each class. Empty if the row could not be scored.
+    pub probabilities: Vec<f64>,
+    /// Why not, or which of its levels were unseen and added nothing.
+    pub caveats: Vec<Caveat>,
+}
+
+/// The rows of a table that have both a label and a score.
+pub(crate) struct Labelled {
+    pub values: Vec<Values>,
+    pub response: Response,
+    pub rows: Picks,
+    pub targets: Targets<f64>,
+    /// `[rows, classes]`
+    pub logits: Vec<f64>,
+    pub dropped: usize,
+    pub caveats: Vec<Caveat>,
+}
+
+/// # Predicting
+impl Model {
+    /// Scores every row. Columns are found by name, and their types, levels and markers come from the model alone.
+    pub fn predict(&self, table: &Table) -> Result<Predictions> {
+        let (filled, classes, mut caveats) = (table.filled_rows(), self.classes().len(), Vec::new());
+        Caveat::new(Cause::EmptyRow, None, None, table.rows() - filled.len()).add_to(&mut caveats);
+        let (rows, scored) = self.score(&self.parts.encoding.read(table)?, filled, &mut caveats)?;
+        let logits =
+            if rows.len() == table.rows() { scored } else { spread(&rows, &scored, table.rows(), classes, f64::NAN) };
+        let mut probabilities = logits.clone();
+        softmax_rows(&mut probabilities, classes);
+        Ok(Predictions {
+            classes: self.classes().to_vec(),
+            threshold: self.threshold(),
+            logits,
+            probabilities,
+            caveats,
+        })
+    }
+
+    /// Scores one row of named values. It is quickest when they come in the order of [`columns`](Self::columns).
+    ///
+    /// ```
+    /// # use logitnet::{Classifier, Table};
+    /// # let table = Table::read("examples/data/penguins.csv")?;
+    /// let model = Classifier::new().features(["island", "bill_length_mm"]).fit(&table, "species")?;
+    /// let prediction = model.predict_row(&[("island", "Dream".into()), ("bill_length_mm", 50.2.into())])?;
+    /// assert_eq!(prediction.label, Some("Chinstrap"));
+    /// # Ok::<(), logitnet::Error>(())
+    /// ```
+    pub fn predict_row(&self, cells: &[(&str, Value)]) -> Result<Prediction<'_>> {
+        let (mut inputs, mut caveats) = (vec![0.0; self.centres.len()], Vec::new());
+        let mut probabilities = vec![0.0; self.classes().len()];
+        let offset = self.parts.encoding.row(cells, &mut caveats, &mut inputs)?;
+        let class = offset.and_then(|offset| self.score_inputs(&inputs, offset, &mut probabilities));
+        caveats.extend((offset.is_some() && class.is_none()).then(|| Caveat::new(Cause::Overflow, None, None, 1)));
+        probabilities.truncate(if class.is_some() { usize::MAX } else { 0 });
+        Ok(Prediction { label: class.map(|class| self.classes()[class].as_str()), probabilities, caveats })
+    }
+
+    /// The quickest way to score one row: takes its [`inputs`](Self::inputs) in order, writes each class's probability,
+    /// and returns the predicted class's place.
+    #[inline]
+    pub fn predict_inputs(&self, inputs: &[f64], probabilities: &mut [f64]) -> Result<usize> {
+        let is_usable = inputs.len() == self.centres.len()
+            && probabilities.len() == self.classes().len()
+            && self.parts.encoding.offset.is_none();
+        is_usable
+            .then(|| self.score_inputs(inputs, 0.0, probabilities))
+            .flatten()
+            .ok_or_else(|| self.unusable(inputs.len(), probabilities.len()))
+    }
+
+    #[cold]
+    fn unusable(&self, inputs: usize, classes: usize) -> Error {
+        let message = format!(
+            "the model takes {} finite inputs and has {} classes, and got {inputs} inputs and room for {classes}",
+            self.centres.len(),
+            self.classes().len()
+        );
+        Error::data(message, "for missing values or an offset, use predict_row")
+    }
+
+    #[inline]
+    fn score_inputs(&self, inputs: &[f64], offset: f64, logits: &mut [f64]) -> Option<usize> {
+        let first = logits.len() - self.shape.outputs();
+        kernel::row_logits(&self.shape, &self.parts.parameters, inputs, &self.centres, &mut logits[first..]);
+        if let [negative, positive] = logits {
+            (*negative, *positive) = (0.0, self.link().log_odds(*positive + offset));
+        }
+        let class = logits.iter().sum::<f64>().is_finite().then(|| Scored::decide(logits, self.threshold()))?;
+        softmax_rows(logits, logits.len());
+        Some(class)
+    }
+
+    /// For each row, an interval for each class's probability, at the model's level.
+    pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
+        let (uncertainty, encoding, classes) =
+            (self.uncertainty("intervals for probabilities")?, &self.parts.encoding, self.classes().len());
+        let values = encoding.read(table)?;
+        let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
+        let (design, scores) = self.scores(&values, &rows)?;
+        let intervals = probability_intervals(
+            &design,
+            self.link(),
+            &scores,
+            &uncertainty.covariance,
+            self.centres.len(),
+            normal_quantile(uncertainty.level),
+        );
+        let all = spread(&rows, &intervals, table.rows(), classes, [f64::NAN; 2]);
+        Ok(all
+            .chunks_exact(classes)
+            .map(|row| row.iter().flatten().all(|limit| limit.is_finite()).then(|| row.to_vec()))
+            .collect())
+    }
+
+    /// Measures the model on labelled rows. If the table has the model's weight column, it is used.
+    pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
+        let Labelled { targets, logits, dropped, caveats, .. } = self.labelled(table)?;
+        let scored =
+            Scored { logits: &logits, targets: &targets, classes: self.classes().len(), threshold: self.threshold() };
+        Ok(Evaluation { rows_dropped: dropped, caveats, ..scored.evaluation(self.classes().to_vec()) })
+    }
+
+    pub(crate) fn labelled(&self, table: &Table) -> Result<Labelled> {
+        let (encoding, roles, mut caveats) = (&self.parts.encoding, &self.parts.roles, Vec::new());
+        let if_there = |name: &Option<String>| name.clone().filter(|name| table.column(name).is_ok());
+        let response = Response::read(
+            table,
+            &Roles { weights: if_there(&roles.weights), cluster: if_there(&roles.cluster), ..roles.clone() },
+            &encoding.rules,
+        )?;
+        let (values, present) = (encoding.read(table)?, response.present_rows());
+        let mut rows = present.clone();
+        for (name, column) in response.columns().iter().filter(|(_, column)| column.has_missing()) {
+            let kept = rows.filter(|row| !column.is_missing(row));
+            Caveat::new(Cause::MissingCell, Some(name), None, rows.len() - kept.len()).add_to(&mut caveats);
+            rows = kept;
+        }
+        let (rows, logits) = self.score(&values, rows, &mut caveats)?;
+        if rows.len() == 0 {
+            let help = if caveats.is_empty() {
+                "check that it has data below its header".to_owned()
+            } else {
+                listed(caveats.iter().map(Caveat::to_string))
+            };
+            return Err(Error::data(format!("{} has no row with both a label and a score", table.name()), help));
+        }
+        let targets =
+            Targets { offsets: encoding.offsets(&values, &rows), ..response.targets(&self.parts.classes, &rows)? };
+        Ok(Labelled { values, response, dropped: present.len() - rows.len(), rows, targets, logits, caveats })
+    }
+
+    /// The parameters in the order and the scale of a design's inputs.
+    pub(super) fn parameters_for(&self, design: &Design) -> Vec<f64> {
+        let (first, all) = (&self.shape.layers[0], &self.parts.parameters);
+        let rows = design.terms.iter().enumerate().flat_map(|(input, term)| {
+            all[term * first.units..][..first.units].iter().map(move |weight| weight / design.scale(input))
+        });
+        rows.chain(all[first.weights().end..].iter().copied()).collect()
+    }
+
+    /// The design of rows that can be scored, and the output units' scores on it, offset included.
+    pub(crate) fn scores(&self, values: &[Values], rows: &Picks) -> Result<(Design, Vec<f64>)> {
+        let design = self.parts.encoding.design(values, rows)?;
+        let mut scores = kernel::logits(&design, &self.shape, &self.parameters_for(&design));
+        self.parts
+            .encoding
+            .offsets(values, rows)
+            .iter()
+            .for_each(|offsets| kernel::add_scaled(&mut scores, 1.0, offsets));
+        Ok((design, scores))
+    }
+
+    /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `caveats` counts the others.
+    pub(crate) fn score(&self, values: &[Values], rows: Picks, caveats: &mut Vec<Caveat>) -> Result<(Picks, Vec<f64>)> {
+        let (rows, classes) = (self.parts.encoding.screen(values, rows, caveats), self.classes().len());
+        let (_, scores) = self.scores(values, &rows)?;
+        let logits: Vec<f64> = if classes == 2 {
+            scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect()
+        } else {
+            scores
+        };
+        let is_finite = |logits: &[f64]| logits.iter().all(|z| z.abs() < 1e307);
+        if is_finite(&logits) {
+            return Ok((rows, logits));
+        }
+        let (kept, logits): (Vec<u32>, Vec<&[f64]>) =
+            (0..).zip(logits.chunks_exact(classes)).filter(|(_, logits)| is_finite(logits)).unzip();
+        Caveat::new(Cause::Overflow, None, None, rows.len() - kept.len()).add_to(caveats);
+        Ok((rows.pick(&kept), logits.concat()))
+    }
+}
+
+/// `width` values for each of `rows`, put in their places among `total` rows.
+pub(crate) fn spread<T: Copy>(rows: &Picks, values: &[T], total: usize, width: usize, absent: T) -> Vec<T> {
+    let mut all = vec![absent; total * width];
+    rows.iter()
+        .zip(values.chunks_exact(width))
+        .for_each(|(row, values)| all[row * width..][..width].copy_from_slice(values));
+    all
+}

@@ -1,0 +1,86 @@
+//! Rows of a dataset, encoded and standardised, and the way back to the table's own terms and units.
+
+use super::Classifier;
+use crate::data::{Dataset, Encoding};
+use crate::error::{Error, Result};
+use crate::fit::Problem;
+use crate::kernel::{Column, Design, Moments, Picks, Shape, Targets};
+use crate::limits;
+
+pub(super) struct Prepared<'a> {
+    pub dataset: &'a Dataset,
+    pub rows: &'a Picks,
+    pub encoding: Encoding,
+    pub problem: Problem,
+    /// The problem's targets before any class weights.
+    pub unbalanced: Targets<f64>,
+}
+
+/// Centres and scales a column. Where a fit is exact, any centre gives the same answer, and one from the middle of the
+/// values keeps their digits even beside an extreme row. Training wants the mean.
+pub(super) fn standardise(
+    column: &mut Column,
+    moments: Moments,
+    to_mean: bool,
+    name: impl Fn() -> String,
+) -> Result<()> {
+    if !moments.constant && !(limits::MAGNITUDE.recip()..=limits::MAGNITUDE).contains(&moments.deviation) {
+        let message = format!(
+            "`{}` must hold finite numbers whose spread is between {:e} and {:e}",
+            name(),
+            limits::MAGNITUDE.recip(),
+            limits::MAGNITUDE
+        );
+        return Err(Error::new(
+            crate::ErrorKind::Limit,
+            message,
+            "change the column's units, or mark an extreme value as missing with --na",
+        ));
+    }
+    column.centre = if to_mean { moments.mean } else { moments.median };
+    column.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
+    Ok(())
+}
+
+/// A design's parameters as a model keeps them: a row for every one of its `terms`, for each unit of the table's own.
+pub(super) fn in_terms(design: &Design, shape: &Shape, parameters: &[f64], terms: usize) -> Vec<f64> {
+    let (units, weights) = (shape.layers[0].units, shape.layers[0].weights());
+    let mut spread = vec![0.0; terms * units];
+    for (input, (row, term)) in parameters[weights.clone()].chunks_exact(units).zip(&design.terms).enumerate() {
+        spread[term * units..].iter_mut().zip(row).for_each(|(to, from)| *to = from * design.scale(input));
+    }
+    spread.extend(&parameters[weights.end..]);
+    spread
+}
+
+impl Classifier {
+    pub(super) fn prepare<'a>(&self, dataset: &'a Dataset, rows: &'a Picks) -> Result<Prepared<'a>> {
+        let (unbalanced, classes) = (dataset.targets(rows)?, dataset.classes.len());
+        let mut encoding =
+            dataset.encoding(rows, &unbalanced, !self.has_hidden() && self.chosen_penalty().l1_ratio().is_none())?;
+        let parameters = Shape::classifier(encoding.width(), &self.training.layers(), classes, self.link).parameters();
+        limits::PARAMETERS.check("the model", parameters, "use fewer columns, levels or hidden units")?;
+        if encoding.reference_levels {
+            let size = (encoding.width() + 1) * if self.method == super::Method::Lda { 1 } else { classes - 1 };
+            limits::COVARIANCE.check(
+                "the model",
+                size,
+                "use --penalty l2, or leave out the columns with the most levels",
+            )?;
+        }
+
+        let mut design = encoding.design(&dataset.values, rows)?;
+        let moments = design.moments(unbalanced.weights.as_deref().map(Vec::as_slice), unbalanced.total);
+        for ((column, moments), &term) in design.columns.iter_mut().zip(moments).zip(&design.terms) {
+            standardise(column, moments, self.has_hidden(), || encoding.names_of(&[term]).concat())?;
+        }
+        encoding.centres = design.columns.iter().map(|column| column.centre).collect();
+        let targets = if self.balanced { unbalanced.balanced(rows.len(), classes) } else { unbalanced.clone() };
+        Ok(Prepared { dataset, rows, encoding, problem: Problem::new(design, targets, classes, self.link), unbalanced })
+    }
+
+    /// What each input's weight is multiplied by before it is penalised.
+    pub(super) fn penalty_factors(&self, design: &Design) -> Vec<f64> {
+        (0..design.width()).map(|input| if self.raw { design.scale(input) } else { 1.0 }).collect()
+    }
+}

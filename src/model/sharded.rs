@@ -1,0 +1,90 @@
+//! An exact fit of rows that stay on their devices.
+
+use super::fitted::Parts;
+use super::fitting::Found;
+use super::prepared::standardise;
+use super::{Classifier, Method, Model, Penalty, separated};
+use crate::data::{Columns, Encoding, Roles, Table};
+use crate::error::{ErrorKind, Result, require};
+use crate::fit::{Objective, Shard, Solver, Strengths, Survey, exact, guarded};
+use crate::kernel::{Column, Link};
+use crate::limits;
+use crate::notice::{Notice, NoticeKind};
+
+impl Classifier {
+    /// Fits rows that are spread over local or remote devices, and gives the model of all of them together.
+    ///
+    /// Only sums and one bounded sample leave the devices, so the caller's memory does not grow with the rows. The fit is
+    /// L2 or unpenalised, with no hidden layers and no standard errors. The columns are named `V1`, `V2`, ….
+    pub fn fit_shards(&self, shards: &[Shard]) -> Result<Model> {
+        self.check()?;
+        let penalty = self.chosen_penalty();
+        let is_plain =
+            self.method == Method::Network && !self.has_hidden() && self.link == Link::Logit && !self.balanced;
+        let is_smooth = penalty == Penalty::None || (penalty.l1_ratio() == Some(0.0) && !penalty.is_tuned());
+        require(
+            is_plain && is_smooth,
+            "shards take logistic or softmax regression, with an L2 penalty of a given C or with none",
+            "for anything else, fit a Table",
+        )?;
+        let infers = self.robust || self.level.is_some() || self.interval.is_some();
+        require(
+            self.column_settings() == Columns::default() && !infers && self.device.is_none(),
+            "shards have no named columns, standard errors or device to choose",
+            "leave those settings out, or fit a Table",
+        )?;
+
+        let survey = guarded(|| Survey::new(shards))?;
+        let (rows, classes, width) = (survey.rows, survey.counts.len(), survey.moments.len());
+        self.check_classes(classes)?;
+        limits::COVARIANCE.check(
+            "the model",
+            if penalty == Penalty::None { (width + 1) * (classes - 1) } else { 0 },
+            "use an L2 penalty",
+        )?;
+        let mut columns = vec![Column::new(Default::default()); width];
+        for (at, (column, &moments)) in columns.iter_mut().zip(&survey.moments).enumerate() {
+            standardise(column, moments, true, || format!("V{}", at + 1))?;
+        }
+        let encoding = Encoding::of_numbers(columns.iter().map(|column| column.centre).collect());
+        let shares: Vec<f64> = survey.counts.iter().map(|count| count / rows as f64).collect();
+        let (shards, sample) = guarded(|| survey.standardise(columns))?;
+
+        let inputs = if penalty == Penalty::None { sample.independent_inputs() } else { (0..width).collect() };
+        let (shards, sample) = (shards.select(&inputs)?, sample.select(&inputs));
+        let c = penalty.l1_ratio().map(|_| penalty.c().unwrap_or(1.0));
+        let strengths =
+            Strengths::new(&self.penalty_factors(&sample.design), c.map_or(0.0, |c| (c * rows as f64).recip()), 0.0);
+        let objective = Objective { shards: Some(&shards), ..Objective::new(&sample, strengths) };
+        let watch = |steps: usize, _: &[f64], _: &[f64]| {
+            self.listener.tell("solving", steps, None);
+            Ok(())
+        };
+        let solver = Solver { watch: &watch, most_steps: 2000, ..Solver::new(&objective) };
+        let mut solution = solver.minimise(&objective, sample.null_parameters(&shares).into());
+        if c.is_none() {
+            // Short Newton steps show that the optimum is finite. Failing that, the sample shows why it is not.
+            solution =
+                solution.and_then(|near| Solver { newton: true, most_steps: 5, ..solver }.minimise(&objective, near));
+            if solution.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotConverged) {
+                exact::unpenalised(&solver, &sample, None, &|direction| {
+                    separated::error(&sample, &encoding, direction, None)
+                })?;
+            }
+        }
+        let mut found = Found::linear(&objective, &encoding, &solution?, c.map_or(penalty, Penalty::l2));
+        found.fit.rows = rows;
+        found.fit.notices.extend(c.is_none().then(|| {
+            Notice::new(
+                NoticeKind::NoInference,
+                Vec::new(),
+                "standard errors are left out, since they would need every shard's rows",
+            )
+        }));
+        let (roles, classes) = (
+            Roles { target: Table::LABEL.to_owned(), ..Roles::default() },
+            (0..classes).map(|class| class.to_string()).collect::<Vec<_>>().into(),
+        );
+        self.assemble(Parts { roles, classes, encoding, ..Parts::default() }, found)
+    }
+}

@@ -1,0 +1,124 @@
+//! Predictions and residuals as CSV that neither a spreadsheet nor a terminal will act on.
+
+use rayon::prelude::*;
+
+use crate::data::{Caveat, Table};
+use crate::error::Result;
+use crate::model::Model;
+use crate::stats::Residual;
+use crate::text::printable;
+
+/// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number stays a number.
+fn text_cell(text: &str) -> String {
+    let mut cell = text.split('\n').map(printable).collect::<Vec<_>>().join("\n");
+    if cell.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        && !cell.replacen(',', ".", 1).parse().is_ok_and(f64::is_finite)
+    {
+        cell.insert(0, '\'');
+    }
+    // Spreadsheets in many countries split on semicolons.
+    if cell.contains([',', ';', '"', '\n']) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell }
+}
+
+/// Appends a comma, and the number in as few digits as read back exactly.
+fn push_number(line: &mut String, number: Option<f64>) {
+    line.push(',');
+    if let Some(number) = number.filter(|number| number.is_finite()) {
+        line.push_str(zmij::Buffer::new().format_finite(number));
+    }
+}
+
+/// Writes a model's predictions as CSV, one table or batch at a time: `prediction`, then `p_<class>` for every class.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PredictionCsv<'a> {
+    model: &'a Model,
+    logits: bool,
+    intervals: bool,
+    keep: Vec<String>,
+    has_header: bool,
+    caveats: Vec<Caveat>,
+}
+
+impl<'a> PredictionCsv<'a> {
+    /// A writer that has written nothing yet.
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, logits: false, intervals: false, keep: Vec::new(), has_header: false, caveats: Vec::new() }
+    }
+
+    /// Writes `z_<class>`, the logits, in place of the probabilities.
+    pub fn logits(self, logits: bool) -> Self {
+        Self { logits, ..self }
+    }
+
+    /// Adds `low_<class>` and `high_<class>`, the limits of each probability.
+    pub fn intervals(self, intervals: bool) -> Self {
+        Self { intervals, ..self }
+    }
+
+    /// Copies these columns to the end of each row. Read them with [`Reader::verbatim`](crate::Reader::verbatim).
+    pub fn keep<T: Into<String>>(self, columns: impl IntoIterator<Item = T>) -> Self {
+        Self { keep: columns.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// One line for each row of `table`, after the header if this is the first.
+    pub fn lines(&mut self, table: &Table) -> Result<String> {
+        const BLOCK: usize = 1024;
+        let (predictions, classes) = (self.model.predict(table)?, self.model.classes());
+        let intervals = self.intervals.then(|| self.model.predict_intervals(table)).transpose()?;
+        let kept: Vec<Vec<String>> = self.keep.iter().map(|name| table.text(name)).collect::<Result<_>>()?;
+        let labels: Vec<String> = classes.iter().map(|class| text_cell(class)).collect();
+        let block = |start: usize| {
+            let mut text = String::with_capacity(BLOCK * 24 * classes.len());
+            for row in start..table.rows().min(start + BLOCK) {
+                text.push_str(predictions.class(row).map_or("", |class| &labels[class]));
+                let numbers = if self.logits { predictions.logits(row) } else { predictions.probabilities(row) };
+                (0..classes.len()).for_each(|class| push_number(&mut text, numbers.map(|numbers| numbers[class])));
+                if let Some(intervals) = &intervals {
+                    (0..2 * classes.len()).for_each(|at| {
+                        push_number(&mut text, intervals[row].as_ref().map(|limits| limits[at / 2][at % 2]))
+                    });
+                }
+                kept.iter().for_each(|column| text.extend([",", &text_cell(&column[row])]));
+                text.push('\n');
+            }
+            text
+        };
+        let mut blocks: Vec<String> = (0..table.rows()).into_par_iter().step_by(BLOCK).map(block).collect();
+        if !std::mem::replace(&mut self.has_header, true) {
+            blocks.insert(0, self.header());
+        }
+        predictions.caveats().iter().for_each(|caveat| caveat.add_to(&mut self.caveats));
+        Ok(blocks.concat())
+    }
+
+    /// The rows so far that were not scored, or not as usual, counted by cause.
+    pub fn caveats(&self) -> &[Caveat] {
+        &self.caveats
+    }
+
+    fn header(&self) -> String {
+        let classes = self.model.classes();
+        let numbers = classes.iter().map(|class| format!("{}_{class}", if self.logits { "z" } else { "p" }));
+        let limits = classes
+            .iter()
+            .filter(|_| self.intervals)
+            .flat_map(|class| [format!("low_{class}"), format!("high_{class}")]);
+        let names = ["prediction".to_owned()].into_iter().chain(numbers).chain(limits).chain(self.keep.iter().cloned());
+        names.map(|name| text_cell(&name)).collect::<Vec<_>>().join(",") + "\n"
+    }
+}
+
+/// Residuals as CSV. `row` counts the table's rows from 1.
+pub fn residuals_csv(residuals: &[Residual]) -> String {
+    let mut text = "row,fitted,pearson,deviance,leverage,cooks_distance\n".to_owned();
+    for residual in residuals {
+        text.push_str(&(residual.row + 1).to_string());
+        [residual.fitted, residual.pearson, residual.deviance, residual.leverage]
+            .into_iter()
+            .for_each(|number| push_number(&mut text, Some(number)));
+        push_number(&mut text, residual.cooks_distance);
+        text.push('\n');
+    }
+    text
+}

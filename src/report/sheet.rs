@@ -1,0 +1,82 @@
+//! A report as paragraphs and tables, which the terminal and the HTML page both lay out.
+
+use std::fmt;
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::text::{printable, shortened};
+
+pub(super) enum Block {
+    /// Lines that belong together.
+    Text(Vec<String>),
+    Table(Grid),
+}
+
+pub(super) struct Grid {
+    pub title: Option<String>,
+    /// The header first. The first column holds names, and the others figures.
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Default)]
+pub(super) struct Sheet(pub Vec<Block>);
+
+impl Sheet {
+    pub fn text(&mut self, lines: impl IntoIterator<Item = String>) {
+        let lines: Vec<String> = lines.into_iter().collect();
+        self.0.extend((!lines.is_empty()).then_some(Block::Text(lines)));
+    }
+
+    pub fn table<T: Into<String>>(
+        &mut self,
+        title: Option<String>,
+        header: impl IntoIterator<Item = T>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) {
+        self.0.push(Block::Table(Grid {
+            title,
+            rows: [header.into_iter().map(Into::into).collect()].into_iter().chain(rows).collect(),
+        }));
+    }
+}
+
+impl fmt::Display for Sheet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let blocks: Vec<String> = self.0.iter().map(|block| lines(block).join("\n")).collect();
+        f.write_str(&blocks.join("\n\n"))
+    }
+}
+
+fn lines(block: &Block) -> Vec<String> {
+    let grid = match block {
+        Block::Text(lines) => return lines.iter().flat_map(|line| wrapped(&printable(line))).collect(),
+        Block::Table(grid) => grid,
+    };
+    let rows: Vec<Vec<String>> = grid
+        .rows
+        .iter()
+        .map(|row| row.iter().map(|cell| printable(&shortened(cell, 60)).into_owned()).collect())
+        .collect();
+    let widths: Vec<usize> = (0..rows[0].len())
+        .map(|at| rows.iter().filter_map(|row| row.get(at)).map(|cell| cell.width()).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Vec<String>| {
+        let padded = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
+            let gap = " ".repeat(width - cell.width());
+            if at == 0 { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
+        });
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    grid.title.iter().map(|title| printable(title).into_owned()).chain(rows.iter().map(line)).collect()
+}
+
+fn wrapped(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + word.width() < 110 => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}

@@ -1,0 +1,322 @@
+//! A fitted model in words and tables.
+
+use std::fmt;
+
+use super::figures::{count, p_value, ratio, setting, significant};
+use super::sheet::Sheet;
+use crate::data::Holds;
+use crate::kernel::Link;
+use crate::model::{ByTerm, Inference, Method, Model, OddsRatio, Penalty};
+use crate::stats::{ChiSquared, StandardErrors};
+use crate::text::{counted, grouped, listed, named};
+
+/// Rows of coefficients that are shown in all, and the fewest for one class.
+const MOST_ROWS: usize = 300;
+const LEAST_ROWS: usize = 10;
+
+/// A model described for people. See [`Model::summary`].
+#[derive(Clone, Copy, Debug)]
+pub struct Summary<'a>(pub(super) &'a Model);
+
+impl Model {
+    /// The model in words and tables, to be printed.
+    pub fn summary(&self) -> Summary<'_> {
+        Summary(self)
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.sheet().fmt(f)
+    }
+}
+
+pub(super) fn chi_squared(test: &ChiSquared) -> String {
+    let p = p_value(test.p_value);
+    format!(
+        "χ² = {} on {} df, p {}",
+        significant(test.statistic, 4),
+        grouped(test.df),
+        p.strip_prefix('<').map_or(format!("= {p}"), |bound| format!("< {bound}"))
+    )
+}
+
+impl Summary<'_> {
+    pub(super) fn sheet(&self) -> Sheet {
+        let (model, mut sheet) = (self.0, Sheet::default());
+        let (inference, ratios) = (model.inference(), model.odds_ratios());
+        sheet.text([self.title(), self.classes(), self.cost()].into_iter().chain(self.assumptions()));
+        if let Some(coefficients) = model.coefficients() {
+            self.coefficients(&mut sheet, &coefficients, ratios.as_ref(), inference.as_ref());
+            sheet.text(self.reading().into_iter().chain(self.references(ratios.is_some())).chain(self.selection()));
+        }
+        self.tuning(&mut sheet);
+        sheet.text(inference.as_ref().map_or_else(|| self.outcome(), goodness));
+        sheet
+    }
+
+    pub(super) fn title(&self) -> String {
+        let (model, fit) = (self.0, self.0.fit());
+        let kind = match (model.hidden(), model.link()) {
+            _ if fit.method == Method::Lda => "Fisher's linear discriminant".to_owned(),
+            ([], _) if model.classes().len() > 2 => "Softmax regression".to_owned(),
+            ([], Link::Logit) => "Logistic regression".to_owned(),
+            ([], link) => format!("Binary regression ({link} link)"),
+            (hidden, _) => format!(
+                "Network with hidden {} units",
+                listed(hidden.iter().map(|(units, activation)| format!("{units} {activation}")))
+            ),
+        };
+        let dropped = if fit.rows_dropped > 0 {
+            format!(" ({} left out for missing cells)", grouped(fit.rows_dropped))
+        } else {
+            String::new()
+        };
+        format!("{kind} for `{}`, fitted to {}{dropped}", model.target(), counted(fit.rows, "row"))
+    }
+
+    fn classes(&self) -> String {
+        match self.0.classes() {
+            [negative, positive] => format!(
+                "Positive class: `{positive}` (against `{negative}`), predicted when its probability is above {}",
+                setting(self.0.threshold())
+            ),
+            classes => format!("{} classes: {}", classes.len(), named(classes)),
+        }
+    }
+
+    fn cost(&self) -> String {
+        let fit = self.0.fit();
+        let (c, scale) =
+            (setting(fit.penalty.c().unwrap_or(1.0)), if fit.standardized { "standardised" } else { "raw" });
+        match fit.penalty {
+            Penalty::None => "Penalty: none".to_owned(),
+            Penalty::Firth => "Penalty: Firth's".to_owned(),
+            Penalty::ElasticNet { l1_ratio: 0.0, .. } => format!("Penalty: L2 with C = {c}, on {scale} columns"),
+            Penalty::ElasticNet { l1_ratio: 1.0, .. } => format!("Penalty: L1 with C = {c}, on {scale} columns"),
+            Penalty::ElasticNet { l1_ratio, .. } => format!(
+                "Penalty: elastic net with C = {c} and an L1 ratio of {}, on {scale} columns",
+                setting(l1_ratio)
+            ),
+        }
+    }
+
+    fn assumptions(&self) -> Vec<String> {
+        let (roles, encoding) = (&self.0.parts.roles, &self.0.parts.encoding);
+        let lines = [
+            self.0
+                .fit()
+                .balanced
+                .then(|| "Classes are weighted equally, so the probabilities assume equal class shares".to_owned()),
+            roles
+                .weights
+                .as_ref()
+                .map(|name| format!("{}: `{name}`", if roles.sampling { "Sampling weights" } else { "Row weights" })),
+            roles.trials.as_ref().map(|name| format!("Successes out of `{name}` trials")),
+            encoding.offset.map(|at| format!("Offset: `{}`", encoding.variables[at].name)),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    fn coefficients(
+        &self,
+        sheet: &mut Sheet,
+        coefficients: &ByTerm,
+        ratios: Option<&ByTerm<OddsRatio>>,
+        inference: Option<&Inference>,
+    ) {
+        let (model, terms) = (self.0, self.0.terms());
+        let (classes, is_penalised) = (model.classes(), model.fit().penalty.c().is_some());
+        let has_zeros = model.fit().penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0);
+        let interval = inference.map(|inference| {
+            format!("{}% {}interval", setting(100.0 * inference.level), if inference.profile { "profile " } else { "" })
+        });
+        for (unit, row) in coefficients.iter().enumerate().skip(usize::from(classes.len() > 2 && !is_penalised)) {
+            let ratios = ratios.map(|ratios| &ratios[unit]).filter(|ratios| ratios.iter().any(Option::is_some));
+            let mut header = vec!["term".to_owned(), "coefficient".to_owned()];
+            header.extend(interval.iter().flat_map(|interval| ["std. error", "z", "p", interval]).map(str::to_owned));
+            header.extend(ratios.iter().flat_map(|_| ["odds ratio".to_owned()].into_iter().chain(interval.clone())));
+            let line = |term: usize| {
+                let Some(coefficient) = row[term] else { return vec![terms[term].clone(), "aliased".to_owned()] };
+                let mut cells = vec![terms[term].clone(), significant(coefficient, 4)];
+                if let Some(inference) = inference {
+                    let cell = |table: &ByTerm, format: &dyn Fn(f64) -> String| {
+                        table[unit][term].map_or("-".to_owned(), format)
+                    };
+                    let limits = [&inference.conf_low, &inference.conf_high]
+                        .map(|table| cell(table, &|limit| significant(limit, 3)))
+                        .join(" to ");
+                    cells.extend([
+                        cell(&inference.std_errors, &|error| significant(error, 3)),
+                        cell(&inference.z, &|z| format!("{z:.2}")),
+                        cell(&inference.p_values, &p_value),
+                        limits,
+                    ]);
+                }
+                if let Some(odds) = ratios.and_then(|ratios| ratios[term]) {
+                    cells.extend(
+                        [ratio(odds.ratio)]
+                            .into_iter()
+                            .chain(odds.interval.map(|limits| limits.map(ratio).join(" to "))),
+                    );
+                }
+                cells
+            };
+            let shown: Vec<usize> =
+                (0..terms.len()).filter(|&term| term == 0 || !has_zeros || row[term] != Some(0.0)).collect();
+            let most = (MOST_ROWS / coefficients.len()).max(LEAST_ROWS);
+            let more =
+                (shown.len() > most).then(|| vec![format!("({} more in the JSON)", grouped(shown.len() - most))]);
+            let title = (classes.len() > 2).then(|| {
+                if is_penalised {
+                    format!("Class `{}`", classes[unit])
+                } else {
+                    format!("Class `{}` against `{}`", classes[unit], classes[0])
+                }
+            });
+            sheet.table(title, header, shown.into_iter().take(most).map(line).chain(more));
+        }
+    }
+
+    /// One odds ratio in a sentence: the first that is not 1, and never that of a column in an interaction or a power.
+    pub(super) fn reading(&self) -> Option<String> {
+        let (model, encoding, ratios) = (self.0, &self.0.parts.encoding, self.0.odds_ratios()?);
+        let (classes, unit) = (model.classes(), ratios.len() - 1);
+        let (term, odds) = ratios[unit].iter().enumerate().find_map(|(term, odds)| {
+            Some((term.checked_sub(1)?, odds.filter(|odds| odds.ratio != 1.0 && odds.ratio.is_normal())?))
+        })?;
+        let (feature, terms) = encoding.ranges().find(|(_, terms)| terms.contains(&term))?;
+        let variable = &encoding.variables[feature.0[0].variable];
+        let cause = match &variable.holds {
+            Holds::Levels { levels, .. } => {
+                let level = &levels.names()[term - terms.start + usize::from(feature.0[0].skips_first)];
+                format!("a `{}` of `{level}` rather than `{}`", variable.name, levels.names()[0])
+            }
+            _ => format!("each extra unit of {}", named(encoding.names_of(&[term]))),
+        };
+        let against = if classes.len() > 2 { format!(" against `{}`", classes[0]) } else { String::new() };
+        let opening =
+            if encoding.width() > terms.len() { "With the other columns held fixed," } else { "In this model," };
+        Some(format!(
+            "{opening} {cause} multiplies the odds of `{}`{against} by {}.",
+            classes[classes.len() - 1],
+            ratio(odds.ratio)
+        ))
+    }
+
+    fn references(&self, has_ratios: bool) -> Option<String> {
+        let (encoding, classes) = (&self.0.parts.encoding, self.0.classes());
+        let level = |variable: &crate::data::Variable| {
+            if let Holds::Levels { levels, .. } = &variable.holds {
+                Some(format!("{}={}", variable.name, levels.names().first()?))
+            } else {
+                None
+            }
+        };
+        let levels: Vec<String> =
+            encoding.variables.iter().filter_map(level).filter(|_| has_ratios || encoding.reference_levels).collect();
+        let parts = [
+            (classes.len() > 2).then(|| format!("Reference class: `{}`.", classes[0])),
+            (!levels.is_empty()).then(|| format!("Reference levels: {}.", named(levels))),
+        ];
+        parts.into_iter().flatten().reduce(|a, b| format!("{a} {b}"))
+    }
+
+    fn selection(&self) -> Option<String> {
+        let selected = self.0.fit().penalty.l1_ratio().filter(|&ratio| ratio > 0.0).map(|_| self.0.selected())?;
+        let names = if selected.is_empty() { String::new() } else { format!(": {}", named(&selected)) };
+        Some(format!(
+            "Selected {} of {}{names}. The others are exactly zero.",
+            grouped(selected.len()),
+            counted(self.0.centres.len(), "term")
+        ))
+    }
+
+    fn tuning(&self, sheet: &mut Sheet) {
+        let Some(tuning) = &self.0.fit().tuning else { return };
+        let mark = |c: f64| {
+            if c == tuning.best_c {
+                "best"
+            } else if c == tuning.one_std_error_c {
+                "within one std. error"
+            } else {
+                ""
+            }
+        };
+        let row = |at: usize| {
+            vec![
+                setting(tuning.c[at]),
+                significant(tuning.log_loss[at], 4),
+                significant(tuning.std_error[at], 2),
+                mark(tuning.c[at]).to_owned(),
+            ]
+        };
+        sheet.table(
+            Some(format!("Choice of C by {}-fold cross-validation", tuning.folds)),
+            ["C", "log loss", "std. error", ""],
+            (0..tuning.c.len()).map(row),
+        );
+        let [best, simplest] = [tuning.best_c, tuning.one_std_error_c].map(setting);
+        sheet.text([format!("The model uses the best C, {best}. The strongest penalty within one standard error of it is C = {simplest}.")]);
+    }
+
+    fn outcome(&self) -> Vec<String> {
+        let (fit, mut lines) = (self.0.fit(), Vec::new());
+        let values = format!(
+            "Log-likelihood {}, objective {}",
+            significant(fit.log_likelihood, 5),
+            significant(fit.objective, 5)
+        );
+        if let Some(best) = fit.best_epoch {
+            let kept = fit.history.get(best.wrapping_sub(1)).and_then(|epoch| epoch.validation_cost);
+            let kept = kept.map_or(" on every row".to_owned(), |cost| {
+                format!("; kept epoch {}, with a validation cost of {}", grouped(best), significant(cost, 4))
+            });
+            let sizes =
+                format!("{} and {}", counted(self.0.centres.len(), "input"), counted(self.0.parameters(), "parameter"));
+            return vec![
+                format!("{sizes}, trained for {}{kept}.", counted(fit.iterations, "epoch")),
+                format!("{values}."),
+            ];
+        }
+        lines.push(if fit.method == Method::Lda {
+            format!("{values}.")
+        } else {
+            format!("{values}; converged in {}.", counted(fit.iterations, "step"))
+        });
+        lines.extend(
+            fit.penalty.c().map(|_| {
+                "A penalised fit has no standard errors or p-values; for those, pass --penalty none.".to_owned()
+            }),
+        );
+        lines
+    }
+}
+
+fn goodness(inference: &Inference) -> Vec<String> {
+    let [deviance, null] = [inference.deviance, inference.null_deviance].map(|value| significant(value, 5));
+    let criteria = inference
+        .aic
+        .zip(inference.bic)
+        .map_or(String::new(), |(aic, bic)| format!(" AIC {}, BIC {}.", significant(aic, 5), significant(bic, 5)));
+    let errors = match inference.errors {
+        StandardErrors::Model => None,
+        StandardErrors::Robust => Some("Standard errors are robust (HC0).".to_owned()),
+        StandardErrors::Clustered(clusters) => {
+            Some(format!("Standard errors allow for {}.", counted(clusters, "cluster")))
+        }
+        StandardErrors::Normal => Some("Standard errors assume normal classes with one covariance.".to_owned()),
+    };
+    let lines = [
+        Some(format!(
+            "Deviance {deviance} on {} degrees of freedom; null deviance {null}.{criteria}",
+            count(inference.residual_df.round())
+        )),
+        Some(format!("McFadden's R² {:.3}, Nagelkerke's R² {:.3}.", inference.mcfadden_r2, inference.nagelkerke_r2)),
+        inference
+            .model_test
+            .map(|test| format!("Likelihood-ratio test against the null model: {}.", chi_squared(&test))),
+        errors,
+    ];
+    lines.into_iter().flatten().collect()
+}

@@ -1,0 +1,109 @@
+//! A comparison's verdict in words and a table.
+
+use std::fmt;
+
+use super::figures::{metric, significant};
+use super::sheet::Sheet;
+use crate::compare::{Candidate, Score, Verdict};
+use crate::text::{counted, grouped};
+
+impl Verdict {
+    /// The recommendation and its reason, in plain words.
+    pub fn finding(&self) -> String {
+        let (chosen, best) = (self.recommended(), self.best());
+        let neuron = if self.dataset.classes.len() == 2 { "One neuron" } else { "One softmax layer" };
+        let others = |has_hidden: bool| {
+            self.scores.iter().filter(move |score| {
+                score.candidate.hidden().is_empty() != has_hidden && score.candidate != Candidate::Baseline
+            })
+        };
+        let linear = others(false).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let answer = match &chosen.candidate {
+            Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
+            Candidate::Lda | Candidate::Logistic if others(true).next().is_some() => format!("{neuron} is enough"),
+            Candidate::Hidden(_) if linear.is_some() => "Hidden layers earn their keep".to_owned(),
+            _ => "Of these models".to_owned(),
+        };
+        let mut reason = if chosen == best {
+            format!("has the lowest log loss, {}", significant(chosen.log_loss, 3))
+        } else {
+            format!(
+                "is the smallest model within one standard error of the best, `{}`, with a log loss of {}",
+                best.candidate,
+                significant(chosen.log_loss, 3)
+            )
+        };
+        if let Some(linear) = linear.filter(|_| !chosen.candidate.hidden().is_empty()) {
+            reason += &format!(" against {} for `{}`", significant(linear.log_loss, 3), linear.candidate);
+        }
+        format!("{answer}: use `{}`, which {reason}.", chosen.candidate)
+    }
+
+    pub(super) fn sheet(&self) -> Sheet {
+        let (mut sheet, classes) = (Sheet::default(), self.dataset.classes.names());
+        let how =
+            self.folds.map_or("on a test table of".to_owned(), |folds| format!("by {folds}-fold cross-validation on"));
+        let dropped = if self.rows_dropped > 0 {
+            format!(" ({} left out for all)", grouped(self.rows_dropped))
+        } else {
+            String::new()
+        };
+        let note = if let [_, positive] = classes {
+            format!("Positive class: `{positive}`")
+        } else {
+            format!("{} classes; AUC and average precision are means over each class against the rest", classes.len())
+        };
+        let balanced = self
+            .classifier
+            .balanced
+            .then(|| "Classes are weighted equally, so the probabilities assume equal class shares".to_owned());
+        sheet.text(
+            [
+                format!(
+                    "Models for `{}`, compared {how} {}{dropped}",
+                    self.dataset.settings.roles.target,
+                    counted(self.rows, "row")
+                ),
+                note,
+            ]
+            .into_iter()
+            .chain(balanced),
+        );
+        let row = |score: &Score| {
+            let behind = if score == self.best() {
+                "best".to_owned()
+            } else {
+                format!("{} ± {}", metric(score.behind_best), metric(score.behind_best_std_error))
+            };
+            let name = format!("{} {}", if score == self.recommended() { "*" } else { " " }, score.candidate);
+            vec![
+                name,
+                grouped(score.parameters),
+                metric(score.log_loss),
+                behind,
+                metric(score.accuracy),
+                metric(score.roc_auc),
+                metric(score.average_precision),
+                format!("{:.2}", score.seconds),
+            ]
+        };
+        sheet.table(
+            None,
+            ["  model", "parameters", "log loss", "behind best ± s.e.", "accuracy", "AUC", "avg. precision", "seconds"],
+            self.scores.iter().map(row),
+        );
+        sheet.text(
+            self.failures
+                .iter()
+                .map(|(candidate, error)| format!("`{candidate}` could not be fitted: {}.", error.message())),
+        );
+        sheet.text([self.finding()]);
+        sheet
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.sheet().fmt(f)
+    }
+}

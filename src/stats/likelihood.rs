@@ -1,0 +1,78 @@
+//! Deviances and likelihood-ratio tests.
+
+use serde::{Deserialize, Serialize};
+
+use super::tails::chi_squared_p;
+use crate::error::Result;
+use crate::fit::{Objective, Problem, Solver, exact};
+use crate::kernel::{Labels, Targets};
+
+/// A test whose statistic has a χ² distribution if the simpler model is true.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ChiSquared {
+    /// The statistic.
+    pub statistic: f64,
+    /// Its degrees of freedom.
+    pub df: usize,
+    /// The chance of one at least as large.
+    pub p_value: f64,
+}
+
+impl ChiSquared {
+    /// `None` without a degree of freedom.
+    pub(crate) fn new(statistic: f64, df: usize) -> Option<Self> {
+        (df > 0).then(|| Self { statistic: statistic.max(0.0), df, p_value: chi_squared_p(statistic, df) })
+    }
+}
+
+/// The likelihood-ratio test of leaving out one column or interaction, with all its terms.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ColumnTest {
+    /// What is left out.
+    pub name: String,
+    /// `None` if all its terms are aliased.
+    pub test: Option<ChiSquared>,
+}
+
+/// What a fit's log-likelihood is measured against.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Likelihood {
+    /// Of the model with only intercepts, and the offset.
+    pub null: f64,
+    /// Of a model that fits every row exactly. It is 0 unless rows are groups of trials.
+    pub saturated: f64,
+    /// The number of observations: rows, each as often as it counts.
+    pub count: f64,
+}
+
+/// For successes out of trials: the sum of the log binomial coefficients, and the saturated log-likelihood with them.
+pub(crate) fn binomial_constants(targets: &Targets<f64>, trials: Option<&[f64]>) -> (f64, f64) {
+    let (Labels::Shares(shares), Some(trials)) = (&targets.labels, trials) else { return (0.0, 0.0) };
+    let (mut coefficients, mut entropy) = (0.0, 0.0);
+    for (row, (&y, &n)) in shares.iter().zip(trials).enumerate().filter(|(_, (y, _))| y.fract() != 0.0) {
+        let successes = (y * n).round();
+        coefficients += targets.weight(row) / n
+            * (libm::lgamma(n + 1.0) - libm::lgamma(successes + 1.0) - libm::lgamma(n - successes + 1.0));
+        entropy -= targets.weight(row) * (y * y.ln() + (1.0 - y) * (-y).ln_1p());
+    }
+    (coefficients, coefficients - entropy)
+}
+
+/// The highest log-likelihood, less any binomial coefficients, of the model without the inputs that are `dropped`.
+pub(crate) fn maximum_without(problem: &Problem, dropped: impl Fn(usize) -> bool) -> Result<f64> {
+    let kept: Vec<usize> = (0..problem.design.width()).filter(|&input| !dropped(input)).collect();
+    if kept.is_empty() && problem.targets.offsets.is_none() {
+        return Ok(problem
+            .class_shares()
+            .iter()
+            .filter(|&&share| share > 0.0)
+            .map(|share| share * share.ln())
+            .sum::<f64>()
+            * problem.targets.total);
+    }
+    let smaller = problem.select(&kept);
+    let objective = Objective::unpenalised(&smaller);
+    Ok(-exact::penalised(&Solver::new(&objective), &objective, None)?.value * problem.targets.total)
+}
