@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 
 use super::Decimal;
-use super::column::word_cell;
+use super::column::{word_cell, word_of};
 use super::number::{is_code, parse_plain};
-use super::records::{count_lines, field, is_line_end, next_line};
+use super::records::{count_lines, field, is_line_end, next_line, short_field};
 
 /// What is known of the file before a piece is parsed.
 pub(super) struct Format {
@@ -28,12 +28,42 @@ pub(super) enum Fault {
 /// A column's distinct words, each with its first row and the number of cells that point to it.
 pub(super) type Words<'a> = IndexMap<Cow<'a, [u8]>, (usize, usize), foldhash::fast::RandomState>;
 
+/// The words of short fields that were seen lately, found by their bytes as one number.
+struct Recent(Vec<(u128, u32, u32)>);
+
+impl Recent {
+    fn new(text: &[u8]) -> Self {
+        Self(vec![(0, u32::MAX, 0); (text.len() / 64).next_power_of_two().min(1 << 13)])
+    }
+
+    #[inline(always)]
+    fn place(&self, bytes: u128, column: usize) -> usize {
+        let mixed = (bytes as u64 ^ ((bytes >> 64) as u64).rotate_left(29) ^ (column as u64) << 52)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mixed >> 51) as usize & (self.0.len() - 1)
+    }
+
+    #[inline(always)]
+    fn get(&self, bytes: u128, column: usize) -> Option<usize> {
+        let (known, of_column, word) = self.0[self.place(bytes, column)];
+        (known == bytes && of_column as usize == column).then_some(word as usize)
+    }
+
+    fn set(&mut self, bytes: u128, column: usize, word: usize) {
+        let place = self.place(bytes, column);
+        self.0[place] = (bytes, column as u32, word as u32);
+    }
+}
+
 pub(super) struct Chunk<'a> {
     /// Column after column, each `capacity` long.
     cells: Vec<f64>,
     capacity: usize,
     pub rows: usize,
     pub words: Vec<Words<'a>>,
+    /// For each column, a bit for each small whole number whose spelling is among its words.
+    spelled: Vec<u32>,
+    recent: Recent,
     /// Rows whose cells are all empty.
     pub blanks: Vec<usize>,
     /// `(row, line)`, both from 0, wherever a row is not on the line after the row before.
@@ -53,6 +83,8 @@ impl<'a> Chunk<'a> {
             capacity,
             rows: 0,
             words,
+            spelled: vec![0; width],
+            recent: Recent::new(text),
             blanks: Vec::new(),
             jumps: Vec::new(),
             lines: 0,
@@ -86,21 +118,19 @@ impl<'a> Chunk<'a> {
                 Some((value, end)) => {
                     self.cells[column * self.capacity + self.rows] = value;
                     // `1.0` may be a label, which keeps its spelling.
-                    if text[end - 1] == b'0' && value.abs() < 10.0 && end - at > 2 && value == f64::from(value as i32) {
+                    let (whole, spelled) = (value as i32, &mut self.spelled[column]);
+                    let bit = u32::from((value == f64::from(whole)) & (whole.unsigned_abs() < 10) & (end - at > 2))
+                        << (whole & 31);
+                    if bit & !*spelled != 0 {
+                        *spelled |= bit;
                         self.words[column].entry(text[at..end].into()).or_insert((self.rows, 0));
                     }
                     reach = column + 1;
                     end
                 }
                 None => {
-                    let (cell, end) = field(text, at, delimiter).map_err(|_| Fault::OpenQuote)?;
-                    if cell.len() < end - at {
-                        self.lines += count_lines(&text[at..end]);
-                    }
-                    reach = if cell.is_empty() { reach } else { column + 1 };
-                    if column < width {
-                        self.unusual(column, cell, format.decimal.filter(|_| is_numeric));
-                    }
+                    let (end, is_filled) = self.other(text, at, column, format)?;
+                    reach = if is_filled { column + 1 } else { reach };
                     end
                 }
             };
@@ -123,6 +153,33 @@ impl<'a> Chunk<'a> {
         self.blanks.extend((reach == 0).then_some(self.rows));
         self.rows += 1;
         Ok(next_line(text, end))
+    }
+
+    /// Reads a field that is not a plain number, and returns where it ends and whether it is filled.
+    #[inline(always)]
+    fn other(&mut self, text: &'a [u8], at: usize, column: usize, format: &Format) -> Result<(usize, bool), Fault> {
+        let (short, slot) = (short_field(text, at, format.delimiter), column * self.capacity + self.rows);
+        if let Some((bytes, end)) = short
+            && let Some(word) = self.recent.get(bytes, column)
+        {
+            self.cells[slot] = word_cell(word);
+            self.words[column][word].1 += 1;
+            return Ok((end, true));
+        }
+        let (cell, end) = field(text, at, format.delimiter).map_err(|_| Fault::OpenQuote)?;
+        if cell.len() < end - at {
+            self.lines += count_lines(&text[at..end]);
+        }
+        let is_filled = !cell.is_empty();
+        if let Some(&verbatim) = format.verbatim.get(column) {
+            self.unusual(column, cell, format.decimal.filter(|_| !verbatim));
+            if let Some(((bytes, _), word)) =
+                short.filter(|short| is_filled && short.1 == end).zip(word_of(self.cells[slot]))
+            {
+                self.recent.set(bytes, column, word);
+            }
+        }
+        Ok((end, is_filled))
     }
 
     /// Stores a cell that is not a plain number: a word, or a number with quotes, spaces or separators.

@@ -109,15 +109,17 @@ impl Column {
 
     pub fn numbers(&self, table: &Table, rules: &Rules) -> Result<Numbers> {
         let (decimal, markers) = (table.decimal(rules), rules.numeric_markers(&self.name));
+        let is_missing = |word: &Word| word.count == 0 || rules.is_missing(&self.name, &word.text);
+        if markers.is_empty() && self.words.iter().all(is_missing) {
+            return Ok(Numbers { values: self.cells.clone(), has_missing: self.words_in_use().next().is_some() });
+        }
         let value = |word: &Word| match decimal.unwrap_or(Decimal::Point).parse(&word.text) {
-            _ if word.count == 0 || rules.is_missing(&self.name, &word.text) => Ok(f64::NAN),
+            _ if is_missing(word) => Ok(f64::NAN),
             Some(number) if decimal.is_some() || !is_ambiguous(&word.text) => Ok(number),
             _ => Err(self.stray(table, word, decimal)),
         };
         let values = self.words.iter().map(value).collect::<Result<Vec<f64>>>()?;
-        if markers.is_empty() && values.iter().all(|value| value.is_nan()) {
-            return Ok(Numbers { values: self.cells.clone(), has_missing: self.words_in_use().next().is_some() });
-        }
+
         let numbers = self.cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| values[word]));
         let values: Vec<f64> =
             numbers.map(|number| if markers.contains(&number) { f64::NAN } else { number }).collect();

@@ -141,7 +141,17 @@ impl<'a> Delimited<'a> {
                 chunks.push(chunk);
             }
             limits::ROWS.check(&origin.file, rows, "fit a sample, or shards")?;
+            // Room for the whole file at once, since a column that grows leaves its old copies with the allocator.
+            let expected = self
+                .source
+                .share_done()
+                .filter(|_| all && self.started)
+                .map(|share| (1.03 * rows as f64 / share) as usize);
             let append = |(at, column): (usize, &mut Growing)| {
+                if let Some(expected) = expected.filter(|_| column.cells.capacity() < rows) {
+                    // The guess can be far too high, and then the column just grows.
+                    let _ = column.cells.try_reserve(expected - column.cells.len());
+                }
                 chunks.iter().try_for_each(|chunk| column.append(chunk, at)).err()
             };
             if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {

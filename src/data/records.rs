@@ -66,6 +66,19 @@ pub(super) fn field(text: &[u8], start: usize, delimiter: u8) -> Result<(Cow<'_,
     Ok((inside.iter().copied().filter(keep).collect(), end))
 }
 
+/// The bytes from `start` up to the next delimiter or line end as one number, and where they end, if they are under 16.
+#[inline(always)]
+pub(super) fn short_field(text: &[u8], start: usize, delimiter: u8) -> Option<(u128, usize)> {
+    const ONES: u128 = u128::MAX / 255;
+    let bytes = u128::from_le_bytes(*text.get(start..)?.first_chunk()?);
+    // Marks the first byte that is below `limit`, and perhaps later ones.
+    let below = |bytes: u128, limit: u8| bytes.wrapping_sub(ONES * u128::from(limit)) & !bytes & (ONES << 7);
+    let length =
+        (below(bytes ^ (ONES * u128::from(delimiter)), 1) | below(bytes, b'\r' + 1)).trailing_zeros() as usize / 8;
+    let ends = length < 16 && (text[start + length] == delimiter || is_line_end(text[start + length]));
+    ends.then(|| (bytes & ((1 << (8 * length)) - 1), start + length))
+}
+
 /// Where the last record that is certainly complete ends. `text` starts at the start of a record.
 pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> Option<usize> {
     // A last CR may be half of a CRLF.

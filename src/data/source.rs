@@ -51,6 +51,11 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// The share of a file that has been handed out, if its size is known.
+    pub fn share_done(&self) -> Option<f64> {
+        Some(((self.read - self.pending.len()) as f64 / self.size? as f64).clamp(1e-9, 1.0))
+    }
+
     /// How much of the pending text is whole records, after reading about `bytes` or, if more, one record.
     pub fn whole(&mut self, mut bytes: usize, delimiter: Option<u8>) -> Result<usize> {
         loop {

@@ -1,7 +1,8 @@
 //! From a gradient to a step, and when to pay for better curvature.
 //!
 //! The solver starts with the best Hessian that costs only a few passes, and L-BFGS makes up for what that lacks. Once
-//! slow progress has cost as much as the next level of detail would, it buys that level.
+//! slow progress has cost a third of what the next level of detail would, and the steps still to go would cost more
+//! than all of it, the solver buys that level.
 
 use super::hessian::{Detail, Hessian};
 use super::lasso;
@@ -64,15 +65,22 @@ fn affordable(objective: &Objective) -> impl DoubleEndedIterator<Item = (Detail,
 impl Curvature {
     pub(super) fn new(objective: &Objective, point: &Point, newton: bool) -> Result<Self> {
         let cost = |detail: Detail| detail.cost(objective).unwrap_or(f64::INFINITY);
-        // Passes over shards cost far more than those over their sample.
-        let first_cost = if objective.shards.is_some() { 20.0 * FIRST_COST } else { FIRST_COST };
+        // Passes over shards cost far more than those over their sample, and under L1 a diagonal takes many more.
+        let first_cost =
+            if objective.shards.is_some() || objective.strengths.has_lasso() { 15.0 * FIRST_COST } else { FIRST_COST };
+        let is_dense = 2 * objective.problem.design.columns.len() > objective.problem.design.width();
         let detail = match affordable(objective).rfind(|&(detail, cost)| {
             cost <= first_cost
                 && (detail < Detail::Exact
                     || cost <= NEWTON_COST.max(1.5 * Detail::Sampled.cost(objective).unwrap_or(cost)))
         }) {
             _ if newton || objective.firth => Detail::Exact,
-            best => best.map_or(Detail::Diagonal, |(detail, _)| detail),
+            Some((detail, _)) if detail > Detail::Diagonal => detail,
+            // Dense columns are usually correlated, so a diagonal would soon be given up.
+            _ => affordable(objective)
+                .skip(1)
+                .find(|&(_, cost)| is_dense && cost <= 15.0 * FIRST_COST)
+                .map_or(Detail::Diagonal, |(detail, _)| detail),
         };
         let every_step = newton || objective.firth || (detail == Detail::Exact && cost(detail) <= NEWTON_COST);
         Ok(Self {
@@ -91,13 +99,15 @@ impl Curvature {
         Self { memory: Memory::default(), spent: 0, promises: Vec::new(), is_own: false, ..self }
     }
 
-    /// For a larger problem, which has its own costs.
-    pub(super) fn for_more_rows(self) -> Self {
-        Self {
-            every_step: false,
-            detail: if self.detail == Detail::Exact { Detail::Sampled } else { self.detail },
-            ..self
-        }
+    /// A sample's curvature at its solution, for the problem that it was drawn from.
+    pub(super) fn for_more_rows(self, sample: &Objective, parameters: &[f64]) -> Option<Self> {
+        let detail = if self.detail == Detail::Exact { Detail::Sampled } else { self.detail };
+        Some(Self { hessian: Hessian::new(self.detail, sample, parameters)?, every_step: false, detail, ..self })
+    }
+
+    /// Whether steps are Newton's own, so that each squares the error that is left.
+    pub(super) fn is_newton(&self, objective: &Objective) -> bool {
+        self.every_step && self.is_own && !objective.firth && objective.shards.is_none() && self.factor().is_some()
     }
 
     /// The factor of the whole Hessian, if that is what this is.
@@ -169,13 +179,12 @@ impl Curvature {
         let rate =
             if age < 2 { 0.01 } else { (promised / self.promises[age / 2 - 1]).powf((recent.len() as f64).recip()) };
         let steps_left = if rate < 1.0 { (tolerance / promised).ln() / rate.ln() } else { f64::INFINITY };
-        let repays = |steps: usize, cost: f64| steps as f64 >= cost && steps_left > cost + 5.0;
-        let has_moved = !self.is_own
-            || self.detail == Detail::Exact
-            || self.promises.iter().map(|promise| promise.sqrt()).sum::<f64>() > 0.1;
+        let repays = |steps: usize, cost: f64| steps as f64 >= cost / 3.0 && steps_left > cost + 5.0;
+        let distance: f64 = self.promises.iter().map(|promise| promise.sqrt()).sum();
+        let has_moved = !self.is_own || self.detail == Detail::Exact || (distance > 0.1 && 2 * age >= self.spent);
         if let Some((detail, _)) = affordable(objective)
             .find(|&(detail, _)| detail > self.detail)
-            .filter(|&(_, cost)| repays(self.spent, cost + 3.0))
+            .filter(|&(_, cost)| repays(self.spent, cost) && self.spent > 2)
         {
             (self.detail, self.spent) = (detail, 0);
         } else if !(self.every_step || (has_moved && self.detail.cost(objective).is_some_and(|cost| repays(age, cost))))

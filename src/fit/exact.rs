@@ -44,7 +44,9 @@ fn warm_start(objective: &Objective) -> Solution {
     match from_start(&Solver { tolerance: 1e-4, most_steps: 200, ..Solver::new(&objective) }, &objective, null.clone())
     {
         Ok(solution) => Solution {
-            curvature: solution.curvature.map(|curvature| curvature.for_more_rows()),
+            curvature: solution
+                .curvature
+                .and_then(|curvature| curvature.for_more_rows(&objective, &solution.parameters)),
             ..solution.parameters.into()
         },
         Err(_) => null,

@@ -26,7 +26,7 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
     let (problem, lasso) = (objective.problem, &objective.strengths.lasso);
     let (width, outputs) = (problem.design.width(), problem.outputs());
     // A start that is itself a solution, as along a path, needs no rough round.
-    let (mut is_rough, mut is_solved, mut working) = (solution.value.is_nan(), false, Vec::new());
+    let (mut is_rough, mut is_solved, mut round) = (solution.value.is_nan(), false, 0);
     let mut is_in = vec![false; width];
     loop {
         let point = objective.evaluate(solution.parameters.clone())?;
@@ -45,25 +45,34 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         if wrongly_out == 0 && is_solved {
             return Ok(solution);
         }
-        if wrongly_out > 0 || solution.steps == 0 || working.is_empty() {
-            // Inputs leave the set only in rough rounds, which are few, so the loop ends.
-            working = (0..width).filter(|input| is_used(input) || (is_in[*input] && !is_rough)).collect();
-            candidates.retain(|&(_, input)| is_rough || !is_in[input]);
-            candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-            candidates.truncate(working.len().max(100));
-            working.extend(candidates.iter().map(|&(_, input)| input));
-            working.sort_unstable();
-            is_in.fill(false);
-            working.iter().for_each(|&input| is_in[input] = true);
-            solution.curvature = None;
-        }
-        is_rough &= 10 * wrongly_out > working.len() && solution.steps < 50;
+        // Inputs leave the set only in the first rounds, so the loop ends.
+        let mut working: Vec<usize> =
+            (0..width).filter(|input| is_used(input) || (is_in[*input] && round > 10)).collect();
+        candidates.retain(|&(_, input)| round <= 10 || !is_in[input]);
+        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let wish_to_enter = candidates.partition_point(|&(pull, _)| pull > 1.0);
+        candidates.truncate((2 * wish_to_enter + 20 + working.len() / 8).min(working.len().max(200)));
+        working.extend(candidates.iter().map(|&(_, input)| input));
+        working.sort_unstable();
+        is_in.fill(false);
+        working.iter().for_each(|&input| is_in[input] = true);
+        is_rough &= 5 * wrongly_out > working.len() && round < 10;
+        round += 1;
 
         let places: Vec<usize> =
             working.iter().chain(&[width]).flat_map(|input| input * outputs..(input + 1) * outputs).collect();
         let part = problem.select(&working);
-        let start = Solution { parameters: places.iter().map(|&at| point.parameters[at]).collect(), ..solution };
-        let tolerance = if is_rough { solver.tolerance.max(1e-2) } else { solver.tolerance };
+        let start = Solution {
+            parameters: places.iter().map(|&at| point.parameters[at]).collect(),
+            curvature: None,
+            ..solution
+        };
+        // The last step, which is not checked, takes off at least 99% of what is left.
+        let tolerance = if is_rough {
+            solver.tolerance.max(1e-2)
+        } else {
+            solver.tolerance.max((100.0 * solver.tolerance).min(1e-12))
+        };
         let solved = Solver { tolerance, ..*solver }
             .minimise(&Objective::new(&part, objective.strengths.select(&working)), start)?;
         let mut parameters = vec![0.0; point.parameters.len()];
@@ -100,11 +109,12 @@ pub(super) fn descend(matrix: &Mat<f64>, point: &Point, lasso: &[f64]) -> (Vec<f
     for round in 1..=2000 {
         let gain = model.sweep();
         gained += gain;
-        // Far from the optimum the model itself is only roughly right.
-        if gain <= gained * (gained / point.value).clamp(1e-8, 1e-4) || gain < 1e-30 * point.value {
+        // The model itself is only roughly right, the more so the farther from the optimum.
+        if gain <= gained * (gained / point.value).clamp(1e-5, 1e-3) || gain < 1e-30 * point.value {
             break;
         }
-        if round % (10 + lasso.len() / 8) == 0 {
+        // Close to the optimum the signs are settled, and one jump gets there.
+        if round % (10 + lasso.len() / 12) == 0 || (round == 3 && gained < 1e-3 * point.value) {
             model.jump();
         }
     }
@@ -147,8 +157,14 @@ impl Quadratic<'_> {
     fn jump(&mut self) {
         let (slopes, weights) = (slopes(&self.at, self.lasso), self.at.parameters.clone());
         let used: Vec<usize> = (0..weights.len()).filter(|&at| weights[at] != 0.0).collect();
-        let damped = |i: usize, j: usize| self.matrix[(used[i], used[j])] * if i == j { 1.0 + 1e-11 } else { 1.0 };
-        let Some(factor) = Cholesky::damped(&Mat::from_fn(used.len(), used.len(), damped)) else { return };
+        let mut lower = Mat::zeros(used.len(), used.len());
+        for (j, &at) in used.iter().enumerate() {
+            let (from, to) = (self.matrix.col_as_slice(at), &mut lower.col_as_slice_mut(j)[j..]);
+            to.iter_mut().zip(&used[j..]).for_each(|(to, &other)| *to = from[other]);
+            // A softmax's classes, or more inputs than rows, can make it singular.
+            to[0] *= 1.0 + 1e-11;
+        }
+        let Some(factor) = Cholesky::new(lower) else { return };
         let mut direction: Vec<f64> = used.iter().map(|&at| -slopes[at]).collect();
         factor.solve(&mut direction);
         let reach = |(&at, &change): (&usize, &f64)| {

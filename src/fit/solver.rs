@@ -55,7 +55,12 @@ impl Solver<'_> {
             (self.watch)(steps, &point.parameters, &step.direction)?;
             // Firth's objective can be of either sign.
             let size = if objective.firth { point.value.abs().max(0.01) } else { point.value };
-            let tolerance = if step.decrease >= promised { self.tolerance.max(SURE) } else { self.tolerance };
+            let tolerance = self.tolerance.max(match step.decrease / promised {
+                1.0.. => SURE,
+                // The last step squares what is left. A covariance, though, is found before that step.
+                ..1e-3 if curvature.is_newton(objective) && !self.newton && steps > 0 => 1e-10,
+                _ => 0.0,
+            });
             if step.decrease <= tolerance * size && (!self.newton || step.is_short(&point)) {
                 let (parameters, value) = (step.from(&point, 1.0), point.value - step.decrease / 2.0);
                 return Ok(Solution { parameters, value, steps: start.steps + steps + 1, curvature: Some(curvature) });

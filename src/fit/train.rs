@@ -32,6 +32,8 @@ pub(crate) struct Trained {
     pub shape: Shape,
     pub parameters: Vec<f64>,
     pub history: Vec<Epoch>,
+    /// Its mean cross-entropy on all rows.
+    pub loss: f64,
     /// The epoch whose weights these are, from 1.
     pub best_epoch: usize,
 }
@@ -143,11 +145,16 @@ impl Trainer<'_> {
                 best = Some((cost, epoch + 1, parameters.clone()));
             }
         }
+
         let (best_epoch, parameters) =
             best.map_or((history.len(), parameters), |(_, epoch, parameters)| (epoch, parameters));
+        let loss = store
+            .cost(&shape, parameters.clone(), &[rows, held_back].concat())
+            .try_into_scalar()
+            .map_err(Error::device)?;
         let mut parameters: Vec<f64> = parameters.try_into_vec_as().map_err(Error::device)?;
         uncentre(&true_shape, &mut parameters);
-        Ok(Trained { shape: true_shape, parameters, history, best_epoch })
+        Ok(Trained { shape: true_shape, parameters, history, loss, best_epoch })
     }
 
     /// The rows to train on, and those held back: the same share of each class. Too few to judge by are none.

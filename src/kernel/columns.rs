@@ -2,7 +2,6 @@
 //!
 //! Folding the centres into the intercept instead would lose the digits of a column such as a timestamp.
 
-use std::array::from_fn;
 use std::sync::Arc;
 
 use pulp::{Arch, Simd, WithSimd};
@@ -34,19 +33,6 @@ pub(super) struct Piece<'a> {
     pub values: &'a [f64],
     pub centre: f64,
     pub scale: f64,
-}
-
-impl Piece<'_> {
-    /// The centred values in vector number `at`. Lanes past the last row hold something finite.
-    #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, at: usize) -> S::f64s {
-        let (whole, rest) = S::as_simd_f64s(self.values);
-        let values = whole.get(at).copied().unwrap_or_else(
-            #[inline(always)]
-            || simd.partial_load_f64s(rest),
-        );
-        simd.sub_f64s(values, simd.splat_f64s(self.centre))
-    }
 }
 
 /// Calls `$block::<_, UNITS>` on even runs of units, each as long as the vector registers allow.
@@ -85,11 +71,12 @@ pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], strid
             let weighted = pieces.iter().copied().zip(weights.chunks_exact(units));
             let used: Vec<_> = weighted.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0)).collect();
             for (at, group) in used.chunks(STREAMS).enumerate() {
+                // Runs of a column are too short for the CPU to see them coming, so the next ones are asked for.
                 let next = used.get((at + 1) * STREAMS..).unwrap_or_default();
                 for_unit_runs!(S, units, |first| combine(
                     simd,
                     group,
-                    next,
+                    if first == 0 { next } else { &[] },
                     first,
                     &mut tile[first * stride..],
                     stride
@@ -110,28 +97,37 @@ fn combine<S: Simd, const UNITS: usize>(
     stride: usize,
 ) {
     const VECTORS: usize = 4;
-    let mut factors = [[0.0; UNITS]; STREAMS];
+    let (run, mut factors) = (VECTORS * S::F64_LANES, [[0.0; UNITS]; STREAMS]);
     for (factors, (piece, weights)) in factors.iter_mut().zip(group) {
-        *factors = from_fn(|unit| weights[first + unit] * piece.scale);
-    }
-    // Runs of a column are too short for the CPU to see them coming.
-    let next = if first == 0 { &next[..next.len().min(STREAMS)] } else { &[] };
-    let (tile, stride) = (S::as_mut_simd_f64s(tile).0.as_chunks_mut::<VECTORS>().0, stride / S::F64_LANES / VECTORS);
-    for at in 0..stride {
-        for (piece, _) in next {
-            for line in 0..(VECTORS * S::F64_LANES).div_ceil(8) {
-                prefetch(piece.values, at * VECTORS * S::F64_LANES + 8 * line);
-            }
+        for (factor, weight) in factors.iter_mut().zip(&weights[first..]) {
+            *factor = weight * piece.scale;
         }
+    }
+    let (tile, stride) = (S::as_mut_simd_f64s(tile).0.as_chunks_mut::<VECTORS>().0, stride / run);
+    for at in 0..stride {
         let mut sums = [tile[at]; UNITS];
         for unit in 1..UNITS {
             sums[unit] = tile[unit * stride + at];
         }
-        for ((piece, _), factors) in group.iter().zip(&factors) {
-            for vector in 0..VECTORS {
-                let values = piece.load(simd, at * VECTORS + vector);
+        for (column, ((piece, _), factors)) in group.iter().zip(&factors).enumerate() {
+            if let Some((piece, _)) = next.get(column) {
+                for line in 0..run.div_ceil(8) {
+                    prefetch(piece.values, at * run + 8 * line);
+                }
+            }
+            let mut values = [simd.splat_f64s(0.0); VECTORS];
+            if let Some(whole) = piece.values.get(at * run..(at + 1) * run) {
+                values.copy_from_slice(S::as_simd_f64s(whole).0);
+            } else {
+                for (vector, values) in values.iter_mut().enumerate() {
+                    *values = simd
+                        .partial_load_f64s(piece.values.get(at * run + vector * S::F64_LANES..).unwrap_or_default());
+                }
+            }
+            for (vector, values) in values.into_iter().enumerate() {
+                let centred = simd.sub_f64s(values, simd.splat_f64s(piece.centre));
                 for (sums, &factor) in sums.iter_mut().zip(factors) {
-                    sums[vector] = simd.mul_add_e_f64s(values, simd.splat_f64s(factor), sums[vector]);
+                    sums[vector] = simd.mul_add_e_f64s(centred, simd.splat_f64s(factor), sums[vector]);
                 }
             }
         }
@@ -179,21 +175,43 @@ fn dots<S: Simd, const UNITS: usize>(
     gradient: &mut [f64],
     step: usize,
 ) {
+    let (whole, rest) = S::as_simd_f64s(pieces[0].values);
+    let (mut columns, mut ahead, mut centres) = ([whole; SIDE], [pieces[0].values; SIDE], [simd.splat_f64s(0.0); SIDE]);
     // A short last group repeats its last column.
-    let group: [Piece; SIDE] = from_fn(|at| pieces[at.min(pieces.len() - 1)]);
-    let vectors = group[0].values.len().div_ceil(S::F64_LANES);
-    let units: [&[S::f64s]; UNITS] = from_fn(|unit| &S::as_simd_f64s(&tile[unit * stride..]).0[..vectors]);
+    let piece = |at: usize| &pieces[at.min(pieces.len() - 1)];
+    for at in 0..SIDE {
+        (columns[at], ahead[at], centres[at]) = (
+            &S::as_simd_f64s(piece(at).values).0[..whole.len()],
+            piece(2 * SIDE + at).values,
+            simd.splat_f64s(piece(at).centre),
+        );
+    }
+    let mut units = [whole; UNITS];
+    for (at, unit) in units.iter_mut().enumerate() {
+        *unit = &S::as_simd_f64s(&tile[at * stride..]).0[..whole.len()];
+    }
     let mut sums = [[simd.splat_f64s(0.0); UNITS]; SIDE];
-    for at in 0..vectors {
-        for (piece, sums) in group.iter().zip(&mut sums) {
-            let values = piece.load(simd, at);
-            for (sum, unit) in sums.iter_mut().zip(units) {
-                *sum = simd.mul_add_e_f64s(values, unit[at], *sum);
+    for row in 0..whole.len() {
+        for at in 0..SIDE {
+            // With one unit, forward may have skipped these columns, and there is time to spare.
+            if UNITS == 1 {
+                prefetch(ahead[at], row * S::F64_LANES);
+            }
+            let centred = simd.sub_f64s(columns[at][row], centres[at]);
+            for unit in 0..UNITS {
+                sums[at][unit] = simd.mul_add_e_f64s(centred, units[unit][row], sums[at][unit]);
             }
         }
     }
+    let done = whole.len() * S::F64_LANES;
     for (at, (piece, sums)) in pieces.iter().zip(sums).enumerate() {
-        for (total, sum) in gradient[at * step..][..UNITS].iter_mut().zip(sums) {
+        let last = simd.sub_f64s(simd.partial_load_f64s(&piece.values[done..]), simd.splat_f64s(piece.centre));
+        for (unit, (total, sum)) in gradient[at * step..][..UNITS].iter_mut().zip(sums).enumerate() {
+            let sum = if rest.is_empty() {
+                sum
+            } else {
+                simd.mul_add_e_f64s(last, S::as_simd_f64s(&tile[unit * stride + done..]).0[0], sum)
+            };
             *total += simd.reduce_sum_f64s(sum) * piece.scale;
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::columns::{self, Piece};
 use super::pass::stride;
-use super::vector::sum_pairs;
+use super::vector::{prefetch, sum_pairs};
 use super::{Column, Inputs, Sparse, map_each, vectorised};
 
 /// A choice of rows.
@@ -148,6 +148,9 @@ impl Design {
         }
         map_each(self.columns.len(), 16 * self.rows(), |at| {
             let values = self.picks.of(&self.columns[at].values);
+            if let Some(next) = self.columns.get(at + 1) {
+                (0..64).for_each(|line| prefetch(&next.values, 8 * line));
+            }
             let median = *probes.map(|row| values[row]).select_nth_unstable_by(PROBES / 2, f64::total_cmp).1;
             let (mut shift, mut square) = (0.0, 0.0);
             vectorised! {
@@ -200,6 +203,11 @@ impl Inputs<f64> for Design {
 
     fn work(&self, units: usize) -> usize {
         self.columns.len() * (4 * units).max(20) + self.sparse.as_ref().map_or(0, |sparse| sparse.work(units))
+    }
+
+    fn overhead(&self) -> usize {
+        // A short run of a column is slow to fetch.
+        16 * self.columns.len()
     }
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<f64>) {

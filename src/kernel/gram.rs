@@ -26,7 +26,9 @@ impl Design {
             }
             total
         };
-        fold(self.rows(), work, 4 * size, part, |left, right| add_scaled(left, 1.0, &right))
+        fold(self.rows(), work, if size < 1 << 18 { size / 2 } else { 4 * size }, part, |left, right| {
+            add_scaled(left, 1.0, &right)
+        })
     }
 
     /// Roughly the operations that one row adds to [`Self::gram`].
@@ -69,10 +71,20 @@ impl Design {
                 sparse.gram(rows, weights, &mut sums[dense * size + dense..], size);
             }
         });
-        Mat::from_fn(size, size, |i, j| match (i.max(j), i.min(j)) {
-            (high, low) if high == size - 1 => sums[low * size + high],
-            (high, low) => sums[high * size + low],
-        })
+        let mut gram = Mat::zeros(size, size);
+        for (j, row) in sums.chunks_exact(size).enumerate() {
+            gram.col_as_slice_mut(j)[..=j].copy_from_slice(&row[..=j]);
+        }
+        gram.col_as_slice_mut(size - 1)
+            .iter_mut()
+            .zip(sums.chunks_exact(size))
+            .for_each(|(entry, row)| *entry = row[size - 1]);
+        for band in (0..size).step_by(16) {
+            for i in band..size {
+                (band..i.min(band + 16)).for_each(|j| gram[(i, j)] = gram[(j, i)]);
+            }
+        }
+        gram
     }
 
     /// The weighted sum and sum of squares of each input: the last column and the diagonal of [`Self::gram`].

@@ -38,4 +38,4 @@ pub(crate) use sparse::Sparse;
 pub(crate) use split::map_each;
 pub(crate) use targets::{Labels, Targets};
 pub(crate) use thin::{importance, thin};
-pub(crate) use vector::{add_scaled, dot, sum, vectorised};
+pub(crate) use vector::{add_scaled, dispatch, dot, sum, vectorised};

@@ -17,6 +17,10 @@ pub(crate) trait Inputs<F>: Sync {
     fn tile_rows(&self) -> usize;
     /// Roughly the operations that one row costs, forward and back, under a layer of `units`.
     fn work(&self, units: usize) -> usize;
+    /// What starting on another part of the rows costs, counted like the elements of a gradient.
+    fn overhead(&self) -> usize {
+        0
+    }
     /// Copies whatever of these rows cannot be read in place.
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<F>);
     /// `tile += inputs × weights`
@@ -173,7 +177,7 @@ pub(crate) fn cost<F: Real>(
         }
         cost
     };
-    fold(inputs.rows(), work(inputs, shape), size, part, |left, right| {
+    fold(inputs.rows(), work(inputs, shape), size + inputs.overhead(), part, |left, right| {
         left.value += right.value;
         add_scaled(&mut left.gradient, F::one(), &right.gradient);
         left.input_gradient.extend(right.input_gradient);

@@ -87,17 +87,23 @@ pub(crate) struct RowCopy {
 
 impl RowCopy {
     pub fn new(design: &Design) -> Self {
-        const BLOCK: usize = 128;
+        const BLOCK: usize = 512;
         let width = design.columns.len();
         let mut values = vec![0.0; design.rows() * width];
         let fill = |(block, values): (usize, &mut [f32])| {
-            for (at, column) in design.columns.iter().enumerate() {
+            // A cache line of each row at a time.
+            for (band, columns) in design.columns.chunks(16).enumerate() {
+                let columns: Vec<_> =
+                    columns.iter().map(|column| (column.values.as_slice(), column.centre, column.scale)).collect();
                 for (row, values) in values.chunks_exact_mut(width).enumerate() {
-                    values[at] = column.scaled(design.picks.place(block * BLOCK + row)) as f32;
+                    let row = design.picks.place(block * BLOCK + row);
+                    for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {
+                        *value = ((column[row] - centre) * scale) as f32;
+                    }
                 }
             }
         };
-        values.par_chunks_mut(BLOCK * width.max(1)).with_min_len(16).enumerate().for_each(fill);
+        values.par_chunks_mut(BLOCK * width.max(1)).with_min_len(4).enumerate().for_each(fill);
         Self { values, width, sparse: design.sparse.clone() }
     }
 

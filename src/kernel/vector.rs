@@ -7,10 +7,17 @@ use super::Real;
 /// Only inlined code gets the wider instructions, so what the body calls must be `#[inline(always)]`.
 macro_rules! vectorised {
     ($($body:tt)*) => {
-        pulp::Arch::new().dispatch(#[inline(always)] || { $($body)* })
+        $crate::kernel::dispatch(#[inline(always)] || { $($body)* })
     };
 }
 pub(crate) use vectorised;
+
+/// The bound makes the closure a true `FnOnce`. Handed straight to pulp, it would be called through a shim that is not
+/// inlined, and would silently lose its vector instructions.
+#[inline(always)]
+pub(crate) fn dispatch<T>(body: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(body)
+}
 
 /// The sum of `term(a[i], b[i])`, in an order that vectorises and is the same on every CPU.
 #[inline(always)]

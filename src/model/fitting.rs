@@ -161,8 +161,7 @@ impl Classifier {
         };
         let trained = if device.is_some() { guarded(|| trainer.run()) } else { trainer.run() }?;
 
-        let loss = kernel::cost(design, &trained.shape, &trained.parameters, targets, [false; 2]).value;
-        let null = problem.select(&[]);
+        let (loss, null) = (trained.loss, problem.select(&[]));
         // Far worse than knowing nothing, even if still finite.
         if loss.is_nan() || loss > 2.0 * null.loss(&null.null_parameters(&null.class_shares())) {
             return Err(diverged(trained.history.len()));
