@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::time::Instant;
 
-use logitnet::{AtomicFile, Comparison, Details, Model, PredictionCsv, Reader, Table, json_text, residuals_csv};
+use logitnet::{
+    AtomicFile, Classifier, Comparison, Details, Model, PathPoint, PredictionCsv, Reader, Table, json_text,
+    residuals_csv,
+};
 
 use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
@@ -61,12 +64,28 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     let mut files = Vec::new();
     let details = details(&model, &table, statistics, &mut files)?;
     files.extend(job.out.as_deref().map(|path| (path, model.to_bytes())));
+    if let Some(path) = &job.results.report {
+        files.push((path, model.report(&table, &details, &penalty_path(&classifier, &model, &table))?.into_bytes()));
+    }
     let mut json = job.results.json.then(|| model.to_json(&details));
     json.iter_mut().for_each(|json| json["seconds"] = seconds.clone());
     finish(
         json.map_or_else(|| format!("{}\n\n{details}", model.summary()).trim_end().to_owned(), |json| json_text(&json)),
         files,
     )
+}
+
+/// A path costs many fits, so it is drawn only where it is the point: when C was tuned, or L1 chooses the columns.
+fn penalty_path(classifier: &Classifier, model: &Model, table: &Table) -> Vec<PathPoint> {
+    let (fit, selects) = (model.fit(), model.fit().penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0));
+    if !model.hidden().is_empty() || !(selects || fit.tuning.is_some()) {
+        return Vec::new();
+    }
+    let grid = fit.tuning.as_ref().map_or(&[][..], |tuning| &tuning.c);
+    classifier.path(table, model.target(), grid).unwrap_or_else(|error| {
+        say("note", format!("the report has no penalty path: {}", error.message()));
+        Vec::new()
+    })
 }
 
 /// The statistics that were asked for. Residuals go to `files`.
@@ -119,10 +138,15 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
         models.iter().cloned().fold(Comparison::new(classifier.on_progress(bar.callback())), Comparison::models);
     let verdict = test.into_iter().fold(comparison, Comparison::test).run(&table, target)?;
 
-    let mut files = Vec::new();
-    if let Some(path) = &job.out {
-        files.push((path.as_path(), verdict.refit(&verdict.recommended().candidate)?.to_bytes()));
-    }
+    let files = match (job.out.as_deref(), job.results.report.as_deref()) {
+        (Some(out), Some(report)) => {
+            let (model, page) = verdict.refit_and_report()?;
+            vec![(out, model.to_bytes()), (report, page.into_bytes())]
+        }
+        (Some(out), None) => vec![(out, verdict.refit(&verdict.recommended().candidate)?.to_bytes())],
+        (None, Some(report)) => vec![(report, verdict.report().into_bytes())],
+        (None, None) => Vec::new(),
+    };
     bar.clear();
     verdict.notices.iter().for_each(|notice| say("note", notice));
     verdict.caveats.iter().for_each(|caveat| say("note", caveat));
@@ -160,7 +184,8 @@ fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Resul
     let model = Model::load(model)?;
     let evaluation = model.evaluate(&read(&reading.apply(model.reader()), data)?)?;
     evaluation.caveats.iter().for_each(|caveat| say("note", caveat));
-    finish(if results.json { json_text(&evaluation.to_json()) } else { evaluation.to_string() }, Vec::new())
+    let files = Vec::from_iter(results.report.as_deref().map(|path| (path, evaluation.report().into_bytes())));
+    finish(if results.json { json_text(&evaluation.to_json()) } else { evaluation.to_string() }, files)
 }
 
 fn show(Show { model, json }: &Show) -> Result<()> {

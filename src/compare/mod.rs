@@ -2,8 +2,12 @@
 
 mod candidate;
 mod comparison;
+#[cfg(feature = "report")]
+mod contrast;
 mod verdict;
 
 pub use candidate::Candidate;
 pub use comparison::Comparison;
+#[cfg(feature = "report")]
+pub(crate) use contrast::Contrast;
 pub use verdict::{Score, Verdict};

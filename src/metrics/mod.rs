@@ -1,5 +1,7 @@
 //! Scores and labels to numbers and curves.
 
+#[cfg(feature = "report")]
+mod curves;
 mod evaluation;
 mod ranking;
 

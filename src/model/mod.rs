@@ -5,6 +5,8 @@ mod atomic;
 mod check;
 mod classifier;
 mod coefficients;
+#[cfg(feature = "report")]
+mod dependence;
 mod file;
 mod fitted;
 mod fitting;
@@ -14,8 +16,12 @@ mod penalty;
 mod predict;
 mod prepared;
 mod record;
+#[cfg(feature = "report")]
+mod sample;
 mod separated;
 mod sharded;
+#[cfg(feature = "report")]
+mod spreads;
 mod tuning;
 
 pub use analysis::Analysis;
@@ -29,3 +35,9 @@ pub(crate) use predict::spread;
 pub use predict::{Prediction, Predictions};
 pub use record::{Fit, Method, Tuning};
 pub use tuning::PathPoint;
+#[cfg(feature = "report")]
+pub(crate) use {
+    dependence::{Dependence, Effect, Importance, Node, Regions, Sweep},
+    sample::FittedCurve,
+    spreads::{Spreads, SteppedRatio, Weight, Wiring, largest},
+};

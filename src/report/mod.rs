@@ -4,6 +4,8 @@ mod csv;
 mod details;
 mod evaluation;
 mod figures;
+#[cfg(feature = "report")]
+mod html;
 mod json;
 mod sheet;
 mod summary;

@@ -1,0 +1,40 @@
+//! Where the hidden layers disagree with the one neuron.
+
+use super::{Candidate, Verdict};
+use crate::error::Result;
+use crate::model::{Dependence, Model};
+
+const MOST_EFFECTS: usize = 4;
+
+/// The leading model without hidden layers and the leading one with them, or whichever was compared, on all rows.
+#[derive(Default)]
+pub(crate) struct Contrast {
+    pub candidates: Vec<Candidate>,
+    pub dependence: Dependence,
+}
+
+impl Verdict {
+    /// `recommended` is that model, if it has been refitted already.
+    pub(crate) fn contrast(&self, recommended: Option<&Model>) -> Result<Contrast> {
+        let candidates: Vec<Candidate> = [false, true].into_iter().filter_map(|deep| self.leading(deep)).collect();
+        let refit = |candidate: &Candidate| match recommended {
+            Some(model) if *candidate == self.recommended().candidate => Ok(model.clone()),
+            _ => self.refit(candidate),
+        };
+        let models = candidates.iter().map(refit).collect::<Result<Vec<Model>>>()?;
+        let Some(last) = models.last() else { return Ok(Contrast::default()) };
+        let analysis = last.analyse(&self.dataset.table)?;
+        let (models, sample, spreads) = (Vec::from_iter(&models), analysis.sample(), analysis.spreads()?);
+        Ok(Contrast { candidates, dependence: Dependence::new(&models, &sample, &spreads, MOST_EFFECTS)? })
+    }
+
+    /// Of the models with hidden layers, or of those without, the recommended one or else the best.
+    fn leading(&self, has_hidden: bool) -> Option<Candidate> {
+        let mut ranked: Vec<_> = self.scores.iter().collect();
+        ranked.sort_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let mut candidates = [self.recommended()].into_iter().chain(ranked).map(|score| &score.candidate);
+        candidates
+            .find(|&candidate| candidate.hidden().is_empty() != has_hidden && *candidate != Candidate::Baseline)
+            .cloned()
+    }
+}

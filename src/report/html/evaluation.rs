@@ -1,0 +1,116 @@
+//! The page of an evaluation.
+
+use super::axis::Axis;
+use super::canvas::{BLUE, GREY, INK, ORANGE, PAPER, Side, tint};
+use super::chart::{Chart, Mark};
+use super::page::{Figure, Page};
+use crate::metrics::{BinaryMetrics, ClassMetrics, Evaluation};
+use crate::model::largest;
+use crate::report::figures::{count, metric, setting};
+
+const MOST_CLASSES: usize = 40;
+
+impl Evaluation {
+    /// A self-contained HTML page: the metrics and the confusion matrix, and for two classes the ROC,
+    /// precision–recall, calibration and cost curves.
+    pub fn report(&self) -> String {
+        let binary = self.binary.as_ref();
+        let figures = [
+            self.confusion_figure(),
+            binary.is_none().then(|| self.class_figure()),
+            binary.and_then(roc),
+            binary.and_then(precision_recall),
+            binary.map(calibration),
+            binary.map(cost),
+        ];
+        let mut blocks = self.sheet().0.into_iter();
+        let page = Page::new(self.finding()).blocks(blocks.next()).notes(&self.caveats);
+        page.figures(figures).heading("In numbers").blocks(blocks).finish()
+    }
+
+    fn confusion_figure(&self) -> Option<Figure> {
+        let classes = Some(&self.classes).filter(|classes| classes.len() <= MOST_CLASSES)?;
+        let mut marks = Vec::new();
+        for ((counts, class), y) in self.confusion.iter().zip(&self.by_class).zip(0..) {
+            for (&rows, x) in counts.iter().zip(0..) {
+                let ([x, y], depth) = ([x, y].map(f64::from), (rows / class.rows).max(0.0).sqrt());
+                marks.push((Mark::Tile([[x - 0.5, y - 0.5], [x + 0.5, y + 0.5]]), tint(BLUE, depth)));
+                let label = (Mark::Label([x, y], Side::Centre, count(rows)), if depth > 0.7 { PAPER } else { INK });
+                marks.extend((classes.len() <= 12 && classes.len() * count(class.rows).len() <= 40).then_some(label));
+            }
+        }
+        let chart = Chart::new(Axis::names("predicted class", classes), Axis::names("true class", classes));
+        let chart = chart.with_height(1.0);
+        let reading = "Right answers lie on the diagonal. A deeper colour is a larger share of the true class's rows.";
+        Some(Figure::new("Confusion matrix", reading, [chart.with_all(marks)]))
+    }
+
+    fn class_figure(&self) -> Figure {
+        let weakness: Vec<f64> = self.by_class.iter().map(|class| class.f1.map_or(-1.0, |f1| 1.0 - f1)).collect();
+        let shown = largest(&weakness, MOST_CLASSES);
+        let dots = |of: fn(&ClassMetrics) -> Option<f64>, shift: f64| {
+            let dot = |(at, &class): (usize, &usize)| Some([of(&self.by_class[class])?, at as f64 + shift]);
+            Mark::Dots(shown.iter().enumerate().filter_map(dot).collect())
+        };
+        let chart =
+            Chart::new(Axis::share("share of rows"), Axis::names("", shown.iter().map(|&at| &self.classes[at])))
+                .named("recall", dots(|class| class.recall, -0.12), BLUE)
+                .named("precision", dots(|class| class.precision, 0.12), ORANGE);
+        let reading = "Recall is the share of a class that was found, and precision the share of its predictions that \
+                       were right. The weakest classes come first.";
+        Figure::new("Precision and recall by class", reading, [chart])
+    }
+}
+
+fn diagonal() -> Mark {
+    Mark::Dashes(vec![[0.0, 0.0], [1.0, 1.0]])
+}
+
+fn roc(binary: &BinaryMetrics) -> Option<Figure> {
+    let chart = Chart::new(Axis::share("false positive rate"), Axis::share("true positive rate (recall)"))
+        .named("guessing", diagonal(), GREY)
+        .with(Mark::Line(binary.roc()), BLUE)
+        .named("the model's threshold", Mark::Dots(vec![[1.0 - binary.specificity?, binary.recall?]]), ORANGE);
+    let reading = format!(
+        "Each threshold is a point, and nearer the top left is better. The area under the curve is {}.",
+        metric(binary.roc_auc?)
+    );
+    Some(Figure::new("ROC curve", reading, [chart]))
+}
+
+fn precision_recall(binary: &BinaryMetrics) -> Option<Figure> {
+    let chosen = binary.recall.zip(binary.precision).map(<[f64; 2]>::from);
+    let chart = Chart::new(Axis::share("recall"), Axis::share("precision"))
+        .named("guessing", Mark::horizontal(binary.positive_share()), GREY)
+        .with(Mark::Line(binary.precision_recall()), BLUE)
+        .named("the model's threshold", Mark::Dots(Vec::from_iter(chosen)), ORANGE);
+    let reading = format!(
+        "The share of positive predictions that are right, as more of the positive rows are found. The average precision is {}.",
+        metric(binary.average_precision?)
+    );
+    Some(Figure::new("Precision and recall", reading, [chart]))
+}
+
+fn calibration(binary: &BinaryMetrics) -> Figure {
+    let points: Vec<_> = binary.calibration.iter().map(|bin| [bin.predicted, bin.observed]).collect();
+    let top = points.as_flattened().iter().fold(0.0, |top: f64, &share| top.max(share));
+    let chart = Chart::new(Axis::linear("mean predicted probability"), Axis::linear("observed share"))
+        .named("perfect calibration", Mark::Dashes(vec![[0.0; 2], [top; 2]]), GREY)
+        .with(Mark::Line(points.clone()), BLUE)
+        .named("rows, by decile", Mark::Dots(points), BLUE);
+    let reading =
+        "On the diagonal, probabilities mean what they say. Above it the model says too little, and below it too much.";
+    Figure::new("Calibration", reading, [chart])
+}
+
+fn cost(binary: &BinaryMetrics) -> Figure {
+    let chart = Chart::new(Axis::share("threshold"), Axis::linear("mean cost of a row"))
+        .with(Mark::Line(binary.cost_curve()), BLUE)
+        .named("the model's threshold", Mark::vertical(binary.threshold), ORANGE);
+    let [false_positive, false_negative] = binary.implied_costs().map(setting);
+    let reading = format!(
+        "A false positive costs {false_positive} and a false negative {false_negative}, as the model's threshold \
+         implies. With calibrated probabilities, the curve is lowest near that threshold."
+    );
+    Figure::new("Cost against threshold", reading, [chart])
+}

@@ -1,0 +1,138 @@
+//! A page: the finding, then figures and a sheet's paragraphs and tables.
+
+use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
+
+use super::chart::Chart;
+use crate::report::sheet::{Block, Grid};
+use crate::text::{printable, shortened};
+
+/// The bytes that paragraphs and tables may take. Figures are bounded by what they draw.
+const MOST_BYTES: usize = 700_000;
+const MOST_ROWS: usize = 320;
+const MOST_COLUMNS: usize = 41;
+
+/// Charts under one heading, with a line on how to read them.
+pub(super) struct Figure {
+    title: String,
+    reading: String,
+    charts: Vec<Chart>,
+}
+
+impl Figure {
+    pub fn new(title: impl Into<String>, reading: impl Into<String>, charts: impl IntoIterator<Item = Chart>) -> Self {
+        Self { title: title.into(), reading: reading.into(), charts: charts.into_iter().collect() }
+    }
+}
+
+impl Render for Figure {
+    fn render(&self) -> Markup {
+        html! {
+            figure.wide[self.charts.len() > 1] {
+                figcaption { h2 { (prose(&self.title)) } p { (prose(&self.reading)) } }
+                .charts { @for chart in &self.charts { (chart) } }
+            }
+        }
+    }
+}
+
+pub(super) struct Page {
+    finding: String,
+    parts: Vec<Markup>,
+    bytes_left: usize,
+}
+
+impl Page {
+    pub fn new(finding: String) -> Self {
+        Self { finding, parts: Vec::new(), bytes_left: MOST_BYTES }
+    }
+
+    /// A sheet's blocks, but for the finding, which the page opens with.
+    pub fn blocks(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        for block in blocks {
+            let part = match block {
+                Block::Table(grid) => table(&grid),
+                Block::Text(lines) => html! {
+                    .text { @for line in lines.iter().filter(|&line| *line != self.finding) { p { (prose(line)) } } }
+                },
+            };
+            let Some(left) = self.bytes_left.checked_sub(part.0.len()) else {
+                return self.notes(["The remaining tables are too long for a page. The text output has them."]);
+            };
+            self.bytes_left = left;
+            self.parts.push(part);
+        }
+        self
+    }
+
+    pub fn heading(mut self, text: &str) -> Self {
+        self.parts.push(html! { h2.part { (text) } });
+        self
+    }
+
+    pub fn notes(mut self, notes: impl IntoIterator<Item = impl ToString>) -> Self {
+        let notes =
+            notes.into_iter().take(50).map(|note| html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
+        self.parts.extend(notes);
+        self
+    }
+
+    /// Those that have a chart. Single charts lie side by side where there is room.
+    pub fn figures(mut self, figures: impl IntoIterator<Item = Option<Figure>>) -> Self {
+        let figures = figures.into_iter().flatten().filter(|figure| !figure.charts.is_empty());
+        self.parts.push(html! { .figures { @for figure in figures { (figure) } } });
+        self
+    }
+
+    pub fn finish(self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (printable(&shortened(&self.finding, 120)).replace('`', "")) }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    h1 { (prose(&self.finding)) }
+                    @for part in &self.parts { (part) }
+                    footer { "Made by logitnet " (env!("CARGO_PKG_VERSION")) }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+/// A sentence, with the names between its backticks set as code.
+fn prose(text: &str) -> Markup {
+    let text = printable(&shortened(text, 1200)).into_owned();
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_paired {
+            @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } }
+        } @else {
+            (text)
+        }
+    }
+}
+
+fn table(Grid { title, rows }: &Grid) -> Markup {
+    fn cells(row: &[String]) -> impl Iterator<Item = String> {
+        row.iter().take(MOST_COLUMNS).map(|cell| printable(&shortened(cell, 60)).into_owned())
+    }
+    let Some((header, rows)) = rows.split_first() else { return html! {} };
+    html! {
+        @if let Some(title) = title { h2 { (prose(title)) } }
+        .table {
+            table {
+                thead { tr { @for cell in cells(header) { th { (cell) } } } }
+                tbody { @for row in rows.iter().take(MOST_ROWS) { tr { @for cell in cells(row) { td { (cell) } } } } }
+            }
+        }
+        @if rows.len() > MOST_ROWS || header.len() > MOST_COLUMNS {
+            p.note { "This table is cut short. The text output has all of it." }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The page of a comparison.
+
+use super::axis::Axis;
+use super::canvas::{BLUE, GREY, INK, ORANGE};
+use super::chart::{Chart, Mark};
+use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_axis, probability_of};
+use super::page::{Figure, Page};
+use super::regions;
+use crate::compare::{Candidate, Contrast, Score, Verdict};
+use crate::error::Result;
+use crate::model::{Effect, Model};
+
+impl Verdict {
+    /// A self-contained HTML page: the ranking, and where the hidden layers disagree with the one neuron.
+    ///
+    /// It refits the leading model of each kind on all rows. If that fails, the page says so in place of their plots.
+    pub fn report(&self) -> String {
+        self.page(None)
+    }
+
+    /// The recommended model on all rows, and the [`report`](Self::report), without fitting that model twice.
+    pub fn refit_and_report(&self) -> Result<(Model, String)> {
+        let model = self.refit(&self.recommended().candidate)?;
+        let page = self.page(Some(&model));
+        Ok((model, page))
+    }
+
+    fn page(&self, recommended: Option<&Model>) -> String {
+        let (contrast, failure) = match self.contrast(recommended) {
+            Ok(contrast) => (contrast, None),
+            Err(error) => (Contrast::default(), Some(format!("the models could not be drawn: {}", error.message()))),
+        };
+        let figures = [
+            Some(self.ranking()),
+            contrast
+                .candidates
+                .last()
+                .and_then(|last| importance(&contrast.dependence.importance, &format!("`{last}`"))),
+            self.regions(&contrast),
+            Some(self.effects(&contrast)),
+        ];
+        let page = Page::new(self.finding()).blocks(self.sheet().0);
+        page.notes(&self.notices).notes(&self.caveats).notes(failure).figures(figures).finish()
+    }
+
+    fn ranking(&self) -> Figure {
+        let mut scores: Vec<&Score> = self.scores.iter().collect();
+        scores.sort_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        // A baseline that is far behind would squeeze the differences that matter into a few pixels.
+        let is_distant = matches!(scores[..], [_, .., next, last]
+            if last.candidate == Candidate::Baseline && last.behind_best > 5.0 * (next.behind_best + next.behind_best_std_error));
+        scores.truncate(scores.len() - usize::from(is_distant));
+
+        let rows = || scores.iter().zip(0..).map(|(&score, at)| (score, f64::from(at)));
+        let bar = |(score, y): (&Score, f64)| {
+            [-1.0, 1.0].map(|side| [score.log_loss + side * score.behind_best_std_error, y])
+        };
+        let dot = |(score, y): (&Score, f64)| [score.log_loss, y];
+        let chosen = rows().filter(|&(score, _)| score == self.recommended());
+        let names = scores.iter().map(|score| score.candidate.to_string());
+        let chart = Chart::new(Axis::linear("held-out log loss"), Axis::names("model", names))
+            .named("best", Mark::vertical(self.best().log_loss), GREY)
+            .with(Mark::Strokes(rows().map(bar).collect(), 1.75), INK)
+            .with(Mark::Dots(rows().map(dot).collect()), INK)
+            .named("recommended", Mark::Dots(chosen.map(dot).collect()), ORANGE);
+        let mut reading = "Lower is better. A bar is one standard error of the difference from the best, so a model \
+                           whose bar reaches the dashed line is about as good."
+            .to_owned();
+        reading.extend(is_distant.then_some(" The baseline is too far behind to draw."));
+        Figure::new("The ranking", reading, [chart])
+    }
+
+    fn regions(&self, contrast: &Contrast) -> Option<Figure> {
+        let map = contrast.dependence.regions.as_ref()?;
+        let charts = regions::charts(map, self.dataset.classes.names()).into_iter().zip(&contrast.candidates);
+        let charts = charts.map(|(chart, candidate)| chart.titled(self.described(candidate)));
+        Some(Figure::new("Decision regions", regions::READING, charts))
+    }
+
+    fn effects(&self, contrast: &Contrast) -> Figure {
+        let names: Vec<String> = contrast.candidates.iter().map(|candidate| self.described(candidate)).collect();
+        let chart = |effect: &Effect| {
+            let class = effect.moved_classes(1)[0];
+            let curve = |model: usize| {
+                let is_linear = contrast.candidates[model].hidden().is_empty();
+                Curve {
+                    name: Some(&names[model]),
+                    probabilities: &effect.probabilities[model][class],
+                    colour: if is_linear { INK } else { BLUE },
+                    is_dashed: is_linear,
+                }
+            };
+            let axis =
+                probability_axis(&probability_of(&self.dataset.classes.names()[class]), &contrast.dependence.effects);
+            effect_chart(effect, axis, &(0..names.len()).map(curve).collect::<Vec<_>>())
+        };
+        let gap =
+            if names.len() > 1 { " Where the two part, the hidden layers have learned something else." } else { "" };
+        Figure::new("Effect curves", format!("{AVERAGED}{gap}"), contrast.dependence.effects.iter().map(chart))
+    }
+
+    fn described(&self, candidate: &Candidate) -> String {
+        let kind = match candidate.hidden() {
+            [] if self.dataset.classes.len() == 2 => "One neuron",
+            [] => "One softmax layer",
+            [_] => "A hidden layer",
+            _ => "Hidden layers",
+        };
+        format!("{kind} ({candidate})")
+    }
+}
