@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::Error;
-use crate::fit::{Training, knob};
+use crate::fit::Training;
 use crate::kernel::Link;
 use crate::model::{Classifier, Method, Penalty, Strength};
 
@@ -26,7 +26,11 @@ pub enum Candidate {
 impl Candidate {
     /// The default candidates for a table of this many rows.
     pub(super) fn usual(rows: usize) -> Vec<Self> {
-        let width = (((rows as f64).sqrt() * knob("KW", 1.0)) as usize).next_power_of_two().clamp(8, 128);
+        let width = match rows {
+            ..100 => 16,
+            100..3000 => 64,
+            _ => 128,
+        };
         vec![Self::Baseline, Self::Lda, Self::Logistic, Self::Hidden(vec![width]), Self::Hidden(vec![width, width])]
     }
 

@@ -61,7 +61,8 @@ pub(crate) fn unpenalised(
     device: Option<&Shards>,
     separated: &(dyn Fn(&[f64]) -> Error + Sync),
 ) -> Result<Solution> {
-    let (objective, newton) = (Objective::unpenalised(problem), Solver { newton: true, most_steps: 1000, ..*solver });
+    // A step moves a separated row's logit by about 1, and past 700 its gradient would vanish as if at an optimum.
+    let (objective, newton) = (Objective::unpenalised(problem), Solver { newton: true, most_steps: 600, ..*solver });
     // Standard errors need one exact Hessian anyway. On a large problem, cheaper steps come first and it confirms them.
     if device.is_some() || problem.pass_work() > 2e7 {
         let quick = penalised(&Solver { most_steps: 60, ..*solver }, &objective, device);

@@ -1,5 +1,6 @@
 //! Finding weights: the exact solver, the penalty path, Fisher's discriminant and mini-batch training.
 
+mod centred;
 mod curvature;
 pub(crate) mod exact;
 mod hessian;
@@ -17,7 +18,7 @@ pub(crate) mod train;
 
 pub(crate) use objective::{Objective, Strengths, quadratic_forms};
 pub(crate) use problem::Problem;
-pub(crate) use recipe::{Training, knob};
+pub(crate) use recipe::Training;
 pub use shards::Shard;
 pub(crate) use shards::{Shards, Survey, guarded};
 pub(crate) use solver::{Solution, Solver};

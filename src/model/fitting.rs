@@ -11,7 +11,7 @@ use super::{Classifier, Fit, Model, Penalty};
 use crate::data::{Dataset, Holds, Table};
 use crate::error::{Error, Result};
 use crate::fit::train::{Trainer, diverged};
-use crate::fit::{Problem, Strengths, guarded};
+use crate::fit::{Problem, Strengths, Training, guarded};
 use crate::kernel::{self, Picks};
 use crate::notice::{Notice, NoticeKind};
 use crate::stats::binomial_constants;
@@ -140,7 +140,7 @@ impl Classifier {
         let problem @ Problem { design, targets, .. } = &prepared.problem;
         let penalty = match self.chosen_penalty() {
             Penalty::ElasticNet { l1_ratio, .. } => Penalty::elastic_net(
-                self.chosen_penalty().c().unwrap_or(self.training.default_c(targets.total, problem.rows())),
+                self.chosen_penalty().c().unwrap_or(Training::default_c(targets.total, problem.rows())),
                 l1_ratio,
             ),
             other => other,

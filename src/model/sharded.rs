@@ -60,18 +60,18 @@ impl Classifier {
             self.listener.tell("solving", steps, None);
             Ok(())
         };
-        let solver = Solver { watch: &watch, most_steps: 2000, ..Solver::new(&objective) };
-        let mut solution = solver.minimise(&objective, sample.null_parameters(&shares).into());
-        if c.is_none() {
-            // Short Newton steps show that the optimum is finite. Failing that, the sample shows why it is not.
-            solution =
-                solution.and_then(|near| Solver { newton: true, most_steps: 5, ..solver }.minimise(&objective, near));
-            if solution.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotConverged) {
-                exact::unpenalised(&solver, &sample, None, &|direction| {
-                    separated::error(&sample, &encoding, direction, None)
-                })?;
-            }
-        }
+        let (solver, start) = (Solver { watch: &watch, ..Solver::new(&objective) }, sample.null_parameters(&shares));
+        // Classes that overlap in the sample overlap in the whole.
+        let explain = |direction: &[f64]| separated::error(&sample, &encoding, direction, None);
+        let solution = match c.is_none().then(|| exact::unpenalised(&Solver::new(&objective), &sample, None, &explain))
+        {
+            None | Some(Ok(_)) => solver.minimise(&objective, start.into()),
+            // Otherwise only a prompt end, with short Newton steps, shows that the optimum is finite.
+            Some(Err(separated)) => Solver { most_steps: 200, ..solver }
+                .minimise(&objective, start.into())
+                .and_then(|near| Solver { newton: true, most_steps: 5, ..solver }.minimise(&objective, near))
+                .map_err(|error| if error.kind() == ErrorKind::NotConverged { separated } else { error }),
+        };
         let mut found = Found::linear(&objective, &encoding, &solution?, c.map_or(penalty, Penalty::l2));
         found.fit.rows = rows;
         found.fit.notices.extend(c.is_none().then(|| {

@@ -57,6 +57,9 @@ pub fn probabilities(model: &Model, table: &Table) -> Vec<f64> {
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
     for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= tolerance * expected.abs().max(1.0), "at {at}: {found}, expected {expected}");
+        assert!(
+            (found - expected).abs() <= tolerance * expected.abs().max(1.0),
+            "at {at}: {found}, expected {expected}"
+        );
     }
 }
