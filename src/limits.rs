@@ -10,7 +10,7 @@ pub(crate) struct Limit {
 
 pub(crate) const ROWS: Limit = Limit { most: 4_000_000_000, what: "rows" };
 pub(crate) const COLUMNS: Limit = Limit { most: 500_000, what: "columns" };
-pub(crate) const LINE: Limit = Limit { most: 32 << 20, what: "bytes in one row" };
+pub(crate) const LINE: Limit = Limit { most: 32 << 20, what: "bytes" };
 pub(crate) const CLASSES: Limit = Limit { most: 2_000, what: "classes" };
 pub(crate) const TERMS: Limit = Limit { most: 1 << 24, what: "terms" };
 pub(crate) const PARAMETERS: Limit = Limit { most: 50_000_000, what: "parameters" };
@@ -29,5 +29,11 @@ impl Limit {
         let message =
             format!("{subject} has {} {}, and the limit is {}", grouped(count), self.what, grouped(self.most));
         Err(Error::new(ErrorKind::Limit, message, help))
+    }
+
+    /// The refusal of something that was counted only as far as the limit.
+    pub fn exceeded(&self, subject: &str, help: &str) -> Error {
+        let message = format!("{subject} has more than {} {}, which is the limit", grouped(self.most), self.what);
+        Error::new(ErrorKind::Limit, message, help)
     }
 }

@@ -19,6 +19,8 @@ pub enum NoticeKind {
     NotFeatures,
     /// Columns of whole numbers with leading zeros were read as categories.
     Codes,
+    /// A class has only one row, as a mistyped label would.
+    LoneClass,
     /// Terms are constant, or combinations of earlier ones, and have no coefficient.
     Aliased,
     /// Standard errors were left out.

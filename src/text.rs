@@ -15,6 +15,19 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if acts_in_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// The text as it looks: with no-break spaces as spaces, and without zero-width spaces and byte-order marks.
+pub(crate) fn as_seen(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.trim().into();
+    }
+    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}'], "").trim().to_owned().into()
+}
+
+/// What names and levels are compared by when they do not match exactly.
+pub(crate) fn folded(text: &str) -> String {
+    as_seen(text).to_lowercase()
+}
+
 /// The first `length` characters, with an ellipsis if there were more.
 pub(crate) fn shortened(text: &str, length: usize) -> Cow<'_, str> {
     match text.char_indices().nth(length) {

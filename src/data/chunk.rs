@@ -18,6 +18,8 @@ pub(super) struct Format {
     pub verbatim: Vec<bool>,
     /// Columns up to the last one that has a name.
     pub named: usize,
+    /// The header's cells. Those that have no name may be more than the columns that are kept.
+    pub cells: usize,
 }
 
 pub(super) enum Fault {
@@ -141,7 +143,7 @@ impl<'a> Chunk<'a> {
             at = end + 1;
         };
         self.lines += 1;
-        if reach > width || (reach > 0 && column < format.named) {
+        if reach > format.cells || (reach > 0 && column < format.named) {
             return Err(Fault::Length(column));
         }
         if column < format.named {

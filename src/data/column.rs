@@ -140,7 +140,7 @@ impl Column {
                     .to_owned()
             }
             None if looks_numeric(&word.text) => {
-                "save the column as plain numbers, without currency or percent signs, or pass --categorical or --ignore"
+                "save the column as plain numbers such as -1.5, without currency or percent signs, or pass --categorical or --ignore"
                     .to_owned()
             }
             None => format!(

@@ -87,6 +87,7 @@ impl Dataset {
         dataset.drop_incomplete_rows()?;
         dataset.classes =
             dataset.response.classes(&dataset.rows, &dataset.settings.rules, dataset.settings.positive.as_deref())?;
+        dataset.notices.extend(dataset.response.lone_classes(&dataset.classes, &dataset.rows)?);
         Ok(dataset)
     }
 
@@ -181,6 +182,7 @@ impl Dataset {
                 Some((name, _)) => format!(
                     "leave a column out with --ignore '{name}', keep the rows with --missing impute, or accept the loss with --missing drop"
                 ),
+                None if self.rows.len() == 0 => "fill in the cells, or choose another column".to_owned(),
                 None => "fill in the cells, or accept the loss with --missing drop".to_owned(),
             };
             return Err(Error::data(format!("{}: {lost}", self.table.name()), help));

@@ -9,16 +9,17 @@ use super::chunk::{Chunk, Fault, Format};
 use super::column::{Column, Word, word_cell, word_of};
 use super::layout::Layout;
 use super::number::{is_ambiguous, is_code};
-use super::source::{Source, not_text};
+use super::source::{PIECE, Source, not_text};
 use super::table::Origin;
 use super::{Decimal, Reader, Table};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::text::counted;
+use crate::text::{counted, folded};
 
-const PIECE: usize = 1 << 19;
 /// The first piece is small, since cells are slow to parse until they have settled the decimal mark.
 const FIRST_PIECE: usize = 1 << 13;
+/// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
+const MOST_UNNAMED: usize = 8;
 
 /// A column while it is being read.
 #[derive(Default)]
@@ -82,6 +83,10 @@ pub(super) struct Delimited<'a> {
     source: Source<'a>,
     format: Format,
     names: Vec<String>,
+    /// Which of them the header gave.
+    is_named: Vec<bool>,
+    /// The most bytes in one piece of a batch.
+    batch_piece: usize,
     /// The mark to assume for the likes of `1,250` where a batch must be handed out before the file has settled one.
     assumed_decimal: Option<Decimal>,
     /// The number of the next line to be read.
@@ -94,22 +99,29 @@ pub(super) struct Delimited<'a> {
 impl<'a> Delimited<'a> {
     pub fn new(mut source: Source<'a>, reader: &Reader) -> Result<Self> {
         // Enough for a few long lines too.
-        let first_line = source.whole(FIRST_PIECE, None)?;
-        let top = source.whole((4 * first_line).clamp(1 << 16, limits::LINE.most), None)?;
+        let first_line = source.whole(FIRST_PIECE, None, || 1)?;
+        let top = source.whole((4 * first_line).clamp(1 << 16, limits::LINE.most), None, || 1)?;
         let layout = Layout::find(&source.pending[..top], &source.name, reader)?;
         source.pending.drain(..layout.start);
-        let is_verbatim =
-            |name: &String| reader.verbatim.iter().any(|wanted| wanted.to_lowercase() == name.to_lowercase());
+        let (cells, mut names) = (layout.names.len(), layout.names);
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
+        names.truncate(named + MOST_UNNAMED);
+        let is_named = names.iter().map(|name| !name.is_empty()).collect();
+        name_the_unnamed(&mut names);
+        let is_verbatim = |name: &String| reader.verbatim.iter().any(|wanted| folded(wanted) == folded(name));
         let format = Format {
             delimiter: layout.delimiter,
             decimal: reader.decimal,
-            verbatim: layout.names.iter().map(is_verbatim).collect(),
-            named: layout.names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1),
+            verbatim: names.iter().map(is_verbatim).collect(),
+            named,
+            cells,
         };
         Ok(Self {
             source,
             format,
-            names: layout.names,
+            names,
+            is_named,
+            batch_piece: reader.batch_piece(),
             assumed_decimal: reader.assumed_decimal,
             line: layout.line,
             started: false,
@@ -130,8 +142,14 @@ impl<'a> Delimited<'a> {
         loop {
             // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
             let size = if self.started { PIECE.max(256 * self.names.len()).min(16 * PIECE) } else { FIRST_PIECE };
-            let count = if self.started { (2 * rayon::current_num_threads()).clamp(4, 16) } else { 1 };
-            let pieces = self.source.pieces(size, count, Some(self.format.delimiter))?;
+            let size = if all { size } else { size.min(self.batch_piece) };
+            let count = match self.format.decimal {
+                _ if !self.started => 1,
+                // Which cells get to vote on the mark must not depend on the number of threads.
+                None => 8,
+                Some(_) => (2 * rayon::current_num_threads()).clamp(4, 16),
+            };
+            let pieces = self.source.pieces(size, count, Some(self.format.delimiter), self.line)?;
             let mut chunks = Vec::new();
             for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.format)).collect::<Vec<_>>() {
                 let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
@@ -168,21 +186,28 @@ impl<'a> Delimited<'a> {
         {
             self.format.decimal = self.assumed_decimal;
         }
+        if let Some(line) = self.repeated_header(&columns).and_then(|row| origin.line(row)) {
+            let message = format!("{}, line {line}: this row repeats the names of the columns", origin.file);
+            return Err(Error::data(message, "delete it; where files are joined, keep only the first header"));
+        }
         origin.decimal = self.format.decimal;
         let finish = |(at, column): (usize, Growing)| {
             column.finish(self.names[at].clone(), origin.decimal, self.format.verbatim[at])
         };
         let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
-        columns
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, column)| column.name.is_empty())
-            .for_each(|(at, column)| column.name = format!("Unnamed: {at}"));
         self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
-        let mut named = self.names.iter().map(|name| !name.is_empty());
-        let rows = columns[0].cells.len();
-        columns.retain(|column| named.next() == Some(true) || !column.is_empty());
+        let (rows, mut is_named) = (columns[0].cells.len(), self.is_named.iter());
+        // A column that is empty in one batch may not be in the next.
+        columns.retain(|column| is_named.next() == Some(&true) || !all || !column.is_empty());
         Ok(Table::assemble(columns, rows, blanks, origin))
+    }
+
+    /// The row in which each of several columns first holds its own name.
+    fn repeated_header(&self, columns: &[Growing]) -> Option<usize> {
+        let named = columns.iter().zip(&self.names).zip(&self.is_named).filter(|(_, is_named)| **is_named);
+        let rows: Vec<usize> =
+            named.map(|((column, name), _)| Some(column.words.get(name)?.0)).collect::<Option<_>>()?;
+        (rows.len() > 1 && rows.iter().all(|&row| row == rows[0])).then(|| rows[0])
     }
 
     /// Leaves only the empty rows that lie between rows of data, counting those at the end of the batch before.
@@ -221,6 +246,15 @@ impl<'a> Delimited<'a> {
                 "correct or delete the row, put quotes round any cell that holds the delimiter, or name the delimiter with --delimiter",
             ),
         }
+    }
+}
+
+/// Names columns as pandas does: `Unnamed: 0`, or `Unnamed: 0.1` if that is taken.
+fn name_the_unnamed(names: &mut [String]) {
+    let taken: foldhash::HashSet<String> = names.iter().filter(|name| name.starts_with("Unnamed: ")).cloned().collect();
+    for (at, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        let mut candidates = [format!("Unnamed: {at}")].into_iter().chain((1..).map(|n| format!("Unnamed: {at}.{n}")));
+        *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
     }
 }
 

@@ -84,6 +84,10 @@ pub(crate) fn find_levels(labels: &Labels, levels: &Levels) -> Vec<Option<usize>
 impl Encoding {
     /// Each variable's cells, read as the model's types say.
     pub fn read(&self, table: &Table) -> Result<Vec<Values>> {
+        // Up front, since the advice on each absent column looks at every column that is there.
+        for variable in self.variables.iter().filter(|variable| !matches!(variable.holds, Holds::Sparse { .. })) {
+            table.position(&variable.name)?;
+        }
         let values = map_each(self.variables.len(), 20 * table.rows(), |at| {
             let Variable { name, holds } = &self.variables[at];
             Ok(match holds {

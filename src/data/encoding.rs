@@ -173,7 +173,12 @@ impl Encoding {
                 }
                 None => false,
             };
-            !feature.0.is_empty() && feature.0.iter().all(factor_is_valid)
+            // A factor without terms makes the width 0, however large the others are.
+            let combinations =
+                || feature.0.iter().fold(1, |count: usize, factor| count.saturating_mul(self.span(factor).max(1)));
+            !feature.0.is_empty()
+                && feature.0.iter().all(factor_is_valid)
+                && combinations() <= crate::limits::TERMS.most
         };
         self.features.iter().enumerate().all(is_valid)
             && self.offset.is_none_or(|offset| matches!(holds(offset), Some(Holds::Numbers { .. })))

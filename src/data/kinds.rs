@@ -29,6 +29,12 @@ pub(super) fn kind(column: &Column, rules: &Rules) -> Kind {
         Kind::Dates
     } else if words.len() > 20 && 2 * distinct() > filled {
         Kind::FreeText
+    } else if cells(&words) < filled
+        && words.iter().all(|word| word.text.parse().is_ok_and(f64::is_infinite))
+        && !words.is_empty()
+    {
+        // However many infinities there are, they are to be refused rather than made levels.
+        Kind::Numbers
     } else if 2 * cells(&words) >= filled {
         Kind::Category
     } else if numeric.iter().any(|word| has_leading_zero(&word.text))

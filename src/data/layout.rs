@@ -1,11 +1,11 @@
 //! The top of a delimited file: its delimiter, any titles, and its header.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 
 use super::Reader;
 use super::number::looks_numeric;
 use super::records::{count_lines, field, is_line_end, next_line};
+use super::rules::Rules;
 use super::source::not_text;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -37,8 +37,12 @@ impl Record<'_> {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
+    fn numbers(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().filter_map(|cell| str::from_utf8(cell).ok()).filter(|cell| looks_numeric(cell))
+    }
+
     fn has_numbers(&self) -> bool {
-        self.cells.iter().any(|cell| str::from_utf8(cell).is_ok_and(looks_numeric))
+        self.numbers().next().is_some()
     }
 }
 
@@ -49,7 +53,11 @@ fn sample(text: &[u8], mut at: usize, delimiter: u8) -> Vec<Record<'_>> {
         let Ok((cell, end)) = field(text, at, delimiter) else { break };
         cells.push(cell);
         at = end + 1;
-        if text.get(end).is_none_or(|&byte| is_line_end(byte)) || cells.len() > limits::COLUMNS.most {
+        if cells.len() > limits::COLUMNS.most {
+            records.push(Record { cells, start, end });
+            break;
+        }
+        if text.get(end).is_none_or(|&byte| is_line_end(byte)) {
             at = next_line(text, end).min(text.len());
             let record = Record { cells: std::mem::take(&mut cells), start, end: at };
             records.extend((record.reach() > 0).then_some(record));
@@ -66,19 +74,52 @@ fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
     values.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).max_by_key(|&(_, count)| count).unwrap_or((0, 0))
 }
 
-/// The candidate that cuts the most records into the same number of cells.
+/// The candidate that cuts the most records into the same number of cells and, in a tie, that finds the most numbers.
 fn find_delimiter(text: &[u8], start: usize, has_header: bool) -> u8 {
     let support = |delimiter: u8| {
         let records = sample(text, start, delimiter);
         let (width, agreeing) = commonest(records.iter().map(|record| record.cells.len()));
         let first = records.iter().position(|record| record.cells.len() > 1)?;
         // One column of decimal commas splits evenly too, but its header does not split.
-        let splits_header = first == 0 || !has_header || !records[first].has_numbers();
+        let is_one_number = || str::from_utf8(&text[records[first].start..records[first].end]).is_ok_and(looks_numeric);
+        let splits_header = first == 0 || !has_header || !is_one_number();
         (splits_header && (width > 1 || (first == 0 && has_header))).then_some(if width > 1 { agreeing } else { 0 })
     };
+    let numbers = |delimiter: u8| sample(text, start, delimiter).last().map_or(0, |record| record.numbers().count());
+    // Of equals the last wins, and commas are the likeliest to be inside cells.
     let supported =
-        [b'\t', b';', b'|', b','].into_iter().filter_map(|delimiter| Some((delimiter, support(delimiter)?)));
-    supported.min_by_key(|&(_, agreeing)| Reverse(agreeing)).map_or(NO_DELIMITER, |(delimiter, _)| delimiter)
+        [b',', b'|', b';', b'\t'].into_iter().filter_map(|delimiter| Some((delimiter, support(delimiter)?)));
+    supported
+        .max_by(|a, b| a.1.cmp(&b.1).then_with(|| numbers(a.0).cmp(&numbers(b.0))))
+        .map_or(NO_DELIMITER, |(delimiter, _)| delimiter)
+}
+
+/// Which record is the header. Those above it are titles.
+fn find_header(text: &[u8], records: &[Record]) -> usize {
+    // Titles stop short of the rows' last column. Numbers where the header should be mean that there were none.
+    let (reach, _) = commonest(records[1..].iter().map(Record::reach));
+    let is_header = |&at: &usize| {
+        !records[at].has_numbers() || records[..at].iter().all(|title| title.reach() == 1 || 2 * title.reach() < reach)
+    };
+    let first = records.iter().position(|record| record.reach() >= reach).filter(is_header).unwrap_or(0);
+
+    // A title that holds the delimiter may be as wide as the rows. It is then told from a header, with a row of units
+    // or of words below it, by being set apart from the line above the first numbers.
+    let numbers = records.iter().position(|record| record.reach() >= reach && record.has_numbers());
+    let Some(at) = numbers.filter(|&at| at > first + 1).map(|at| at - 1) else { return first };
+    let (title, header, row) = (&records[at - 1], &records[at], &records[at + 1]);
+    let is_prose = |record: &Record| text[record.start..record.end].windows(2).any(|pair| pair == b", ");
+    let is_set_apart = title.cells.len() != header.cells.len()
+        || (title.end < header.start && header.end == row.start)
+        || text[title.start..].starts_with(b"# ")
+        || (is_prose(title) && !is_prose(header));
+    let names_every_number = header.cells.len() == row.cells.len()
+        && header.cells.iter().zip(&row.cells).all(|(name, cell)| {
+            !Rules::default().is_missing("", &String::from_utf8_lossy(name))
+                || !str::from_utf8(cell).is_ok_and(looks_numeric)
+        });
+    // More than a few lines as wide as the rows are rows.
+    if is_set_apart && names_every_number && at - first <= 10 { at } else { first }
 }
 
 impl Layout {
@@ -104,18 +145,15 @@ impl Layout {
                 "check that the file is not empty, and that every quote is closed",
             ));
         };
-        limits::COLUMNS.check(file, first.cells.len(), "use the svmlight format for very wide data")?;
+        if records.iter().any(|record| record.cells.len() > limits::COLUMNS.most) {
+            return Err(limits::COLUMNS.exceeded(file, "use the svmlight format for very wide data"));
+        }
         if !reader.header {
             let names = Self::given_names(reader, first, file)?;
             return Ok(Self { delimiter, names, start: first.start, line: line_at(first.start) });
         }
 
-        // Titles stop short of the rows' last column. Numbers where the header should be mean that there were none.
-        let (reach, _) = commonest(records[1..].iter().map(Record::reach));
-        let below_titles = records.iter().position(|record| record.reach() >= reach);
-        let is_header =
-            |&at: &usize| !records[at].has_numbers() || records[..at].iter().all(|title| 2 * title.reach() < reach);
-        let at = below_titles.filter(is_header).unwrap_or(0);
+        let at = find_header(text, &records);
         let (header, rows) = (&records[at], &records[at + 1..]);
         let mut names: Vec<String> =
             header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();

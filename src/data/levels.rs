@@ -10,7 +10,7 @@ use super::number::{has_leading_zero, is_code};
 use super::{Case, Decimal, Table};
 use crate::error::{Error, Result};
 use crate::kernel::Picks;
-use crate::text::{named, nearest};
+use crate::text::{as_seen, folded, named, nearest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
@@ -36,7 +36,7 @@ impl From<Vec<String>> for Levels {
         for (at, name) in names.iter().enumerate() {
             levels.exact.insert(name.clone(), at);
             levels.by_value.extend(number(name).map(|number| (number.to_bits(), at)));
-            levels.any_case.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(at));
+            levels.any_case.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(at));
         }
         Self { names, ..levels }
     }
@@ -66,7 +66,7 @@ impl Levels {
             labels.spellings.iter().zip(&occurs).filter(|(_, occurs)| **occurs).map(|(spelling, _)| spelling.as_ref())
         };
         let mut spellings: Vec<(&Spelling, String)> =
-            occurring().flatten().map(|spelling| (spelling, spelling.text.to_lowercase())).collect();
+            occurring().flatten().map(|spelling| (spelling, folded(&spelling.text))).collect();
 
         let are_codes = spellings.iter().any(|(spelling, _)| has_leading_zero(&spelling.text));
         let value = |spelling: &Spelling| spelling.number.filter(|_| !are_codes);
@@ -91,8 +91,8 @@ impl Levels {
             {
                 texts.truncate(1);
             }
-            texts.sort();
-            texts.dedup();
+            texts.sort_by(|a, b| as_seen(a).cmp(&as_seen(b)));
+            texts.dedup_by(|a, b| as_seen(a) == as_seen(b));
             if texts.len() > 1 && case.is_none() {
                 let message = format!(
                     "{}: in column `{column}`, {} differ only by letter case",
@@ -117,12 +117,14 @@ impl Levels {
         self.names.len()
     }
 
+    pub fn are_distinct(&self) -> bool {
+        self.exact.len() == self.names.len()
+    }
+
     /// An exact match, or the same number, or the only level that differs just by case.
     pub fn find(&self, text: &str) -> Option<usize> {
         let inexact = || {
-            number(text)
-                .and_then(|number| self.find_number(number))
-                .or_else(|| *self.any_case.get(&text.to_lowercase())?)
+            number(text).and_then(|number| self.find_number(number)).or_else(|| *self.any_case.get(&folded(text))?)
         };
         self.exact.get(text).copied().or_else(inexact)
     }

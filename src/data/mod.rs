@@ -29,6 +29,7 @@ pub(crate) use encoding::{Encoding, Feature, Holds, Variable};
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, stratify};
 pub(crate) use levels::Levels;
 pub use number::Decimal;
+pub(crate) use number::is_number;
 pub use reader::{Batches, Reader};
 pub(crate) use response::{Response, Roles};
 pub use row::Value;

@@ -64,6 +64,11 @@ pub(super) fn is_ambiguous(text: &str) -> bool {
     matches!((Decimal::Point.parse(text), Decimal::Comma.parse(text)), (Some(point), Some(comma)) if point != comma)
 }
 
+/// Whether `text` is a number under either mark.
+pub(crate) fn is_number(text: &str) -> bool {
+    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).is_some()
+}
+
 /// Whether `text` is all digits, and starts with a zero that a number would not have.
 pub(super) fn has_leading_zero(text: &str) -> bool {
     text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
@@ -76,8 +81,7 @@ pub(super) fn is_code(text: &str) -> bool {
 
 /// Whether a person would call `text` a number: under either mark, as money or as a percentage.
 pub(super) fn looks_numeric(text: &str) -> bool {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || "$€£¥₹%()-+".contains(c));
-    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).is_some()
+    is_number(text.trim_matches(|c: char| c.is_whitespace() || "$€£¥₹%()-+".contains(c)))
 }
 
 /// The plain number that starts at `text[start]`, and where it ends. Anything unusual is left to [`Decimal::parse`].

@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs::Encoding;
 
 use super::delimited::Delimited;
-use super::source::Source;
+use super::source::{PIECE, Source};
 use super::svmlight::Svmlight;
 use super::{Decimal, Table};
 use crate::error::{Error, Result};
@@ -30,6 +30,8 @@ pub struct Reader {
     delimiter: Option<char>,
     pub(super) decimal: Option<Decimal>,
     pub(crate) assumed_decimal: Option<Decimal>,
+    /// How many classes each row of a batch will be scored for.
+    pub(crate) classes: usize,
     encoding: Option<String>,
     pub(super) header: bool,
     pub(super) names: Option<Vec<String>>,
@@ -43,6 +45,7 @@ impl Default for Reader {
             delimiter: None,
             decimal: None,
             assumed_decimal: None,
+            classes: 0,
             encoding: None,
             header: true,
             names: None,
@@ -144,7 +147,12 @@ impl Reader {
                 "leave out --delimiter, --decimal, --no-header and --columns",
             ));
         }
-        Ok(Batches(Some(Format::Svmlight(Box::new(Svmlight { source, line: 1 })))))
+        Ok(Batches(Some(Format::Svmlight(Box::new(Svmlight::new(source, self))))))
+    }
+
+    /// The most bytes in one piece of a batch. A row's predictions grow with the classes, so its batch shrinks.
+    pub(super) fn batch_piece(&self) -> usize {
+        if self.classes <= 4 { usize::MAX } else { 4 * PIECE / self.classes }
     }
 
     pub(super) fn delimiter_byte(&self) -> Result<Option<u8>> {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memrchr2};
 
-/// A quote is still open where the text ends.
+/// A quote is still open where the text ends, or seems to close in the middle of a cell on a later line.
 #[derive(Debug)]
 pub(super) struct OpenQuote;
 
@@ -53,7 +53,9 @@ pub(super) fn field(text: &[u8], start: usize, delimiter: u8) -> Result<(Cow<'_,
     let close = closing_quote(text, open).ok_or(OpenQuote)?;
     let (inside, end) = (text[open + 1..close].trim_ascii(), end_from(close + 1));
     if !text[close + 1..end].trim_ascii().is_empty() {
-        return Ok((text[open..end].trim_ascii().into(), end));
+        // Two stray quotes would otherwise swallow the rows between them.
+        let spans_lines = text[open..close].iter().any(|&byte| is_line_end(byte));
+        return if spans_lines { Err(OpenQuote) } else { Ok((text[open..end].trim_ascii().into(), end)) };
     }
     if !inside.contains(&b'"') {
         return Ok((inside.into(), end));

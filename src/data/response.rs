@@ -10,7 +10,8 @@ use super::{Levels, Table, Values};
 use crate::error::{Error, Result};
 use crate::kernel::{self, Picks, Targets, sum};
 use crate::limits;
-use crate::text::{grouped, named};
+use crate::notice::{Notice, NoticeKind};
+use crate::text::{grouped, listed, named, shortened};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roles {
@@ -121,18 +122,19 @@ impl Response {
                 Ok(vec!["0".to_owned(), "1".to_owned()].into())
             };
         };
-        let distinct_numbers = labels.spellings.iter().flatten().filter(|spelling| spelling.number.is_some()).count();
-        if distinct_numbers > 20 && 2 * distinct_numbers > self.table.rows() {
+        let (classes, _) = Levels::learn(&self.table, name, labels, rows, rules.case)?;
+        let distinct_numbers = classes.iter().filter(|class| super::is_number(class)).count();
+        let counted_rows = || self.counts(rows).map_or(0.0, |counts| sum(&counts)).max(rows.len() as f64);
+        if distinct_numbers > 20 && 2.0 * distinct_numbers as f64 > counted_rows() {
             return Err(Error::data(
                 format!(
                     "the target `{name}` looks like a measurement: it has {} distinct numbers in {} rows",
                     grouped(distinct_numbers),
-                    grouped(self.table.rows())
+                    grouped(rows.len())
                 ),
                 "choose a column of classes, cut this one into a few, or for counts of successes pass --trials",
             ));
         }
-        let (classes, _) = Levels::learn(&self.table, name, labels, rows, rules.case)?;
         limits::CLASSES.check(
             &format!("the target `{name}`"),
             classes.len(),
@@ -147,10 +149,29 @@ impl Response {
         positive.map_or(Ok(classes.clone()), |positive| classes.moved(positive, false, "--positive", name))
     }
 
+    /// Names the classes that have one row where others have many. One typo turns two classes into three.
+    pub fn lone_classes(&self, classes: &Levels, rows: &Picks) -> Result<Option<Notice>> {
+        let Values::Labels(labels) = &self.target else { return Ok(None) };
+        if classes.len() < 3 || rows.len() < 5 * classes.len() || self.weights.is_some() {
+            return Ok(None);
+        }
+        let mut tally = vec![(0, 0); classes.len()];
+        for (row, class) in rows.iter().zip(self.find_classes(labels, classes, rows)?) {
+            tally[class as usize] = (tally[class as usize].0 + 1, row);
+        }
+        let lone = || classes.names().iter().zip(&tally).filter(|(_, (count, _))| *count == 1);
+        let places = lone().map(|(name, &(_, row))| format!("`{}` ({})", shortened(name, 60), self.table.place(row)));
+        let message = format!("only one row has the class {}; check that it is not mistyped", listed(places));
+        let names: Vec<String> = lone().map(|(name, _)| name.clone()).collect();
+        Ok((!names.is_empty()).then(|| Notice::new(NoticeKind::LoneClass, names, message)))
+    }
+
     /// How many times each of `rows` counts, unless all count once. Sampling weights have a mean of 1.
     pub fn counts(&self, rows: &Picks) -> Option<Vec<f64>> {
         let weights = rows.of(&self.weights.as_ref()?.values);
-        let mean = if self.roles.sampling { sum(&weights) / rows.len() as f64 } else { 1.0 };
+        // Divided before they are added, since their sum may overflow.
+        let shares = || weights.iter().map(|weight| weight / rows.len() as f64).collect::<Vec<_>>();
+        let mean = if self.roles.sampling { sum(&shares()) } else { 1.0 };
         Some(weights.iter().map(|weight| weight / mean).collect())
     }
 

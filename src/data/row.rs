@@ -3,6 +3,7 @@
 use super::encoding::{Encoding, Holds, Variable};
 use super::{Cause, Caveat, Decimal, Levels};
 use crate::error::{Error, Result};
+use crate::text::folded;
 
 /// One cell of a row that is given by name. Numbers, text and `Option`s of them convert into it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,7 +110,7 @@ impl Encoding {
     /// The value called `name`, which is looked for first at place `at`. Markers of a missing cell are applied.
     fn cell<'a>(&self, cells: &[(&str, Value<'a>)], at: usize, name: &str) -> Result<Value<'a>> {
         let any_case = || {
-            let mut alike = cells.iter().filter(|(other, _)| other.trim().to_lowercase() == name.to_lowercase());
+            let mut alike = cells.iter().filter(|(other, _)| folded(other) == folded(name));
             alike.next().filter(|_| alike.next().is_none())
         };
         let found = cells.get(at).into_iter().chain(cells).find(|(other, _)| *other == name).or_else(any_case);

@@ -5,10 +5,13 @@ use std::io::Read;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::records::whole_records;
+use super::records::{count_lines, whole_records};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::progress::Listener;
+
+/// The bytes that one thread parses at a time.
+pub(super) const PIECE: usize = 1 << 19;
 
 pub(super) struct Source<'a> {
     pub name: String,
@@ -57,7 +60,8 @@ impl<'a> Source<'a> {
     }
 
     /// How much of the pending text is whole records, after reading about `bytes` or, if more, one record.
-    pub fn whole(&mut self, mut bytes: usize, delimiter: Option<u8>) -> Result<usize> {
+    /// `line` finds the number of the first pending line.
+    pub fn whole(&mut self, mut bytes: usize, delimiter: Option<u8>, line: impl Fn() -> usize) -> Result<usize> {
         loop {
             self.fill(bytes)?;
             if self.ended && self.pending.len() <= bytes {
@@ -66,17 +70,20 @@ impl<'a> Source<'a> {
             if let Some(end) = whole_records(&self.pending[..bytes], delimiter) {
                 return Ok(end);
             }
-            let help = "check that it is a table, and that every quote is closed";
-            limits::LINE.check(&self.name, bytes, help)?;
+            if bytes > limits::LINE.most {
+                let row = format!("{}, line {}: this row", self.name, line());
+                return Err(limits::LINE.exceeded(&row, "check that it is a table, and that every quote is closed"));
+            }
             bytes = (2 * bytes).min(limits::LINE.most + 1);
         }
     }
 
-    /// Up to one piece of about `bytes` for each thread. None are left when the text has ended.
-    pub fn pieces(&mut self, bytes: usize, count: usize, delimiter: Option<u8>) -> Result<Vec<Vec<u8>>> {
-        let mut pieces = Vec::new();
+    /// Up to `count` pieces of about `bytes`, starting at `line`. None are left when the text has ended.
+    pub fn pieces(&mut self, bytes: usize, count: usize, delimiter: Option<u8>, line: usize) -> Result<Vec<Vec<u8>>> {
+        let mut pieces: Vec<Vec<u8>> = Vec::new();
         while pieces.len() < count {
-            match self.whole(bytes, delimiter)? {
+            let line = || line + pieces.iter().map(|piece| count_lines(piece)).sum::<usize>();
+            match self.whole(bytes, delimiter, line)? {
                 0 => break,
                 end => {
                     let rest = self.pending.split_off(end);

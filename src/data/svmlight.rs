@@ -2,15 +2,17 @@
 
 use rayon::prelude::*;
 
-use super::Table;
 use super::column::Column;
 use super::number::parse_plain;
-use super::source::{Source, not_text};
+use super::source::{PIECE, Source, not_text};
 use super::table::Origin;
+use super::{Reader, Table};
 use crate::error::{Error, Result};
 use crate::kernel::Sparse;
 use crate::limits;
 use crate::text::{grouped, shortened};
+
+const HELP: &str = "write each row as `label index:value index:value`, numbering the indices from 0 or 1";
 
 /// Moves `entries`, in any order, into a new row, or says what is wrong with them.
 pub(super) fn push_row(sparse: &mut Sparse, entries: &mut Vec<(u32, f64)>) -> Result<(), String> {
@@ -74,12 +76,18 @@ fn entry(token: &str) -> Option<(u32, f64)> {
 }
 
 pub(super) struct Svmlight<'a> {
-    pub source: Source<'a>,
+    source: Source<'a>,
     /// The number of the next line to be read.
-    pub line: usize,
+    line: usize,
+    /// The most bytes in one piece of a batch.
+    batch_piece: usize,
 }
 
-impl Svmlight<'_> {
+impl<'a> Svmlight<'a> {
+    pub fn new(source: Source<'a>, reader: &Reader) -> Self {
+        Self { source, line: 1, batch_piece: reader.batch_piece() }
+    }
+
     pub fn is_done(&self) -> bool {
         self.source.ended && self.source.pending.is_empty()
     }
@@ -88,16 +96,16 @@ impl Svmlight<'_> {
     pub fn table(&mut self, all: bool) -> Result<Table> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
         let (mut sparse, mut labels) = (Sparse::new(0), Vec::new());
+        let (is_first, size) = (self.line == 1, if all { PIECE } else { PIECE.min(self.batch_piece) });
         while !self.is_done() && (all || labels.is_empty()) {
-            let pieces = self.source.pieces(1 << 19, (2 * rayon::current_num_threads()).min(16), None)?;
+            let pieces = self.source.pieces(size, (2 * rayon::current_num_threads()).min(16), None, self.line)?;
             let parsed: Vec<_> = pieces.par_iter().map(|bytes| str::from_utf8(bytes).map(parse)).collect();
             for (piece, bytes) in parsed.into_iter().zip(&pieces) {
                 let piece = piece.map_err(|error| {
                     not_text(&origin.file, self.line + super::records::count_lines(&bytes[..error.valid_up_to()]))
                 })?;
                 let piece = piece.map_err(|(line, what)| {
-                    let help = "write each row as `label index:value index:value`, with whole indices from 0 or 1";
-                    Error::data(format!("{}, line {}: {what}", origin.file, self.line + line), help)
+                    Error::data(format!("{}, line {}: {what}", origin.file, self.line + line), HELP)
                 })?;
                 for (label, line) in piece.labels {
                     if origin.line(labels.len()) != Some(self.line + line) {
@@ -110,6 +118,9 @@ impl Svmlight<'_> {
                 sparse.values.extend(piece.sparse.values);
                 (sparse.width, self.line) = (sparse.width.max(piece.sparse.width), self.line + piece.lines);
             }
+        }
+        if is_first && labels.is_empty() {
+            return Err(Error::data(format!("{} holds no rows", origin.file), HELP));
         }
         // Terms are named by their index as written, and a file that never uses 0 has no term 0.
         let first = usize::from(sparse.width > 0 && !sparse.columns.contains(&0));

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use burn::tensor::Tensor;
 
@@ -13,7 +13,7 @@ use super::{Decimal, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Picks, Sparse, map_each};
 use crate::limits;
-use crate::text::{counted, named, nearest};
+use crate::text::{counted, folded, named, nearest};
 
 /// Named columns of numbers and words, and optionally a block of sparse inputs. Cloning one is cheap.
 ///
@@ -36,6 +36,8 @@ pub struct Table(Arc<Contents>);
 struct Contents {
     columns: Vec<Column>,
     places: foldhash::HashMap<String, usize>,
+    /// The places of each name in any letter case, found when first needed.
+    any_case: OnceLock<foldhash::HashMap<String, Vec<usize>>>,
     rows: usize,
     /// Rows whose cells are all empty. They keep their place in predictions, and are otherwise absent.
     blanks: Vec<usize>,
@@ -190,14 +192,14 @@ impl Table {
         if contents.places.insert(name.clone(), contents.columns.len()).is_some() {
             return Err(Error::data(format!("the table already has a column `{name}`"), "choose another name"));
         }
-        contents.rows = rows;
+        (contents.rows, contents.any_case) = (rows, OnceLock::new());
         contents.columns.push(column);
         Ok(self)
     }
 
     pub(super) fn assemble(columns: Vec<Column>, rows: usize, blanks: Vec<usize>, origin: Origin) -> Self {
         let places = columns.iter().enumerate().map(|(at, column)| (column.name.clone(), at)).collect();
-        Self(Arc::new(Contents { columns, places, rows, blanks, sparse: None, origin }))
+        Self(Arc::new(Contents { columns, places, rows, blanks, origin, ..Contents::default() }))
     }
 
     pub(super) fn with_sparse(mut self, sparse: Sparse, first: usize) -> Self {
@@ -243,17 +245,32 @@ impl Table {
         self.position(name).map(|at| &self.0.columns[at])
     }
 
+    /// The places of the columns that `name` could mean.
+    fn matches(&self, name: &str) -> &[usize] {
+        if let Some(at) = self.0.places.get(name) {
+            return std::slice::from_ref(at);
+        }
+        let any_case = self.0.any_case.get_or_init(|| {
+            let mut places = foldhash::HashMap::<_, Vec<usize>>::default();
+            self.names().enumerate().for_each(|(at, name)| places.entry(folded(name)).or_default().push(at));
+            places
+        });
+        any_case.get(&folded(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.matches(name).len() == 1
+    }
+
     pub(super) fn position(&self, name: &str) -> Result<usize> {
-        if let Some(&at) = self.0.places.get(name) {
+        let alike = self.matches(name);
+        if let &[at] = alike {
             return Ok(at);
         }
-        let is_alike = |other: &str| {
-            other.chars().flat_map(char::to_lowercase).eq(name.trim().chars().flat_map(char::to_lowercase))
-        };
-        let alike: Vec<(usize, &str)> = self.names().enumerate().filter(|(_, other)| is_alike(other)).collect();
-        let help = match (&alike[..], nearest(name, self.names())) {
-            (&[(at, _)], _) => return Ok(at),
-            ([_, ..], _) => format!("say which of {} you mean", named(alike.iter().map(|(_, name)| name))),
+        let help = match (alike, nearest(name, self.names())) {
+            ([_, ..], _) => {
+                format!("say which of {} you mean", named(alike.iter().map(|&at| &self.0.columns[at].name)))
+            }
             _ if self.sparse().is_some() => "sparse input has no named columns but its labels".to_owned(),
             (_, Some((nearest, likeness))) if likeness > 0.8 => format!("did you mean `{nearest}`?"),
             _ if self.names().any(looks_numeric) => {

@@ -24,9 +24,13 @@ impl AtomicFile {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
+        // These lead to a file when the shell has opened one, perhaps to append to it.
+        let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream));
         // Opening what is there tests the right to replace it, and refuses a folder.
         let permissions = match File::options().append(true).open(path) {
-            Ok(file) if !file.metadata()?.is_file() => return Ok(Self { file, draft: None, path: path.into() }),
+            Ok(file) if is_stream || !file.metadata()?.is_file() => {
+                return Ok(Self { file, draft: None, path: path.into() });
+            }
             Ok(file) => Some(file.metadata()?.permissions()),
             Err(cause)
                 if cause.kind() == io::ErrorKind::NotFound

@@ -1,6 +1,7 @@
 //! Models as versioned JSON.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,16 @@ struct Envelope<T> {
     format: String,
     version: u64,
     model: T,
+}
+
+/// A file's bytes, or only the first few if it is something else, such as a huge table given in the model's place.
+fn read_if_json(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    Read::by_ref(&mut file).take(1024).read_to_end(&mut bytes)?;
+    if bytes.contains(&b'{') {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// # Saving and loading
@@ -40,7 +51,7 @@ impl Model {
     /// Reads a model from a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        Self::parse(&std::fs::read(path).map_err(|cause| Error::io("read", &name, &cause))?, &name)
+        Self::parse(&read_if_json(path.as_ref()).map_err(|cause| Error::io("read", &name, &cause))?, &name)
     }
 
     /// Reads a model from the bytes of a file, such as those of `include_bytes!`.
@@ -57,7 +68,8 @@ impl Model {
             )
         };
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let envelope: Envelope<serde::de::IgnoredAny> =
+        // A newer version may have no `model` at all.
+        let envelope: Envelope<Option<serde::de::IgnoredAny>> =
             serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
         if envelope.format != FORMAT || envelope.version == 0 {
             return Err(damaged("its format is another"));

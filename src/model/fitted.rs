@@ -58,6 +58,7 @@ impl Model {
         let is_one_neuron = is_linear && classes == 2;
         let is_valid =
             shape.parameters() == parts.parameters.len()
+                && parts.classes.are_distinct()
                 && parts
                     .parameters
                     .iter()
@@ -133,6 +134,7 @@ impl Model {
     pub fn reader(&self) -> Reader {
         let mut reader = Reader::new();
         reader.assumed_decimal = self.parts.encoding.rules.decimal;
+        reader.classes = self.classes().len();
         reader
     }
 

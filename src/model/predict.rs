@@ -182,7 +182,7 @@ impl Model {
 
     pub(crate) fn labelled(&self, table: &Table) -> Result<Labelled> {
         let (encoding, roles, mut caveats) = (&self.parts.encoding, &self.parts.roles, Vec::new());
-        let if_there = |name: &Option<String>| name.clone().filter(|name| table.column(name).is_ok());
+        let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
         let response = Response::read(
             table,
             &Roles { weights: if_there(&roles.weights), cluster: if_there(&roles.cluster), ..roles.clone() },

@@ -2,22 +2,22 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Caveat, Table};
+use crate::data::{Caveat, Table, is_number};
 use crate::error::Result;
 use crate::model::Model;
 use crate::stats::Residual;
-use crate::text::printable;
+use crate::text::acts_in_terminal;
 
 /// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number stays a number.
 fn text_cell(text: &str) -> String {
-    let mut cell = text.split('\n').map(printable).collect::<Vec<_>>().join("\n");
-    if cell.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        && !cell.replacen(',', ".", 1).parse().is_ok_and(f64::is_finite)
-    {
-        cell.insert(0, '\'');
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number(text);
+    let mut cell = String::from(if is_formula { "'" } else { "" });
+    for (at, c) in text.char_indices() {
+        let is_layout = matches!(c, '\t' | '\n') || text[at..].starts_with("\r\n");
+        if acts_in_terminal(c) && !is_layout { cell.extend(c.escape_default()) } else { cell.push(c) }
     }
-    // Spreadsheets in many countries split on semicolons.
-    if cell.contains([',', ';', '"', '\n']) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell }
+    // Spreadsheets may split on semicolons or tabs too.
+    if cell.contains([',', ';', '\t', '"', '\n']) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell }
 }
 
 /// Appends a comma, and the number in as few digits as read back exactly.
@@ -69,7 +69,7 @@ impl<'a> PredictionCsv<'a> {
         let kept: Vec<Vec<String>> = self.keep.iter().map(|name| table.text(name)).collect::<Result<_>>()?;
         let labels: Vec<String> = classes.iter().map(|class| text_cell(class)).collect();
         let block = |start: usize| {
-            let mut text = String::with_capacity(BLOCK * 24 * classes.len());
+            let mut text = String::with_capacity(BLOCK.min(table.rows()) * 24 * classes.len());
             for row in start..table.rows().min(start + BLOCK) {
                 text.push_str(predictions.class(row).map_or("", |class| &labels[class]));
                 let numbers = if self.logits { predictions.logits(row) } else { predictions.probabilities(row) };
