@@ -108,8 +108,9 @@ impl Ranking {
 /// Cuts sorted `(value, ±weight)` at their quantiles, as R's `cut(x, quantile(x))` would cut the rows written out.
 pub(crate) fn quantile_runs(sorted: &[(f64, f64)], count: usize) -> Vec<Range<usize>> {
     let total: f64 = sorted.iter().map(|(_, weight)| weight.abs()).sum();
-    let one_row =
-        if sorted.iter().all(|(_, weight)| weight.fract() == 0.0) { 1.0 } else { total / sorted.len() as f64 };
+    // Successes are kept as a share of the trials, so their count can come back a rounding away from whole.
+    let is_whole = |weight: f64| weight.fract() == 0.0 || (weight - weight.round()).abs() < 1e-9 * weight.abs();
+    let one_row = if sorted.iter().all(|&(_, weight)| is_whole(weight)) { 1.0 } else { total / sorted.len() as f64 };
     let (mut runs, mut start, mut end, mut reached) = (Vec::new(), 0, 0, 0.0);
     for cut in 1..=count {
         // The weight up to the last row at or below this quantile.
