@@ -42,7 +42,11 @@ pub(crate) fn cost(shape: &Shape, layers: Vec<Weights>, input: Tensor<2>, target
     let dtype = logits.dtype();
     let losses = cross_entropy(shape.output, logits, targets.labels);
     match targets.weights.map(|weights| weights.cast(dtype)) {
-        Some(weights) => (losses * weights.clone()).sum() / weights.sum().clamp_min(f32::MIN_POSITIVE),
+        Some(weights) => {
+            // A batch with no weight at all costs 0.
+            let total = weights.clone().sum();
+            (losses * weights).sum() / total.clone().mask_fill(total.equal_elem(0.0), 1.0)
+        }
         None => losses.mean(),
     }
 }
