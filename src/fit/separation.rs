@@ -2,11 +2,14 @@
 //!
 //! Newton's steps settle on such a direction when there is one, so it is only checked here, never searched for.
 
-use super::Problem;
+use super::{Objective, Problem, Solver, exact};
+use crate::error::{Error, ErrorKind};
 use crate::kernel;
 
 /// An overlap smaller than this, in units of a column's typical value, is none.
 const SLACK: f64 = 1e-7;
+/// The operations, for one Newton step of each, that the fits which shorten a message may take.
+const MOST_WORK: f64 = 1e9;
 
 /// The least and the most that any row's own class gains on another along `direction`.
 fn margins(problem: &Problem, direction: &[f64]) -> (f64, f64) {
@@ -44,22 +47,37 @@ pub(super) fn separates(problem: &Problem, direction: &[f64]) -> bool {
     holds_within(most) && holds_within(reach(problem, direction).into_iter().fold(0.0, f64::max))
 }
 
-/// The terms that a separating direction cannot do without, in ascending order.
+/// Whether these inputs separate the classes with no help from the others.
+fn are_enough(problem: &Problem, inputs: &[usize]) -> bool {
+    let mut inputs = inputs.to_vec();
+    inputs.sort_unstable();
+    let (smaller, found) = (problem.select(&inputs), |_: &[f64]| Error::new(ErrorKind::Separation, "", ""));
+    exact::unpenalised(&Solver::new(&Objective::unpenalised(&smaller)), &smaller, None, &found)
+        .is_err_and(|error| error.kind() == ErrorKind::Separation)
+}
+
+/// A few terms that are enough to separate the classes, in ascending order, given a direction that does.
+///
+/// Where the classes have room between them, that direction leans on innocent columns too. So smaller models are fitted:
+/// of its strongest 1, 2, 4, … inputs until they are enough, and then without each of those in turn.
 pub(crate) fn terms(problem: &Problem, direction: &[f64]) -> Vec<usize> {
-    let (reach, outputs, width) = (reach(problem, direction), problem.outputs(), problem.design.width());
+    let (reach, width) = (reach(problem, direction), problem.design.width());
     let largest = reach[..width].iter().copied().fold(0.0, f64::max);
     let mut inputs: Vec<usize> = (0..width).filter(|&input| reach[input] > 1e-4 * largest).collect();
-    inputs.sort_by(|&a, &b| reach[a].total_cmp(&reach[b]));
-    let (mut direction, is_short) = (direction.to_vec(), inputs.len() <= 50);
-    inputs.retain(|&input| {
-        let mut without = direction.clone();
-        without[input * outputs..][..outputs].fill(0.0);
-        let is_needed = !is_short || !separates(problem, &without);
-        if !is_needed {
-            direction = without;
+    inputs.sort_by(|&a, &b| reach[b].total_cmp(&reach[a]));
+    let mut counts = (0..).map(|power| 1 << power).take_while(|&count| count < inputs.len());
+    let enough = counts.find(|&count| are_enough(problem, &inputs[..count]));
+    inputs.truncate(enough.unwrap_or(usize::MAX));
+
+    let size = (inputs.len() * problem.outputs()) as f64;
+    if inputs.len() <= 50 && (problem.rows() as f64 + size) * size * size * (inputs.len() as f64) < MOST_WORK {
+        for at in (0..inputs.len()).rev() {
+            let without = [&inputs[..at], &inputs[at + 1..]].concat();
+            if !without.is_empty() && are_enough(problem, &without) {
+                inputs = without;
+            }
         }
-        is_needed
-    });
+    }
     let mut terms: Vec<usize> = inputs.into_iter().map(|input| problem.design.terms[input]).collect();
     terms.sort_unstable();
     terms
