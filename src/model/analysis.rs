@@ -5,7 +5,7 @@ use super::predict::Labelled;
 use crate::data::{Holds, Table, Values};
 use crate::error::{Error, Result, require};
 use crate::fit::Problem;
-use crate::kernel::{Picks, softmax_rows};
+use crate::kernel::{Design, Picks, softmax_rows};
 use crate::metrics::Scored;
 use crate::stats::{
     self, ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, MeanProbability, Residual,
@@ -37,7 +37,8 @@ impl Analysis<'_> {
         )?;
         let (encoding, (problem, parameters)) = (&self.model.parts.encoding, self.problem()?);
         let full = -problem.loss(&parameters) * problem.targets.total;
-        let mut tests = Vec::new();
+        // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
+        let (with_aliased, mut tests) = (self.problem_without(&[])?, Vec::new());
         for (feature, terms) in encoding.ranges() {
             let has = |other: &crate::data::Feature| {
                 feature.0.iter().all(|own| {
@@ -47,11 +48,14 @@ impl Analysis<'_> {
             if encoding.features.iter().any(|other| other.0.len() > feature.0.len() && has(other)) {
                 continue;
             }
-            let is_dropped = |input: usize| terms.contains(&problem.design.terms[input]);
-            let df = (0..problem.design.width()).filter(|&input| is_dropped(input)).count() * (problem.classes() - 1);
+            let mut smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
+            if !self.model.parts.aliased.is_empty() {
+                smaller = smaller.select(&smaller.independent_inputs());
+            }
+            let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
             tests.push(ColumnTest {
                 name: encoding.feature_name(feature),
-                test: ChiSquared::new(2.0 * (full - stats::maximum_without(&problem, is_dropped)?), df),
+                test: ChiSquared::new(2.0 * (full - stats::maximum_without(&smaller, |_| false)?), df),
             });
         }
         Ok(tests)
@@ -116,8 +120,9 @@ impl Analysis<'_> {
         let (rows, shares) = (Picks::All(self.data.rows.len()), self.shares());
         let mut values = self.own_values(&self.data.rows);
         let mut effects = Vec::new();
-        for (at, variable) in encoding.variables.iter().enumerate().filter(|&(at, _)| Some(at) != encoding.offset) {
-            let original = values[at].clone();
+        let factors = encoding.features.iter().flat_map(|feature| &feature.0);
+        for at in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
+            let (variable, original) = (&encoding.variables[at], values[at].clone());
             let mut means_with = |changed: Values| -> Result<Vec<MeanProbability>> {
                 values[at] = changed;
                 let (design, scores) = model.scores(&values, &rows)?;
@@ -136,10 +141,7 @@ impl Analysis<'_> {
                     }
                 }
                 (_, Values::Numbers(numbers)) => {
-                    // A small power of two, which even a timestamp can gain exactly.
-                    let spread =
-                        numbers.values.iter().map(|x| (x - numbers.values[0]).abs()).sum::<f64>() / rows.len() as f64;
-                    let step = if spread > 0.0 { (spread.log2().floor() - 15.0).exp2() } else { 1.0 };
+                    let step = small_step(&numbers.values);
                     let (low, high) =
                         (means_with(original.pick(&rows, -step))?, means_with(original.pick(&rows, step))?);
                     effects.extend(self.changes(variable.name.clone(), &low, &high, 2.0 * step));
@@ -209,13 +211,16 @@ impl Analysis<'_> {
 
     /// The problem that the model solves on these rows, without its aliased terms, and the model's parameters in it.
     fn problem(&self) -> Result<(Problem, Vec<f64>)> {
+        let problem = self.problem_without(&self.model.parts.aliased)?;
+        let parameters = self.model.parameters_for(&problem.design);
+        Ok((problem, parameters))
+    }
+
+    /// `terms` are in ascending order.
+    fn problem_without(&self, terms: &[usize]) -> Result<Problem> {
         let (model, targets) = (self.model, &self.data.targets);
         let design = model.parts.encoding.design(&self.data.values, &self.data.rows)?;
-        let mut design = design.select(
-            &(0..design.width())
-                .filter(|&input| model.parts.aliased.binary_search(&design.terms[input]).is_err())
-                .collect::<Vec<_>>(),
-        );
+        let mut design = design.select(&inputs_of(&design, |term| terms.binary_search(&term).is_err()));
         let moments = design.moments(targets.weights.as_deref().map(Vec::as_slice), targets.total);
         design
             .columns
@@ -223,7 +228,22 @@ impl Analysis<'_> {
             .zip(moments)
             .filter(|(_, moments)| moments.deviation.is_normal())
             .for_each(|(column, moments)| column.scale = moments.deviation.recip());
-        let parameters = model.parameters_for(&design);
-        Ok((Problem::new(design, targets.clone(), model.classes().len(), model.link()), parameters))
+        Ok(Problem::new(design, targets.clone(), model.classes().len(), model.link()))
     }
+}
+
+fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {
+    (0..design.width()).filter(|&input| is_kept(design.terms[input])).collect()
+}
+
+/// The step of a finite difference: a power of two, which even a timestamp can gain exactly. It is small beside the
+/// median distance from the median, which no extreme row can inflate.
+fn small_step(values: &[f64]) -> f64 {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len().checked_sub(1)? / 2;
+        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    };
+    let centre = median(values.to_vec()).unwrap_or(0.0);
+    let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
+    (spread.unwrap_or(1.0).log2().floor() - 15.0).max(centre.abs().log2().floor() - 51.0).exp2()
 }

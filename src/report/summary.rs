@@ -190,7 +190,7 @@ impl Summary<'_> {
         let cause = match &variable.holds {
             Holds::Levels { levels, .. } => {
                 let level = &levels.names()[term - terms.start + usize::from(feature.0[0].skips_first)];
-                format!("a `{}` of `{level}` rather than `{}`", variable.name, levels.names()[0])
+                format!("`{name}={level}` rather than `{name}={}`", levels.names()[0], name = variable.name)
             }
             _ => format!("each extra unit of {}", named(encoding.names_of(&[term]))),
         };
@@ -225,8 +225,9 @@ impl Summary<'_> {
     fn selection(&self) -> Option<String> {
         let selected = self.0.fit().penalty.l1_ratio().filter(|&ratio| ratio > 0.0).map(|_| self.0.selected())?;
         let names = if selected.is_empty() { String::new() } else { format!(": {}", named(&selected)) };
+        let others = if selected.len() < self.0.centres.len() { " The others are exactly zero." } else { "" };
         Some(format!(
-            "Selected {} of {}{names}. The others are exactly zero.",
+            "Selected {} of {}{names}.{others}",
             grouped(selected.len()),
             counted(self.0.centres.len(), "term")
         ))

@@ -32,7 +32,7 @@ impl ChiSquared {
 pub struct ColumnTest {
     /// What is left out.
     pub name: String,
-    /// `None` if all its terms are aliased.
+    /// `None` if the other columns can stand in for all its terms.
     pub test: Option<ChiSquared>,
 }
 
