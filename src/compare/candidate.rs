@@ -48,9 +48,7 @@ impl Candidate {
         };
         match self {
             Self::Baseline => Classifier { device: None, ..linear.penalty(Penalty::None) },
-            Self::Lda => {
-                Classifier { device: None, ..linear.method(Method::Lda).penalty(Penalty::None).link(Link::Logit) }
-            }
+            Self::Lda => linear.method(Method::Lda).penalty(Penalty::None).link(Link::Logit),
             Self::Logistic => linear.penalty(with_c(Strength::Default, Strength::Auto)),
             Self::Hidden(widths) => {
                 let penalty =

@@ -10,6 +10,7 @@ use crate::data::{Caveat, Dataset, Table, Values};
 use crate::error::{Result, require};
 use crate::kernel::Picks;
 use crate::model::{Classifier, Method, Model, spread};
+use crate::notice::{Notice, NoticeKind};
 use crate::progress::Listener;
 
 /// Fits several models on the same stratified folds, and says which to use.
@@ -40,6 +41,8 @@ struct Piece {
     rows: Picks,
     logits: Vec<f64>,
     caveats: Vec<Caveat>,
+    /// That the fit did not run on the chosen device.
+    notice: Option<Notice>,
     parameters: usize,
     seconds: f64,
 }
@@ -110,6 +113,10 @@ impl Comparison {
             self.run_all(&candidates, &splits, &dataset, test_values.as_deref().unwrap_or(&dataset.values)).into_iter();
         let join = |candidate: Candidate| {
             let pieces: Vec<Result<Piece>> = pieces.by_ref().take(splits.len()).collect();
+            let notice = pieces.iter().flatten().find_map(|piece| piece.notice.clone());
+            notices.extend(
+                notice.map(|notice| Notice { message: format!("for `{candidate}`, {}", notice.message), ..notice }),
+            );
             (
                 candidate,
                 pieces
@@ -172,7 +179,15 @@ impl Comparison {
                 held_out.clone(),
                 &mut caveats,
             )?;
-            Ok(Piece { rows, logits, caveats, parameters: model.parameters(), seconds: start.elapsed().as_secs_f64() })
+            let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
+            Ok(Piece {
+                rows,
+                logits,
+                caveats,
+                notice,
+                parameters: model.parameters(),
+                seconds: start.elapsed().as_secs_f64(),
+            })
         };
         // One queue, from the end of the list, where the slow models usually are. A device takes one fit at a time.
         let (jobs, started, done) = (candidates.len() * splits.len(), AtomicUsize::new(0), Mutex::new(Vec::new()));
