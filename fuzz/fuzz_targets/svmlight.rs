@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     logitnet_fuzz::apply(&MODEL, &table);
     // A long index is a large model, which is slow without being wrong.
     let is_narrow = text.split(|byte| !byte.is_ascii_digit()).all(|digits| digits.len() < 4);
-    if is_narrow && table.rows() < 20 && text.is_ascii() {
+    if is_narrow && table.rows() < 20 && logitnet_fuzz::is_drawn(text) {
         logitnet_fuzz::fit(&Classifier::new(), &table, Table::LABEL);
     }
 });

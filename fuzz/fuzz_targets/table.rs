@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         _ => Reader::new(),
     };
     // Repeating the text takes it past the end of the first batch.
-    let text = text.repeat(if has(6) && has(7) { 1 + 9000 / (1 + text.len()) } else { 1 });
+    let text = text.repeat(if has(5) && has(6) && has(7) { 1 + 9000 / (1 + text.len()) } else { 1 });
     let Ok(table) = reader.read_from(&text[..], "data.csv") else { return };
     let batches = reader.batches_from(&text[..], "data.csv").expect("the same text opens again");
     assert_eq!(batches.map(|batch| batch.expect("the same text reads again").rows()).sum::<usize>(), table.rows());
@@ -25,7 +25,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = table.numbers(name);
     }
 
-    let Some(target) = table.names().last().filter(|_| text.len() < 1000) else { return };
+    let Some(target) = table.names().last().filter(|_| text.len() < 1000 && logitnet_fuzz::is_drawn(bytes)) else {
+        return;
+    };
     let classifier = if has(3) { Classifier::new().missing(Missing::Impute) } else { Classifier::new() };
     let classifier = if has(4) { classifier.case(Case::Fold).na("0") } else { classifier };
     logitnet_fuzz::fit(&if has(5) { classifier.penalty(Penalty::None) } else { classifier }, &table, target);

@@ -25,6 +25,11 @@ pub fn apply(model: &Model, table: &Table) {
     assert_inert(&model.evaluate(table).map_or_else(|error| error.to_string(), |evaluation| evaluation.to_string()));
 }
 
+/// True for one input in 32. A fit takes far longer than a read, and fitting them all would starve the readers.
+pub fn is_drawn(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0_u8, |sum, &byte| sum.wrapping_add(byte)).is_multiple_of(32)
+}
+
 /// Fits a table, and uses the model on it.
 pub fn fit(classifier: &Classifier, table: &Table, target: &str) {
     match classifier.fit(table, target) {
