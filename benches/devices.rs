@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::time::Instant;
 
 use burn::prelude::*;
-use burn::remote::RemoteHost;
+
 use burn::server::{RemoteServer, TokenAuthorizer, WebSocketTransport};
 use burn::tensor::{DType, Distribution};
 use logitnet::NeuronConfig;
@@ -13,10 +13,10 @@ use rand::TryRng;
 
 fn loopback() -> Result<Device, Box<dyn Error>> {
     let (listener, token) = (TcpListener::bind("127.0.0.1:0")?, rand::rngs::SysRng.try_next_u64()?.to_string());
-    let host = RemoteHost::websocket(&format!("ws://{}", listener.local_addr()?)).with_credential(token.as_str());
-    let server = RemoteServer::new([Device::flex()]).with_authorizer(TokenAuthorizer::new(token)?);
+    let url = format!("ws://{}", listener.local_addr()?);
+    let server = RemoteServer::new([Device::flex()]).with_authorizer(TokenAuthorizer::new(token.as_str())?);
     std::thread::spawn(move || server.serve(WebSocketTransport::from_listener(listener)));
-    Ok(Device::remote_options(&host).init()?)
+    Ok(logitnet::connect(&url, &token)?)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

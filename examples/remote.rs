@@ -7,7 +7,7 @@ use std::error::Error;
 use std::net::TcpListener;
 
 use burn::prelude::*;
-use burn::remote::RemoteHost;
+
 use burn::server::{RemoteServer, TokenAuthorizer, WebSocketTransport};
 use burn::tensor::DType;
 use logitnet::{Classifier, Shard, Table};
@@ -17,10 +17,10 @@ use rand::rngs::SysRng;
 /// Starts a server that lets in only whoever has `token`, and connects to it.
 fn remote_device(token: &str) -> Result<Device, Box<dyn Error>> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
-    let host = RemoteHost::websocket(&format!("ws://{}", listener.local_addr()?)).with_credential(token);
+    let url = format!("ws://{}", listener.local_addr()?);
     let server = RemoteServer::new([Device::flex()]).with_authorizer(TokenAuthorizer::new(token)?);
     std::thread::spawn(move || server.serve(WebSocketTransport::from_listener(listener)));
-    Ok(Device::remote_options(&host).init()?)
+    Ok(logitnet::connect(&url, token)?)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

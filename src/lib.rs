@@ -38,6 +38,8 @@ pub use compare::{Candidate, Comparison, Score, Verdict};
 pub use data::{Batches, Case, Cause, Caveat, Decimal, Missing, Reader, Table, Value};
 pub use error::{Error, ErrorKind, Result};
 pub use fit::Shard;
+#[cfg(feature = "remote")]
+pub use fit::remote::connect;
 pub use fit::train::Epoch;
 pub use kernel::Link;
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
@@ -52,3 +54,17 @@ pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
 pub use stats::{
     ChiSquared, ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect, Residual, StandardErrors,
 };
+
+/// Runs the Rust in the manual as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/library.md")]
+    struct Library;
+    #[doc = include_str!("../docs/devices.md")]
+    struct Devices;
+    #[cfg(feature = "report")]
+    #[doc = include_str!("../docs/reports.md")]
+    struct Reports;
+}

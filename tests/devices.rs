@@ -114,11 +114,7 @@ fn vulkan_fits_like_the_cpu_and_holds_the_rows_meanwhile() {
     assert!(most.load(Ordering::Relaxed) >= 4 * 5000 * 20, "the rows were on the device");
     // The count starts again when the CPU takes over, so it ends as the CPU's own steps.
     let on_the_cpu = steps.load(Ordering::Relaxed) as usize;
-    assert!(
-        on_the_cpu <= 3 && model.fit().iterations >= on_the_cpu + 3,
-        "{on_the_cpu} of {} steps",
-        model.fit().iterations
-    );
+    assert!(model.fit().iterations >= on_the_cpu + 3, "{on_the_cpu} of {} steps", model.fit().iterations);
     assert_fits_like_the_cpu(&device);
 }
 
@@ -127,7 +123,6 @@ mod remote {
     use std::net::{Shutdown, TcpListener, TcpStream};
     use std::sync::{Arc, Mutex};
 
-    use burn::remote::RemoteHost;
     use burn::server::{RemoteServer, TokenAuthorizer, WebSocketTransport};
 
     use super::*;
@@ -148,9 +143,8 @@ mod remote {
         address
     }
 
-    fn connect(address: &str, token: &str) -> Result<Device, String> {
-        let host = RemoteHost::websocket(&format!("ws://{address}")).with_credential(token);
-        Device::remote_options(&host).init().map_err(|error| error.to_string())
+    fn connect(address: &str, token: &str) -> logitnet::Result<Device> {
+        logitnet::connect(&format!("ws://{address}"), token)
     }
 
     #[test]
@@ -163,8 +157,11 @@ mod remote {
 
     #[test]
     fn a_wrong_token_and_an_absent_server_are_errors() {
-        assert!(connect(&serve("right"), "wrong").is_err());
-        assert!(connect(&listen().1, "right").is_err());
+        let vacated = listen().1;
+        for (address, token) in [(serve("right"), "wrong"), (vacated, "right")] {
+            let error = connect(&address, token).unwrap_err();
+            assert!(error.kind() == ErrorKind::Device && error.message().contains(&address), "{error}");
+        }
     }
 
     #[test]

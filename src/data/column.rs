@@ -3,6 +3,7 @@
 //! Every cell is one `f64`: a number, or a NaN whose low bits point to a word. A column of numbers is then ready for
 //! the kernel as it is, and a stray word is still there to be named in an error.
 
+use std::fmt::{Display, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -69,16 +70,20 @@ impl Labels {
 
 impl Column {
     /// A column of cells that are numbers, or else words.
-    pub(super) fn new(name: String, cells: impl Iterator<Item = Result<f64, String>>) -> Self {
-        let mut words: IndexMap<String, (usize, usize)> = IndexMap::new();
-        let mut store = |row: usize, word: String| {
-            let entry = words.entry(word);
-            let cell = word_cell(entry.index());
-            entry.or_insert((row, 0)).1 += 1;
-            cell
+    pub(super) fn new(name: String, cells: impl Iterator<Item = Result<f64, impl Display>>) -> Self {
+        let (mut words, mut text) =
+            (IndexMap::<String, (usize, usize), foldhash::fast::RandomState>::default(), String::new());
+        let mut store = |row: usize, word: &dyn Display| {
+            text.clear();
+            write!(text, "{word}").expect("a label can be written to a string");
+            let place = words
+                .get_index_of(text.trim())
+                .unwrap_or_else(|| words.insert_full(text.trim().to_owned(), (row, 0)).0);
+            words[place].1 += 1;
+            word_cell(place)
         };
         let cells =
-            Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, word))).collect());
+            Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect());
         Self {
             name,
             cells,

@@ -109,6 +109,7 @@ impl Levels {
         Ok((names, occurring().any(|spelling| spelling.is_none())))
     }
 
+    #[inline]
     pub fn names(&self) -> &[String] {
         &self.names
     }

@@ -147,10 +147,7 @@ impl Table {
 
     /// Adds a column of classes or levels, which are read as a file's cells would be.
     pub fn with_labels<T: Display>(self, name: &str, labels: impl IntoIterator<Item = T>) -> Result<Self> {
-        self.with(Column::new(
-            name.to_owned(),
-            labels.into_iter().map(|label| Err(label.to_string().trim().to_owned())),
-        ))
+        self.with(Column::new(name.to_owned(), labels.into_iter().map(Err)))
     }
 
     /// The number of rows.

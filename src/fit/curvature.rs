@@ -115,9 +115,9 @@ impl Curvature {
         if let Hessian::Factored(factor) = &self.hessian { Some(factor) } else { None }
     }
 
-    pub(super) fn direction(&self, objective: &Objective, point: &Point) -> Step {
+    pub(super) fn direction(&self, objective: &Objective, point: &Point, tolerance: f64) -> Step {
         if let Hessian::Matrix(matrix) = &self.hessian {
-            let (direction, decrease) = lasso::descend(matrix, point, &objective.lasso());
+            let (direction, decrease) = lasso::descend(matrix, point, &objective.lasso(), tolerance);
             return Step { direction, decrease, stops_at_zero: 0 };
         }
         if objective.strengths.has_lasso() {

@@ -98,23 +98,23 @@ struct Quadratic<'a> {
     at: Point,
 }
 
-/// The step to the model's minimum, and the decrease that it promises.
-pub(super) fn descend(matrix: &Mat<f64>, point: &Point, lasso: &[f64]) -> (Vec<f64>, f64) {
+/// The step to the model's minimum, well within the solver's `tolerance`, and the decrease that it promises.
+pub(super) fn descend(matrix: &Mat<f64>, point: &Point, lasso: &[f64], tolerance: f64) -> (Vec<f64>, f64) {
     let mut model = Quadratic {
         matrix,
         lasso,
         at: Point { parameters: point.parameters.clone(), value: 0.0, gradient: point.gradient.clone() },
     };
-    let mut gained = 0.0;
+    let (mut gained, negligible) = (0.0, point.value * tolerance * tolerance.sqrt().min(1e-3));
     for round in 1..=2000 {
         let gain = model.sweep();
         gained += gain;
         // The model itself is only roughly right, the more so the farther from the optimum.
-        if gain <= gained * (gained / point.value).clamp(1e-5, 1e-3) || gain < 1e-30 * point.value {
+        if gain <= gained * (gained / point.value).clamp(1e-5, 1e-3) || gain < negligible {
             break;
         }
         // Close to the optimum the signs are settled, and one jump gets there.
-        if round % (10 + lasso.len() / 12) == 0 || (round == 3 && gained < 1e-3 * point.value) {
+        if round % (10 + lasso.len() / 12) == 0 || (round == 3 && gained < 1e-3 * point.value && tolerance < 1e-8) {
             model.jump();
         }
     }
@@ -172,8 +172,10 @@ impl Quadratic<'_> {
         };
         let reaches: Vec<f64> = used.iter().zip(&direction).map(reach).collect();
         let length = reaches.iter().copied().fold(1.0, f64::min);
-        for ((at, change), reach) in used.into_iter().zip(direction).zip(reaches) {
-            self.set(at, if reach <= length { 0.0 } else { weights[at] + length * change });
+        vectorised! {
+            for ((at, change), reach) in used.into_iter().zip(direction).zip(reaches) {
+                self.set(at, if reach <= length { 0.0 } else { weights[at] + length * change });
+            }
         }
     }
 }

@@ -11,6 +11,8 @@ mod objective;
 pub(crate) mod path;
 mod problem;
 mod recipe;
+#[cfg(feature = "remote")]
+pub(crate) mod remote;
 pub(crate) mod separation;
 mod shards;
 mod solver;

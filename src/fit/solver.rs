@@ -51,7 +51,7 @@ impl Solver<'_> {
         };
         let (mut steps, mut promised) = (0, f64::INFINITY);
         while steps < self.most_steps && point.value.is_finite() {
-            let step = curvature.direction(objective, &point);
+            let step = curvature.direction(objective, &point, self.tolerance);
             (self.watch)(steps, &point.parameters, &step.direction)?;
             // Firth's objective can be of either sign.
             let size = if objective.firth { point.value.abs().max(0.01) } else { point.value };

@@ -149,9 +149,12 @@ impl Design {
         map_each(self.columns.len(), 16 * self.rows(), |at| {
             let values = self.picks.of(&self.columns[at].values);
             if let Some(next) = self.columns.get(at + 1) {
-                (0..64).for_each(|line| prefetch(&next.values, 8 * line));
+                probes.iter().for_each(|&row| prefetch(&next.values, row));
             }
-            let median = *probes.map(|row| values[row]).select_nth_unstable_by(PROBES / 2, f64::total_cmp).1;
+            let probed = probes.map(|row| values[row]);
+            // Counting has no branches to mispredict, which shows when there are many short columns.
+            let is_low = |&x: &f64| probed.iter().filter(|&&other| other < x).count() <= PROBES / 2;
+            let median = probed.into_iter().filter(is_low).fold(f64::NEG_INFINITY, f64::max);
             let (mut shift, mut square) = (0.0, 0.0);
             vectorised! {
                 for (block, values) in values.chunks(2048).enumerate() {

@@ -65,6 +65,7 @@ impl Link {
         }
     }
 
+    #[inline]
     pub(crate) fn log_odds(self, z: f64) -> f64 {
         if self == Self::Logit || !z.is_finite() {
             return z;

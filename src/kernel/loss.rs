@@ -115,10 +115,22 @@ pub(super) fn softmax_tile<F: Real>(logits: &mut [F], stride: usize) {
     }
 }
 
+/// The probabilities of the negative and the positive class at these log-odds, each with its own digits.
+#[inline]
+pub(crate) fn sigmoid_pair(log_odds: f64) -> (f64, f64) {
+    let e = (-log_odds.abs()).exp();
+    let likelier = 1.0 / (1.0 + e);
+    if log_odds < 0.0 { (likelier, e * likelier) } else { (e * likelier, likelier) }
+}
+
 /// Turns `[rows, classes]` logits into probabilities, in place.
 #[inline]
 pub(crate) fn softmax_rows(logits: &mut [f64], classes: usize) {
     for row in logits.chunks_exact_mut(classes) {
+        if let [negative, positive] = row {
+            (*negative, *positive) = sigmoid_pair(*positive - *negative);
+            continue;
+        }
         let top = row.iter().fold(f64::NEG_INFINITY, |top, &z| if z > top { z } else { top });
         let mut total = 0.0;
         for z in row.iter_mut() {

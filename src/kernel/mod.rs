@@ -28,7 +28,7 @@ pub(crate) use cholesky::{Cholesky, dependent_columns, product};
 pub(crate) use columns::Column;
 pub(crate) use design::{Design, Moments, Picks};
 pub use link::Link;
-pub(crate) use loss::softmax_rows;
+pub(crate) use loss::{sigmoid_pair, softmax_rows};
 pub(crate) use pass::{Inputs, cost, logits, map_logits};
 pub(crate) use real::Real;
 pub(crate) use rows::{RowCopy, Rows};

@@ -56,10 +56,12 @@ impl Shape {
         }
     }
 
+    #[inline]
     pub fn last(&self) -> &Span {
         &self.layers[self.layers.len() - 1]
     }
 
+    #[inline]
     pub fn outputs(&self) -> usize {
         self.last().units
     }

@@ -37,7 +37,7 @@ pub(crate) struct Ranking {
 }
 
 fn sigmoid(z: f64) -> f64 {
-    1.0 / (1.0 + (-z).exp())
+    crate::kernel::sigmoid_pair(z).1
 }
 
 impl Ranking {

@@ -86,6 +86,7 @@ impl Model {
     }
 
     /// The classes in order. Of two, the second is the positive one.
+    #[inline]
     pub fn classes(&self) -> &[String] {
         self.parts.classes.names()
     }
@@ -111,11 +112,13 @@ impl Model {
     }
 
     /// For one neuron, the curve from its score to a probability.
+    #[inline]
     pub fn link(&self) -> Link {
         self.parts.link
     }
 
     /// For two classes, the probability above which the positive one is predicted.
+    #[inline]
     pub fn threshold(&self) -> f64 {
         self.parts.threshold
     }

@@ -143,7 +143,9 @@ impl Model {
         let first = logits.len() - self.shape.outputs();
         kernel::row_logits(&self.shape, &self.parts.parameters, inputs, &self.centres, &mut logits[first..]);
         if let [negative, positive] = logits {
-            (*negative, *positive) = (0.0, self.link().log_odds(*positive + offset));
+            let log_odds = self.link().log_odds(*positive + offset);
+            (*negative, *positive) = kernel::sigmoid_pair(log_odds);
+            return log_odds.is_finite().then(|| Scored::decide(&[0.0, log_odds], self.threshold()));
         }
         let class = logits.iter().sum::<f64>().is_finite().then(|| Scored::decide(logits, self.threshold()))?;
         softmax_rows(logits, logits.len());

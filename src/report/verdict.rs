@@ -24,19 +24,22 @@ impl Verdict {
             Candidate::Hidden(_) if linear.is_some() => "Hidden layers earn their keep".to_owned(),
             _ => "Of these models".to_owned(),
         };
-        let mut reason = if chosen == best {
-            format!("has the lowest log loss, {}", significant(chosen.log_loss, 3))
+        let reason = if chosen == best {
+            "has the lowest log loss".to_owned()
         } else {
-            format!(
-                "is the smallest model within one standard error of the best, `{}`, with a log loss of {}",
-                best.candidate,
-                significant(chosen.log_loss, 3)
-            )
+            format!("is the smallest model within one standard error of the best, `{}`", best.candidate)
         };
-        if let Some(linear) = linear.filter(|_| !chosen.candidate.hidden().is_empty()) {
-            reason += &format!(" against {} for `{}`", significant(linear.log_loss, 3), linear.candidate);
-        }
-        format!("{answer}: use `{}`, which {reason}.", chosen.candidate)
+        let rival =
+            if chosen.candidate.hidden().is_empty() { Some(best).filter(|&best| best != chosen) } else { linear };
+        let against = rival.map_or(String::new(), |rival| {
+            format!(" against {} for `{}`", significant(rival.log_loss, 3), rival.candidate)
+        });
+        let loss = format!("{}{against}", significant(chosen.log_loss, 3));
+        format!(
+            "{answer}: use `{}`, which {reason}{}{loss}.",
+            chosen.candidate,
+            if chosen == best { ", " } else { ". Its log loss is " }
+        )
     }
 
     pub(super) fn sheet(&self) -> Sheet {
