@@ -1,4 +1,4 @@
-//! Is one neuron enough? It is for the sex of a penguin, and it is not for points inside a ring.
+//! Is one neuron enough? Asked of the sex of penguins, and of points in a ring, where no straight boundary can help.
 
 use logitnet::{Candidate, Classifier, Comparison, Table};
 use rand::rngs::Xoshiro256PlusPlus;
