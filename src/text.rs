@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Control characters, and Unicode's line separators and overrides of writing direction.
 pub(crate) fn acts_in_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -15,12 +17,12 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if acts_in_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// The text as it looks: with no-break spaces as spaces, and without zero-width spaces and byte-order marks.
+/// The text as it looks: with accents composed, no-break spaces as spaces, and no zero-width spaces or byte-order marks.
 pub(crate) fn as_seen(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.trim().into();
     }
-    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}'], "").trim().to_owned().into()
+    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}'], "").trim().nfc().collect()
 }
 
 /// What names and levels are compared by when they do not match exactly.

@@ -419,3 +419,9 @@ fn each_limit_is_refused_by_name() {
     limit(with("a").penalty(Penalty::None).fit(&table, "y"), &["covariance", "5,000"]);
     assert_says(svmlight("1 4000000000:1\n"), &["line 1", "16,777,216 terms"]);
 }
+
+#[test]
+fn an_accent_is_the_same_level_composed_or_not() {
+    let table = support::csv("drink,y\ncaf\u{e9},1\ncafe\u{301},0\ntea,0\ntea,1\n");
+    assert_eq!(logitnet::Classifier::new().fit(&table, "y").unwrap().inputs(), ["drink=caf\u{e9}", "drink=tea"]);
+}

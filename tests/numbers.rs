@@ -188,3 +188,18 @@ fn a_logit_that_overflows_is_no_score() {
     assert_eq!((predictions.label(0), predictions.label(1)), (None, Some("0")));
     assert_eq!(predictions.caveats()[0].cause, Cause::Overflow);
 }
+
+#[test]
+fn sixty_classes_meet_the_optimality_conditions() {
+    let (x, y) = support::softmax_truth(0, 1500, 20, 60);
+    let table = support::table(&x, &y);
+    let model = logitnet::Classifier::new().no_standardize().fit(&table, "y").unwrap();
+    let p = support::probabilities(&model, &table);
+    // With C = 1, each weight is the sum of its column times the residuals.
+    for (class, coefficients) in model.coefficients().unwrap().iter().enumerate() {
+        let residual = |row: usize| f64::from(y[row] as usize == class) - p[60 * row + class];
+        let pulls: Vec<f64> =
+            (0..20).map(|column| (0..1500).map(|row| residual(row) * x[20 * row + column]).sum()).collect();
+        support::assert_close(&coefficients[1..].iter().flatten().copied().collect::<Vec<_>>(), &pulls, 1e-4);
+    }
+}

@@ -1,11 +1,11 @@
 //! The objective's second derivatives, at four levels of detail and of cost.
 
-use std::ops::Range;
+use faer::Mat;
 
-use faer::{Mat, Side};
-
+use super::basis::{Basis, contrasts, variances};
+use super::diagonal::Diagonal;
 use super::{Objective, Problem};
-use crate::kernel::{Cholesky, add_scaled, dot, map_each, sum, vectorised};
+use crate::kernel::{Cholesky, map_each, vectorised};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum Detail {
@@ -20,6 +20,8 @@ pub(super) enum Detail {
 
 /// Operations that fetching one cell of a sampled row costs.
 const FETCH: usize = 60;
+/// Contrasts cost the square of the number of classes, and with many classes gain little.
+const MOST_CONTRASTS: usize = 50;
 /// Matrices may hold this many numbers, or more where the fit needs a covariance anyway.
 const MOST_CELLS: usize = 25_000_000;
 
@@ -41,7 +43,7 @@ impl Detail {
         let problem = objective.problem;
         let (rows, size, outputs) = (problem.rows(), problem.design.width() + 1, problem.outputs());
         let (grams, factors, order) = match self {
-            Self::Diagonal => return Some(2.0 + outputs as f64 / 2.0),
+            Self::Diagonal => return Some(2.0 + outputs.min(20) as f64 / 2.0),
             Self::Blocks if outputs == 1 || objective.strengths.has_lasso() => return None,
             Self::Blocks => (outputs - 1, outputs - 1, size),
             Self::Sampled if self.budget(problem).is_none() => return None,
@@ -70,7 +72,7 @@ pub(super) enum Hessian {
     Matrix(Mat<f64>),
     /// One block for each combination of the outputs in `basis`.
     Blocks {
-        basis: Vec<Vec<f64>>,
+        basis: Basis,
         blocks: Vec<Block>,
     },
 }
@@ -109,20 +111,22 @@ impl Hessian {
         };
         if problem.outputs() == 1 {
             return Some(Self::Blocks {
-                basis: vec![vec![1.0]],
+                basis: Basis::Outputs,
                 blocks: vec![block(problem.row_curvatures(parameters))?],
             });
         }
         let (probabilities, shares) = (problem.probabilities(parameters), problem.shares());
-        let basis = if objective.strengths.has_lasso() {
-            (0..problem.outputs())
-                .map(|class| (0..problem.outputs()).map(|other| f64::from(class == other)).collect())
-                .collect()
-        } else {
-            contrasts(&probabilities, &shares)?
+        let basis = match problem.outputs() {
+            _ if objective.strengths.has_lasso() => Basis::Outputs,
+            ..=MOST_CONTRASTS => Basis::Contrasts(contrasts(&probabilities, &shares)?),
+            _ => Basis::CentredOutputs,
         };
-        let blocks =
-            map_each(basis.len(), 100 * problem.rows(), |at| block(variances(&basis[at], &probabilities, &shares)));
+        let weights = |at: usize| match &basis {
+            Basis::Contrasts(contrasts) => variances(&contrasts[at], &probabilities, &shares),
+            _ => probabilities[at].iter().zip(&shares).map(|(p, share)| share * p * (1.0 - p).max(1e-16)).collect(),
+        };
+        let count = problem.outputs() - usize::from(matches!(basis, Basis::Contrasts(_)));
+        let blocks = map_each(count, 100 * problem.rows(), |at| block(weights(at)));
         Some(Self::Blocks { blocks: blocks.into_iter().collect::<Option<_>>()?, basis })
     }
 
@@ -133,7 +137,7 @@ impl Hessian {
             Self::Matrix(_) => unreachable!("a whole matrix is for coordinate descent"),
             Self::Blocks { basis, blocks } => (basis, blocks),
         };
-        let outputs = basis[0].len();
+        let outputs = blocks.len() + usize::from(matches!(basis, Basis::Contrasts(_)));
         let solve = |at: usize, part: &mut [f64]| match &blocks[at] {
             Block::Dense(factor) => factor.solve(part),
             Block::Diagonal(diagonal) => {
@@ -144,23 +148,14 @@ impl Hessian {
             return solve(0, vector);
         }
         let size = vector.len() / outputs;
-        let solved = map_each(
-            blocks.len(),
-            size * if let Block::Dense(_) = blocks[0] { 16 * size } else { 20 * outputs },
-            |at| {
-                let mut part: Vec<f64> = vector
-                    .chunks_exact(outputs)
-                    .map(|row| row.iter().zip(&basis[at]).map(|(a, b)| a * b).sum())
-                    .collect();
+        let solved =
+            map_each(blocks.len(), size * if let Block::Dense(_) = blocks[0] { 16 * size } else { 200 }, |at| {
+                let mut part: Vec<f64> = vector.chunks_exact(outputs).map(|row| basis.along(at, row)).collect();
                 solve(at, &mut part);
                 part
-            },
-        );
-        vector.fill(0.0);
-        for (part, contrast) in solved.iter().zip(basis) {
-            for (row, amount) in vector.chunks_exact_mut(outputs).zip(part) {
-                row.iter_mut().zip(contrast).for_each(|(value, along)| *value += amount * along);
-            }
+            });
+        for (input, row) in vector.chunks_exact_mut(outputs).enumerate() {
+            basis.combine(solved.iter().map(|part| part[input]), row);
         }
     }
 }
@@ -209,75 +204,4 @@ fn whole(problem: &Problem, parameters: &[f64], budget: Option<usize>) -> Mat<f6
         }
     }
     matrix
-}
-
-/// The eigenvectors of the mean of `diag(p) - p pᵀ`, but for the one that moves all classes together and changes nothing.
-fn contrasts(p: &[Vec<f64>], shares: &[f64]) -> Option<Vec<Vec<f64>>> {
-    let classes = p.len();
-    let together = map_each(classes, 4 * classes * shares.len(), |k| {
-        let weighted: Vec<f64> = p[k].iter().zip(shares).map(|(p, share)| p * share).collect();
-        (0..=k).map(|l| if l == k { sum(&weighted) } else { 0.0 } - dot(&weighted, &p[l])).collect::<Vec<f64>>()
-    });
-    // Adding the same number everywhere gives that last eigenvector the largest eigenvalue.
-    let covariance = Mat::from_fn(classes, classes, |k, l| together[k.max(l)][k.min(l)] + 2.0 / classes as f64);
-    let eigen = covariance.self_adjoint_eigen(Side::Lower).ok()?;
-    Some((0..classes - 1).map(|at| eigen.U().col(at).iter().copied().collect()).collect())
-}
-
-/// Each row's curvature along one contrast: the contrast's variance under the row's probabilities.
-fn variances(contrast: &[f64], p: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-    let (mut means, mut variances) = (vec![0.0; shares.len()], vec![0.0; shares.len()]);
-    contrast.iter().zip(p).for_each(|(&along, p)| add_scaled(&mut means, along, p));
-    vectorised! {
-        for (along, p) in contrast.iter().zip(p) {
-            for (((variance, p), mean), share) in variances.iter_mut().zip(p).zip(&means).zip(shares) {
-                *variance += share * p * (along - mean) * (along - mean);
-            }
-        }
-    }
-    variances
-}
-
-#[derive(Clone)]
-pub(super) struct Diagonal {
-    /// Each input's weighted mean, and the inverse of its curvature about that mean.
-    inputs: Vec<[f64; 2]>,
-    /// The intercept's curvature.
-    total: f64,
-    /// Runs of indicators that can trade places with the intercept, and the ridge that alone resists it.
-    partitions: Vec<(Range<usize>, f64)>,
-}
-
-impl Diagonal {
-    fn new(objective: &Objective, weights: &[f64]) -> Self {
-        let (design, ridge, total) = (&objective.problem.design, &objective.strengths.ridge, sum(weights).max(1e-280));
-        let of_input = |([sum, squares], ridge): ([f64; 2], &f64)| {
-            [sum / total, ((squares - sum * sum / total).max(1e-12 * squares) + ridge).max(1e-280).recip()]
-        };
-        let partitions =
-            design.partitions.iter().filter(|run| ridge[run.start] > 0.0 && !objective.strengths.has_lasso());
-        let partitions = partitions.map(|run| (run.clone(), ridge[run.start])).collect();
-        Self { inputs: design.sums(weights).into_iter().zip(ridge).map(of_input).collect(), total, partitions }
-    }
-
-    fn solve(&self, vector: &mut [f64], is_free: impl Fn(usize) -> bool) {
-        let Some((intercept, weights)) = vector.split_last_mut() else { return };
-        let mut pulls = Vec::with_capacity(self.partitions.len());
-        for (run, ridge) in &self.partitions {
-            let pull = (sum(&weights[run.clone()]) - *intercept) / run.len() as f64;
-            weights[run.clone()].iter_mut().for_each(|value| *value -= pull);
-            pulls.push(pull / ridge);
-        }
-        let mut shift = 0.0;
-        for (input, (value, [mean, inverse])) in weights.iter_mut().zip(&self.inputs).enumerate() {
-            *value = if is_free(input) { (*value - mean * *intercept) * inverse } else { 0.0 };
-            shift += mean * *value;
-        }
-        *intercept = *intercept / self.total - shift;
-        for ((run, _), pull) in self.partitions.iter().zip(pulls) {
-            let excess = sum(&weights[run.clone()]) / run.len() as f64 - pull;
-            weights[run.clone()].iter_mut().for_each(|value| *value -= excess);
-            *intercept += excess;
-        }
-    }
 }

@@ -1,7 +1,9 @@
 //! Finding weights: the exact solver, the penalty path, Fisher's discriminant and mini-batch training.
 
+mod basis;
 mod centred;
 mod curvature;
+mod diagonal;
 pub(crate) mod exact;
 mod hessian;
 mod lasso;

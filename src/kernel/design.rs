@@ -116,6 +116,17 @@ impl Design {
         }
     }
 
+    /// The same design without the sparse columns that have no entry, if they are a good part of it.
+    pub fn without_empty_columns(self) -> Self {
+        let Some(sparse) = self.sparse.as_ref().filter(|sparse| !sparse.values.is_empty()) else { return self };
+        let mut is_used = vec![false; sparse.width];
+        sparse.columns.iter().for_each(|&column| is_used[column as usize] = true);
+        let used: Vec<usize> = (0..self.width())
+            .filter(|input| input.checked_sub(self.columns.len()).is_none_or(|column| is_used[column]))
+            .collect();
+        if 4 * used.len() > 3 * self.width() { self } else { self.select(&used) }
+    }
+
     /// The same design with its own copy of the picked rows, which is quicker to pass over many times.
     pub fn compact(self) -> Self {
         let Picks::Some(_) = self.picks else { return self };

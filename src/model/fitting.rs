@@ -185,7 +185,7 @@ impl Classifier {
             ..Fit::default()
         };
         Ok(Found {
-            parameters: in_terms(design, &trained.shape, &trained.parameters, design.width()),
+            parameters: in_terms(design, &trained.shape, &trained.parameters, prepared.encoding.width()),
             fit,
             ..Found::default()
         })

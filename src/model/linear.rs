@@ -53,7 +53,8 @@ impl Found {
             ..Fit::default()
         };
 
-        let mut is_aliased = vec![true; terms];
+        // Under a penalty, a term that the problem lacks has no entries, and a weight of zero.
+        let mut is_aliased = vec![penalty.c().is_none(); terms];
         design.terms.iter().for_each(|&term| is_aliased[term] = false);
         let aliased: Vec<usize> = (0..terms).filter(|&term| is_aliased[term]).collect();
         if !aliased.is_empty() {

@@ -69,7 +69,7 @@ impl Classifier {
             )?;
         }
 
-        let mut design = encoding.design(&dataset.values, rows)?;
+        let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
         let moments = design.moments(unbalanced.weights.as_deref().map(Vec::as_slice), unbalanced.total);
         for ((column, moments), &term) in design.columns.iter_mut().zip(moments).zip(&design.terms) {
             standardise(column, moments, self.has_hidden(), || encoding.names_of(&[term]).concat())?;

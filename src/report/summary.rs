@@ -148,7 +148,7 @@ impl Summary<'_> {
                         .join(" to ");
                     cells.extend([
                         cell(&inference.std_errors, &|error| significant(error, 3)),
-                        cell(&inference.z, &|z| format!("{z:.2}")),
+                        cell(&inference.z, &|z| if z.abs() < 1e5 { format!("{z:.2}") } else { significant(z, 3) }),
                         cell(&inference.p_values, &p_value),
                         limits,
                     ]);
