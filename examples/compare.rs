@@ -12,7 +12,13 @@ fn ring(rows: usize) -> logitnet::Result<Table> {
 }
 
 fn main() -> logitnet::Result<()> {
-    let models = [Candidate::Baseline, Candidate::Logistic, Candidate::Hidden(vec![8]), Candidate::Hidden(vec![8, 8])];
+    let models = [
+        Candidate::Baseline,
+        Candidate::Lda,
+        Candidate::Logistic,
+        Candidate::Hidden(vec![8]),
+        Candidate::Hidden(vec![8, 8]),
+    ];
     let comparison = Comparison::new(Classifier::new()).models(models);
 
     for (table, target) in [(Table::read("examples/data/penguins.csv")?, "sex"), (ring(1000)?, "inside")] {

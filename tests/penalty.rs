@@ -298,7 +298,7 @@ fn l1_shrinks_a_hidden_layers_weights_on_noise() {
         let (objective, loss) = (model.fit().objective / 1500.0, -model.fit().log_likelihood / 1500.0);
         assert_close(&[objective - loss], &[penalty.into_scalar::<f64>()], 1e-9);
         // Training sums its loss in f32.
-        assert_close(&[loss], &[evaluation.log_loss], 1e-6);
+        assert_close(&[loss], &[evaluation.log_loss], 1e-9);
     }
 }
 

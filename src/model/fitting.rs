@@ -161,7 +161,14 @@ impl Classifier {
         };
         let trained = if device.is_some() { guarded(|| trainer.run()) } else { trainer.run() }?;
 
-        let (loss, null) = (trained.loss, problem.select(&[]));
+        // Training's own figure is good to seven digits. A pass in f64 gives the rest, where that is quick.
+        let is_quick = problem.rows().saturating_mul(trained.parameters.len()) < 1_000_000_000;
+        let loss = if is_quick {
+            kernel::cost(design, &trained.shape, &trained.parameters, targets, [false; 2]).value
+        } else {
+            trained.loss
+        };
+        let null = problem.select(&[]);
         // Far worse than knowing nothing, even if still finite.
         if loss.is_nan() || loss > 2.0 * null.loss(&null.null_parameters(&null.class_shares())) {
             return Err(diverged(trained.history.len()));

@@ -21,6 +21,11 @@ impl Verdict {
         let answer = match &chosen.candidate {
             Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
             Candidate::Lda | Candidate::Logistic if others(true).next().is_some() => format!("{neuron} is enough"),
+            Candidate::Hidden(_)
+                if linear.is_some_and(|linear| linear.behind_best < 2.0 * linear.behind_best_std_error) =>
+            {
+                "Hidden layers are ahead, though narrowly".to_owned()
+            }
             Candidate::Hidden(_) if linear.is_some() => "Hidden layers earn their keep".to_owned(),
             _ => "Of these models".to_owned(),
         };
