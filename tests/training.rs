@@ -234,3 +234,69 @@ fn discriminant_names_constant_and_collinear_columns_and_ignores_them() {
     assert_eq!(model.fit().notices[0].names, ["flat", "sum"]);
     assert_close(&probabilities(&model, &padded), &probabilities(&plain, &padded), 1e-9);
 }
+
+/// A frequency table whose cells follow XOR, and the same cases with a row each.
+fn counted_and_written_out() -> [Table; 2] {
+    let cells = [("a,c", 90, 30), ("a,d", 25, 95), ("b,c", 35, 85), ("b,d", 60, 20)];
+    let rows = |write: &dyn Fn(&str, u32, usize) -> String| {
+        cells.iter().map(|&(cell, no, yes)| write(cell, 0, no) + &write(cell, 1, yes)).collect::<String>()
+    };
+    [
+        csv(&format!("u,v,y,n\n{}", rows(&|cell, y, n| format!("{cell},{y},{n}\n")))),
+        csv(&format!("u,v,y\n{}", rows(&|cell, y, n| format!("{cell},{y}\n").repeat(n)))),
+    ]
+}
+
+#[test]
+fn counts_are_split_like_the_rows_written_out() {
+    let [counted, long] = counted_and_written_out();
+    for classifier in [Classifier::new().hidden([8]), Classifier::new().penalty(Penalty::l2(logitnet::Strength::Auto))]
+    {
+        let objectives = [classifier.clone().weights("n").fit(&counted, "y"), classifier.fit(&long, "y")]
+            .map(|model| model.unwrap().fit().objective);
+        assert_close(&objectives[..1], &objectives[1..], 1e-5);
+    }
+    for with_test in [false, true] {
+        let scores = |classifier: Classifier, table: &Table| {
+            let comparison = Comparison::new(classifier).models([Candidate::Lda, Candidate::Hidden(vec![8])]);
+            let verdict = if with_test { comparison.test(table.clone()) } else { comparison }.run(table, "y").unwrap();
+            assert_eq!(verdict.rows, table.rows());
+            [verdict.scores[0].log_loss, verdict.scores[0].behind_best, verdict.scores[0].behind_best_std_error]
+        };
+        assert_close(&scores(Classifier::new().weights("n"), &counted), &scores(Classifier::new(), &long), 1e-5);
+    }
+}
+
+#[test]
+fn early_stopping_holds_back_whole_groups() {
+    // Sixty subjects with labels that nothing predicts, each measured eight times alike.
+    let (x, mut y) = softmax_truth(7, 60, 10, 2);
+    y.shuffle(&mut random(7));
+    let data = table(&x.repeat(8), &y.repeat(8)).with_labels("subject", (0..480).map(|row| row % 60)).unwrap();
+    let lowest = |classifier: Classifier| {
+        let model = classifier.hidden([32]).fit(&data, "y").unwrap();
+        model.fit().history.iter().filter_map(|epoch| epoch.validation_cost).fold(f64::INFINITY, f64::min)
+    };
+    assert!(lowest(Classifier::new().ignore(["subject"])) < 0.2 && lowest(Classifier::new().group("subject")) > 0.6);
+}
+
+#[test]
+fn one_wild_row_does_not_get_a_model_worse_than_the_baseline_recommended() {
+    let (mut x, y) = softmax_truth(8, 200, 1, 2);
+    let slope = Classifier::new().fit(&table(&x, &y), "y").unwrap().coefficient("V1").unwrap();
+    x[1] = -9999.0 * slope.signum();
+    let verdict = Comparison::new(Classifier::new()).run(&table(&x, &y), "y").unwrap();
+    assert!(verdict.scores[1].log_loss > 5.0 && verdict.recommended().log_loss <= verdict.scores[0].log_loss);
+}
+
+#[test]
+fn choice_of_c_reaches_a_small_column_beside_a_large_one() {
+    let (x, y) = softmax_truth(9, 400, 1, 2);
+    let data = table(&x, &y).with_numbers("income", normals(&mut random(1), 400).iter().map(|x| 3e4 * x)).unwrap();
+    let slope =
+        |classifier: Classifier| classifier.no_standardize().fit(&data, "y").unwrap().coefficient("V1").unwrap();
+    let unpenalised = slope(Classifier::new().penalty(Penalty::None));
+    for penalty in [Penalty::l1(logitnet::Strength::Auto), Penalty::l2(logitnet::Strength::Auto)] {
+        assert!(slope(Classifier::new().penalty(penalty)) / unpenalised > 0.7, "{penalty:?}");
+    }
+}

@@ -140,7 +140,7 @@ pub struct Settings {
     /// The number of folds, in compare and for --c auto [default: 5]
     #[arg(long, help_heading = "Cross-validation", value_name = "N")]
     folds: Option<usize>,
-    /// Keep rows with the same value of this column in one fold
+    /// Keep rows with the same value of this column in one fold or validation split
     #[arg(long, help_heading = "Cross-validation", value_name = "COL")]
     group: Option<String>,
 

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::verdict::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
-use crate::data::{Caveat, Dataset, Table, Values};
+use crate::data::{Caveat, Dataset, Holds, Table, Values};
 use crate::error::{Result, require};
-use crate::kernel::Picks;
-use crate::model::{Classifier, Method, Model, spread};
+use crate::kernel::{Link, Picks};
+use crate::model::{Classifier, Method, Model, Penalty, spread};
 use crate::notice::{Notice, NoticeKind};
 use crate::progress::Listener;
 
@@ -35,6 +35,9 @@ pub struct Comparison {
     models: Option<Vec<Candidate>>,
     test: Option<Table>,
 }
+
+/// The rows to train on and the rows to score, for each fit of a candidate.
+type Splits = Vec<(Picks, Picks)>;
 
 /// One fit's logits on its held-out rows.
 struct Piece {
@@ -67,73 +70,67 @@ impl Comparison {
     pub fn run(&self, table: &Table, target: &str) -> Result<Verdict> {
         self.check()?;
         let dataset = self.classifier.dataset(table, target)?;
-        let mut notices = dataset.notices.clone();
-        let candidates = self.models.clone().unwrap_or_else(|| Candidate::usual(dataset.rows.len()));
+        let copies = self.test.is_none().then(|| dataset.written_out(&dataset.rows)).flatten();
+        let (to_split, mut notices) = (copies.as_ref().unwrap_or(&dataset), dataset.notices.clone());
+        let candidates = self.models.clone().unwrap_or_else(|| Candidate::usual(to_split.rows.len()));
         let (held_out, splits) = match &self.test {
-            Some(test) => {
-                let baseline = fit(&self.classifier, &Candidate::Baseline, &dataset, &dataset.rows, true)?;
-                let labelled = baseline.labelled(test)?;
-                let (groups, rows) = (labelled.response.groups(&labelled.rows), labelled.rows);
-                let held_out = HeldOut {
-                    table_rows: test.rows(),
-                    folds: vec![0; rows.len()],
-                    rows: rows.clone(),
-                    targets: labelled.targets,
-                    groups,
-                    dropped: labelled.dropped,
-                    caveats: labelled.caveats,
-                };
-                (held_out, vec![(dataset.rows.clone(), rows)])
-            }
-            None => {
-                let (rows, targets) = (dataset.rows.clone(), dataset.targets(&dataset.rows)?);
-                let folds = self.classifier.make_folds(&dataset, &rows, &targets, &mut notices)?;
-                let splits = folds
-                    .used
-                    .iter()
-                    .map(|&fold| (rows.pick(&folds.rows(fold, false)), rows.pick(&folds.rows(fold, true))))
-                    .collect();
-                let groups = dataset.response.groups(&rows);
-                (
-                    HeldOut {
-                        table_rows: table.rows(),
-                        folds: folds.of_row,
-                        rows,
-                        targets,
-                        groups,
-                        dropped: dataset.rows_dropped,
-                        caveats: Vec::new(),
-                    },
-                    splits,
-                )
-            }
+            Some(test) => self.on_test(&dataset, test)?,
+            None => self.on_folds(to_split, &mut notices)?,
         };
         let test_values = self.test.as_ref().map(|test| dataset.read(test)).transpose()?;
-        let mut pieces =
-            self.run_all(&candidates, &splits, &dataset, test_values.as_deref().unwrap_or(&dataset.values)).into_iter();
-        let join = |candidate: Candidate| {
+        let mut pieces = self
+            .run_all(&candidates, &splits, to_split, test_values.as_deref().unwrap_or(&to_split.values))
+            .into_iter();
+        let outcome = |candidate: Candidate| {
             let pieces: Vec<Result<Piece>> = pieces.by_ref().take(splits.len()).collect();
             let notice = pieces.iter().flatten().find_map(|piece| piece.notice.clone());
             notices.extend(
                 notice.map(|notice| Notice { message: format!("for `{candidate}`, {}", notice.message), ..notice }),
             );
-            (
-                candidate,
-                pieces
-                    .into_iter()
-                    .collect::<Result<Vec<_>>>()
-                    .map(|pieces| join(pieces, held_out.table_rows, dataset.classes.len())),
-            )
+            let pieces: Result<Vec<Piece>> = pieces.into_iter().collect();
+            (candidate, pieces.map(|pieces| join(pieces, held_out.table_rows, dataset.classes.len())))
         };
-        let outcomes = candidates.into_iter().map(join).collect();
-        Verdict::new(
-            self.classifier.clone(),
-            dataset,
-            held_out,
-            outcomes,
-            self.test.is_none().then_some(splits.len()),
-            notices,
-        )
+        let (outcomes, folds) =
+            (candidates.into_iter().map(outcome).collect(), self.test.is_none().then_some(splits.len()));
+        Verdict::new(self.classifier.clone(), dataset, held_out, outcomes, folds, notices)
+    }
+
+    fn on_test(&self, dataset: &Dataset, test: &Table) -> Result<(HeldOut, Splits)> {
+        let labelled = fit(&self.classifier, &Candidate::Baseline, dataset, &dataset.rows, true)?.labelled(test)?;
+        let (response, rows) = (labelled.response, labelled.rows);
+        let held_out = HeldOut {
+            table_rows: test.rows(),
+            folds: vec![0; rows.len()],
+            groups: response.groups(&rows),
+            counts: response
+                .counts(&rows)
+                .filter(|counts| !dataset.settings.roles.sampling && counts.iter().all(|count| count.fract() == 0.0)),
+            origins: rows.clone(),
+            rows: rows.clone(),
+            targets: labelled.targets,
+            dropped: labelled.dropped,
+            caveats: labelled.caveats,
+        };
+        Ok((held_out, vec![(dataset.rows.clone(), rows)]))
+    }
+
+    fn on_folds(&self, dataset: &Dataset, notices: &mut Vec<Notice>) -> Result<(HeldOut, Splits)> {
+        let (rows, targets) = (&dataset.rows, dataset.targets(&dataset.rows)?);
+        let folds = self.classifier.make_folds(dataset, rows, &targets, notices)?;
+        let split = |&fold: &u32| (rows.pick(&folds.rows(fold, false)), rows.pick(&folds.rows(fold, true)));
+        let splits = folds.used.iter().map(split).collect();
+        let held_out = HeldOut {
+            table_rows: dataset.table.rows().max(rows.len()),
+            folds: folds.of_row,
+            groups: dataset.response.groups(rows),
+            counts: None,
+            origins: dataset.origins.as_ref().unwrap_or(rows).clone(),
+            rows: rows.clone(),
+            targets,
+            dropped: dataset.rows_dropped,
+            caveats: Vec::new(),
+        };
+        Ok((held_out, splits))
     }
 
     fn check(&self) -> Result<()> {
@@ -155,6 +152,21 @@ impl Comparison {
             !models.is_empty() && (1..models.len()).all(|at| !models[..at].contains(&models[at])),
             "--models must name each model once",
             "write, say, --models logistic,16",
+        )?;
+        let (has_neuron, has_network) =
+            (models.contains(&Candidate::Logistic), models.iter().any(|model| !model.hidden().is_empty()));
+        let is_for_neuron = shared.link != Link::Logit
+            || shared.chosen_penalty().is_tuned()
+            || shared.chosen_penalty() == Penalty::Firth;
+        require(
+            has_neuron || !is_for_neuron,
+            "--link, --c auto and Firth's penalty are for the `logistic` model",
+            "add it to --models, or leave them out",
+        )?;
+        require(
+            has_neuron || has_network || !(shared.penalty.is_some() || shared.raw),
+            "none of these models takes a penalty",
+            "add `logistic` to --models, or leave out --penalty, --c and --no-standardize",
         )?;
         let depth = models.iter().map(|model| model.hidden().len()).max().unwrap_or(0);
         // The settings for hidden layers must suit the deepest network, or be absent if there is none.
@@ -185,7 +197,7 @@ impl Comparison {
                 logits,
                 caveats,
                 notice,
-                parameters: model.parameters(),
+                parameters: model.parameters() - redundant(&model),
                 seconds: start.elapsed().as_secs_f64(),
             })
         };
@@ -225,6 +237,15 @@ pub(super) fn fit(
     } else {
         classifier.fit_rows(dataset, rows)
     }
+}
+
+/// Under a penalty every level has a weight. One of each category's is spare in a linear model, and counting it would
+/// always put that model behind the same one with reference levels.
+fn redundant(model: &Model) -> usize {
+    let encoding = &model.parts.encoding;
+    let is_category = |variable: &usize| matches!(encoding.variables[*variable].holds, Holds::Levels { .. });
+    let categories = encoding.features.iter().filter_map(|feature| feature.plain()).filter(is_category).count();
+    if encoding.reference_levels || !model.hidden().is_empty() { 0 } else { categories * model.shape.outputs() }
 }
 
 fn join(pieces: Vec<Piece>, table_rows: usize, classes: usize) -> Outcome {

@@ -16,6 +16,10 @@ pub(super) struct HeldOut {
     pub targets: Targets<f64>,
     pub folds: Vec<u32>,
     pub groups: Option<(Vec<u32>, usize)>,
+    /// How many independent cases each row is, if not one.
+    pub counts: Option<Vec<f64>>,
+    /// The table's row for each, which is not its own where counts were written out.
+    pub origins: Picks,
     pub dropped: usize,
     pub caveats: Vec<Caveat>,
 }
@@ -35,7 +39,7 @@ pub(super) struct Outcome {
 pub struct Score {
     /// Which one.
     pub candidate: Candidate,
-    /// Its number of weights and biases.
+    /// Its number of weights and biases. A linear model's leaves out one level of each category, which adds no freedom.
     pub parameters: usize,
     /// The mean cross-entropy.
     pub log_loss: f64,
@@ -123,6 +127,12 @@ impl Verdict {
         }
 
         let mut targets = held_out.targets.pick(&kept);
+        if targets.class_totals(kept.len(), classes).iter().filter(|&&total| total > 0.0).count() < 2 {
+            return Err(Error::data(
+                "the rows that can be held out are all of one class, so they cannot tell models apart",
+                "a comparison needs held-out rows of at least two classes",
+            ));
+        }
         if classifier.balanced {
             targets = targets.balanced(kept.len(), classes);
         }
@@ -135,8 +145,10 @@ impl Verdict {
         for (score, own) in scores.iter_mut().zip(&losses) {
             (score.behind_best, score.behind_best_std_error) = judge.difference(own, &losses[best]);
         }
-        let rows_dropped = held_out.dropped + held_out.rows.len() - kept.len();
-        Ok(Self { scores, failures, folds, rows: kept.len(), rows_dropped, caveats, notices, classifier, dataset })
+        let distinct = |rows: Picks| rows.iter().collect::<foldhash::HashSet<_>>().len();
+        let rows = distinct(held_out.origins.pick(&kept));
+        let rows_dropped = held_out.dropped + distinct(held_out.origins.clone()) - rows;
+        Ok(Self { scores, failures, folds, rows, rows_dropped, caveats, notices, classifier, dataset })
     }
 
     /// The model with the lowest log loss.
@@ -145,8 +157,18 @@ impl Verdict {
     }
 
     /// Of the models within one standard error of the best, the one with the fewest parameters, and then the lower loss.
+    ///
+    /// One wild row can widen a model's error as much as it raises its loss, so none that is worse than the baseline counts.
     pub fn recommended(&self) -> &Score {
-        let close = self.scores.iter().filter(|score| score.behind_best <= score.behind_best_std_error);
+        let baseline = self
+            .scores
+            .iter()
+            .find(|score| score.candidate == Candidate::Baseline)
+            .map_or(f64::INFINITY, |score| score.log_loss);
+        let close = self
+            .scores
+            .iter()
+            .filter(|score| score.behind_best <= score.behind_best_std_error && score.log_loss <= baseline);
         close
             .min_by(|a, b| a.parameters.cmp(&b.parameters).then(a.log_loss.total_cmp(&b.log_loss)))
             .unwrap_or_else(|| self.best())
@@ -220,16 +242,19 @@ impl Judge<'_> {
     /// The mean difference of two models' losses, and its standard error over independent rows or groups.
     fn difference(&self, own: &[f64], best: &[f64]) -> (f64, f64) {
         let mean: f64 = own.iter().zip(best).map(|(own, best)| own - best).sum();
+        // Each unit's part in the deviations from that mean, and the independent cases that share it equally.
         let mut units = std::collections::BTreeMap::new();
         for (row, &at) in self.kept.iter().enumerate() {
-            let unit = self.held_out.groups.as_ref().map_or(at, |(groups, _)| groups[at as usize]);
-            *units.entry(unit).or_insert(0.0) +=
+            let (unit, cases) = match (&self.held_out.groups, &self.held_out.counts) {
+                (Some((groups, _)), _) => (groups[at as usize], 1.0),
+                (None, counts) => (at, counts.as_ref().map_or(1.0, |counts| counts[at as usize])),
+            };
+            units.entry(unit).or_insert((0.0, cases)).0 +=
                 own[row] - best[row] - mean * self.targets.weight(row) / self.targets.total;
         }
-        let count = units.len() as f64;
-        (
-            mean.max(0.0),
-            (units.values().map(|sum: &f64| sum * sum).sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt(),
-        )
+        let (squares, count) = units
+            .values()
+            .fold((0.0, 0.0), |(squares, count), (part, cases)| (squares + part * part / cases, count + cases));
+        (mean.max(0.0), (squares * count / f64::max(count - 1.0, 1.0)).sqrt())
     }
 }

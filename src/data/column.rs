@@ -13,6 +13,7 @@ use super::number::{is_ambiguous, is_code, looks_numeric};
 use super::rules::Rules;
 use super::{Decimal, Table};
 use crate::error::{Error, Result};
+use crate::kernel::Picks;
 use crate::text::shortened;
 
 #[derive(Clone, Debug)]
@@ -63,6 +64,10 @@ pub(crate) struct Spelling {
 }
 
 impl Labels {
+    pub fn pick(&self, rows: &Picks) -> Self {
+        Self { codes: rows.of(&self.codes).into_owned(), spellings: self.spellings.clone(), ..*self }
+    }
+
     pub fn get(&self, row: usize) -> Option<&Spelling> {
         self.spellings[self.codes[row] as usize].as_ref()
     }

@@ -40,6 +40,8 @@ pub(crate) struct Dataset {
     pub rows: Picks,
     pub rows_dropped: usize,
     pub notices: Vec<Notice>,
+    /// If the rows are copies, the table's row for each.
+    pub origins: Option<Picks>,
 }
 
 impl Dataset {
@@ -83,6 +85,7 @@ impl Dataset {
             classes: Levels::default(),
             rows_dropped: 0,
             notices,
+            origins: None,
         };
         dataset.drop_incomplete_rows()?;
         dataset.classes =
@@ -221,6 +224,14 @@ impl Dataset {
         }
     }
 
+    /// These rows with their counts written out, so that the cases of one row can fall in different folds. Held out
+    /// together, they would leave the same inputs in training with only their other labels.
+    pub fn written_out(&self, rows: &Picks) -> Option<Self> {
+        let (copies, response) = self.origins.is_none().then(|| self.response.written_out(rows)).flatten()?;
+        let values = self.values.iter().map(|values| values.pick(&copies, 0.0)).collect();
+        Some(Self { values, response, rows: Picks::All(copies.len()), origins: Some(copies), ..self.clone() })
+    }
+
     /// The same variables in another table.
     pub fn read(&self, table: &Table) -> Result<Vec<Values>> {
         self.outline.read(table)
@@ -282,7 +293,14 @@ impl Dataset {
                 );
                 let mut levels = Levels::from(names);
                 for (_, level) in self.settings.references.iter().filter(|(column, _)| column == name) {
-                    levels = levels.moved(level, true, "--reference", name)?;
+                    // A fold may lack a level that the table has, and then keeps its first.
+                    let in_table = || {
+                        Levels::learn(&self.table, name, labels, &self.rows, self.settings.rules.case)
+                            .map(|(names, _)| Levels::from(names).find(level.trim()))
+                    };
+                    if levels.find(level.trim()).is_some() || in_table()?.is_none() {
+                        levels = levels.moved(level, true, "--reference", name)?;
+                    }
                 }
                 Some(Holds::Levels { levels, imputed })
             }

@@ -52,11 +52,7 @@ impl Values {
                 values: Arc::new(rows.iter().map(|row| numbers.values[row] + shift).collect()),
                 ..*numbers
             }),
-            Self::Labels(labels) => Self::Labels(Arc::new(Labels {
-                codes: rows.of(&labels.codes).into_owned(),
-                spellings: labels.spellings.clone(),
-                ..**labels
-            })),
+            Self::Labels(labels) => Self::Labels(Arc::new(labels.pick(rows))),
             Self::Sparse(sparse, first) => {
                 Self::Sparse(Arc::new(sparse.select(rows.iter(), sparse.width, Some)), *first)
             }

@@ -18,6 +18,12 @@ pub(crate) fn stratify(targets: &Targets<f64>, rows: usize, classes: usize, seed
     strata
 }
 
+pub(crate) fn shuffled(count: usize, seed: u64) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..count as u32).collect();
+    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+    order
+}
+
 pub(crate) struct Folds {
     pub of_row: Vec<u32>,
     /// The folds that have rows.
@@ -88,8 +94,7 @@ fn deal_groups(strata: &[Vec<u32>], groups: &[u32], total: usize, count: usize, 
     for (class, stratum) in strata.iter().enumerate() {
         stratum.iter().for_each(|&row| members[groups[row as usize] as usize].push(class));
     }
-    let mut order: Vec<usize> = (0..total).collect();
-    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+    let mut order: Vec<usize> = shuffled(total, seed).into_iter().map(|group| group as usize).collect();
     order.sort_by_key(|&group| std::cmp::Reverse(members[group].len()));
     let (mut shares, mut sizes, mut of_group) = (vec![vec![0.0; strata.len()]; count], vec![0; count], vec![0; total]);
     for group in order {

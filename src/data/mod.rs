@@ -26,7 +26,7 @@ pub use caveat::{Cause, Caveat};
 pub(crate) use dataset::{Columns, Dataset};
 pub(crate) use encode::{Values, find_levels};
 pub(crate) use encoding::{Encoding, Feature, Holds, Variable};
-pub(crate) use folds::{ALWAYS_TRAINED, Folds, stratify};
+pub(crate) use folds::{ALWAYS_TRAINED, Folds, shuffled, stratify};
 pub(crate) use levels::Levels;
 pub use number::Decimal;
 pub(crate) use number::is_number;

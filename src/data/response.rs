@@ -179,6 +179,51 @@ impl Response {
         Some(rows.of(&self.trials.as_ref()?.values).into_owned())
     }
 
+    /// Rows that stand for several cases, as copies that share out those cases, and the response of the copies.
+    ///
+    /// Up to 20,000 cases get a copy each. More are shared among that many copies, or twice the rows. `None` if no row
+    /// counts more than once, or if the weights do not count rows.
+    pub fn written_out(&self, rows: &Picks) -> Option<(Picks, Self)> {
+        let count = |row: usize| self.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
+        let is_plain = self.trials.is_none() && (self.weights.is_none() || rows.iter().all(|row| count(row) == 1.0));
+        if is_plain || self.roles.sampling || rows.iter().any(|row| count(row).fract() != 0.0) {
+            return None;
+        }
+        // `(successes in one trial, cases)`
+        let outcomes = |row: usize| {
+            match (&self.target, &self.trials) {
+                (Values::Numbers(successes), Some(trials)) => {
+                    [(1.0, successes.values[row]), (0.0, trials.values[row] - successes.values[row])]
+                }
+                _ => [(0.0, 1.0), (0.0, 0.0)],
+            }
+            .map(|(success, cases)| (success, cases * count(row)))
+        };
+        let total: f64 = rows.iter().flat_map(outcomes).map(|(_, cases)| cases).sum();
+        let each = (total / rows.len().max(20_000) as f64).max(1.0);
+        let (mut picks, mut weights, mut successes) = (Vec::new(), Vec::new(), Vec::new());
+        for (row, (success, cases)) in rows.iter().flat_map(|row| outcomes(row).map(|outcome| (row, outcome))) {
+            let copies = (cases / each).ceil() as usize;
+            picks.resize(picks.len() + copies, row as u32);
+            weights.resize(picks.len(), cases / copies as f64);
+            successes.resize(picks.len(), success);
+        }
+        let numbers = |values: Vec<f64>| Numbers { values: Arc::new(values), has_missing: false };
+        let picks = Picks::Some(Arc::new(picks));
+        let copied = Self {
+            target: if self.trials.is_some() {
+                Values::Numbers(numbers(successes))
+            } else {
+                self.target.pick(&picks, 0.0)
+            },
+            weights: Some(numbers(weights)),
+            trials: self.trials.as_ref().map(|_| numbers(vec![1.0; picks.len()])),
+            clusters: self.clusters.as_ref().map(|labels| Arc::new(labels.pick(&picks))),
+            ..self.clone()
+        };
+        Some((picks, copied))
+    }
+
     /// The labels and weights of `rows`, none of which may have a missing cell here.
     pub fn targets(&self, classes: &Levels, rows: &Picks) -> Result<Targets<f64>> {
         let trials = self.trials(rows);

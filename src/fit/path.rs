@@ -24,6 +24,13 @@ impl Path<'_> {
     /// Values of C spaced evenly in their logarithm. With L1, the first is the largest that zeroes every weight.
     pub fn grid(&self) -> Result<Vec<f64>> {
         let problem = self.problem;
+        // Raw columns in different units need the penalty in different places, so the grid reaches further by as many
+        // whole powers of ten as their factors differ.
+        let (least, most) = self
+            .factors
+            .iter()
+            .fold((f64::INFINITY, 0.0), |(least, most), &factor| (factor.min(least), factor.max(most)));
+        let (least, spread) = if most > 0.0 { (least, (most / least).log10().floor().min(12.0)) } else { (1.0, 0.0) };
         let (first, span, points): (f64, f64, i32) = if self.l1_ratio > 0.0 {
             let alone = problem.select(&[]);
             let intercepts = Solver::new(&Objective::unpenalised(&alone))
@@ -35,13 +42,16 @@ impl Path<'_> {
                 .zip(self.factors)
                 .flat_map(|(slopes, factor)| slopes.iter().map(move |slope| slope.abs() / factor));
             let first = self.l1_ratio / (pulls.fold(1e-12, f64::max) * problem.targets.total);
-            (first * (1.0 - 1e-9), if problem.design.width() > problem.rows() { 1e2 } else { 1e4 }, 30)
+            (
+                first * (1.0 - 1e-9),
+                if problem.design.width() > problem.rows() { 1e2 } else { 1e4 } * 10_f64.powf(spread),
+                30 + 5 * spread as i32,
+            )
         } else {
             // From a penalty that outweighs a hundred times the rows, to one that hardly matters.
-            let typical =
-                (self.factors.iter().map(|factor| factor.ln()).sum::<f64>() / self.factors.len().max(1) as f64).exp();
-            let first = 10_f64.powf((0.1 * typical * typical / problem.targets.total).log10().floor());
-            (first, 1e8, 17)
+
+            let first = 10_f64.powf((0.1 * least * least / problem.targets.total).log10().floor());
+            (first, 1e8 * 100_f64.powf(spread), 17 + 4 * spread as i32)
         };
         Ok((0..points).map(|at| first * span.powf(f64::from(at) / f64::from(points - 1))).collect())
     }

@@ -1,7 +1,7 @@
-//! The defaults of mini-batch training. `docs/performance.md` has the measurements behind them.
+//! The defaults of mini-batch training, which `benches/race/quality.py` measures.
 
 use super::Problem;
-use crate::data::stratify;
+use crate::data::{shuffled, stratify};
 use crate::kernel::{Activation, Shape};
 
 const TOO_FEW_TO_SPLIT: usize = 50;
@@ -45,18 +45,25 @@ impl Training {
     ///
     /// One split of a small table would be too few rows to judge by and too many to lose. So there the model takes
     /// every row, and a stand-in for each of five folds is trained beside it.
-    pub(super) fn splits(&self, problem: &Problem, seed: u64) -> Vec<Split> {
-        let (rows, strata) = (problem.rows(), stratify(&problem.targets, problem.rows(), problem.classes(), seed));
+    pub(super) fn splits(&self, problem: &Problem, groups: Option<&(Vec<u32>, usize)>, seed: u64) -> Vec<Split> {
+        let rows = problem.rows();
+        let unit = |row: u32| groups.map_or(row, |(groups, _)| groups[row as usize]);
+        // Related rows are held back together, so their groups are dealt in place of the classes' rows.
+        let strata = groups.map_or_else(
+            || stratify(&problem.targets, rows, problem.classes(), seed),
+            |&(_, count)| vec![shuffled(count, seed)],
+        );
         let split = |from: f64, to: f64| {
-            let mut split = Split { training: Vec::new(), held_back: Vec::new() };
+            let mut is_held = vec![false; rows];
             for stratum in &strata {
                 let [from, to] = [from, to].map(|share| (share * stratum.len() as f64).round() as usize);
                 // Every class keeps a row to train on.
-                let to = to.min(from + stratum.len().saturating_sub(1));
-                split.held_back.extend(&stratum[from..to]);
-                split.training.extend(stratum[..from].iter().chain(&stratum[to..]));
+                stratum[from..to.min(from + stratum.len().saturating_sub(1))]
+                    .iter()
+                    .for_each(|&unit| is_held[unit as usize] = true);
             }
-            split
+            let (held_back, training) = (0..rows as u32).partition(|&row| is_held[unit(row) as usize]);
+            Split { training, held_back }
         };
         match (self.validation, rows) {
             (Some(share), _) => vec![split(0.0, share)],

@@ -17,7 +17,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// included, is not encrypted.
 pub fn connect(url: &str, token: &str) -> Result<Device> {
     let (host, (sender, receiver)) = (RemoteHost::websocket(url).with_credential(token), mpsc::channel());
-    std::thread::spawn(move || sender.send(Device::remote_options(&host).init().map_err(|cause| cause.to_string())));
+    std::thread::spawn(move || {
+        sender.send(Device::remote_options(&host).init().map_err(|cause| cause.to_string())).ok()
+    });
     let answer =
         receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| Err(format!("no answer in {} seconds", PATIENCE.as_secs())));
     let help = "check the address and the token, and that the server is running";

@@ -40,6 +40,8 @@ pub(crate) struct Trained {
 
 pub(crate) struct Trainer<'a> {
     pub problem: &'a Problem,
+    /// The group of each row, and how many there are.
+    pub groups: Option<&'a (Vec<u32>, usize)>,
     pub training: &'a Training,
     /// The penalty on each layer's true weights, for each of that layer's inputs.
     pub strengths: &'a [Strengths],
@@ -67,7 +69,7 @@ impl Trainer<'_> {
         let course = Course { store: Store::new(problem, self.device), shape, recipe, adam };
 
         let begin = |split: Split| Run { split, parameters: start.clone(), state: None, random: random.clone() };
-        let mut runs: Vec<Run> = self.training.splits(problem, self.seed).into_iter().map(begin).collect();
+        let mut runs: Vec<Run> = self.training.splits(problem, self.groups, self.seed).into_iter().map(begin).collect();
         let (mut history, mut best, mut scale) = (Vec::new(), None::<(f64, usize, Tensor<1>)>, 1.0);
         for epoch in 0..course.recipe.epochs {
             let train = |run: &mut Run| course.train(run, epoch);
@@ -99,7 +101,7 @@ pub(crate) fn diverged(epoch: usize) -> Error {
     Error::new(
         ErrorKind::NotConverged,
         format!("training diverged by epoch {epoch}"),
-        "lower --learning-rate, or leave it out to use the default",
+        "pass a lower --learning-rate; sparse input is not standardised, so scale down very large values in it",
     )
 }
 

@@ -131,7 +131,7 @@ impl Scored<'_> {
         self.parts()
             .filter(|&(logits, class, _)| Self::decide(logits, self.threshold) == class)
             .map(|(_, _, weight)| weight)
-            .sum::<f64>()
+            .fold(0.0, |right, weight| right + weight)
             / self.targets.total
     }
 

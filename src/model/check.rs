@@ -12,7 +12,7 @@ impl Classifier {
         self.check_ranges()?;
         self.check_model()?;
         self.check_inference()?;
-        let uses_folds = self.folds.is_some() || self.group.is_some();
+        let uses_folds = self.folds.is_some() || (self.group.is_some() && !self.has_hidden());
         require(
             !uses_folds || self.skips_inference || self.chosen_penalty().is_tuned(),
             "--folds and --group are for cross-validation",
@@ -88,6 +88,11 @@ impl Classifier {
             }
             None => {}
         }
+        require(
+            self.columns.roles.trials.is_none() || self.columns.positive.is_none(),
+            "with --trials, a success is the positive class",
+            "leave out --positive, or make the target the number of failures",
+        )?;
         require(
             self.weights.is_none() || self.sampling_weights.is_none(),
             "--weights and --sampling-weights cannot both be given",

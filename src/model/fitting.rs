@@ -76,16 +76,23 @@ impl Classifier {
 
     /// Fits some of a dataset's rows, and learns from no others.
     pub(crate) fn fit_rows(&self, dataset: &Dataset, rows: &Picks) -> Result<Model> {
-        let prepared = self.prepare(dataset, rows)?;
-        let mut notices = dataset.notices.clone();
+        let holds_out =
+            self.chosen_penalty().is_tuned() || (self.has_hidden() && self.training.validation != Some(0.0));
+        let copies = holds_out.then(|| dataset.written_out(rows)).flatten();
+        let (prepared, copied) = (
+            self.prepare(dataset, rows)?,
+            copies.as_ref().map(|copies| self.prepare(copies, &copies.rows)).transpose()?,
+        );
+        let (to_split, mut notices) = (copied.as_ref().unwrap_or(&prepared), dataset.notices.clone());
         let device = self.device_for(&prepared, &mut notices);
-        let find =
-            || if self.has_hidden() { self.train(&prepared, device) } else { self.fit_linear(&prepared, device) };
+        let find = || {
+            if self.has_hidden() { self.train(to_split, device) } else { self.fit_linear(&prepared, to_split, device) }
+        };
         // Long work moves to the thread pool once, rather than at every pass.
         let found =
             if self.has_hidden() || prepared.problem.pass_work() > 4e6 { rayon::scope(|_| find()) } else { find() }?;
         let found = found.on(&prepared, notices);
-        self.assemble(Parts::of(dataset, prepared.encoding), found)
+        self.assemble(Parts::of(dataset, copied.filter(|_| self.has_hidden()).unwrap_or(prepared).encoding), found)
     }
 
     pub(super) fn assemble(
@@ -151,8 +158,10 @@ impl Classifier {
             .into_iter()
             .chain(self.training.hidden.iter().map(|&units| vec![1.0; units]));
         let strengths: Vec<Strengths> = factors.map(|factors| Strengths::new(&factors, strength, l1_ratio)).collect();
+        let groups = prepared.dataset.response.groups(prepared.rows);
         let trainer = Trainer {
             problem,
+            groups: groups.as_ref(),
             training: &self.training,
             strengths: &strengths,
             seed: self.seed,

@@ -70,7 +70,13 @@ impl Found {
 }
 
 impl Classifier {
-    pub(super) fn fit_linear(&self, prepared: &Prepared, device: Option<&Device>) -> Result<Found> {
+    /// `to_split` is the same rows in the form that folds are made of.
+    pub(super) fn fit_linear(
+        &self,
+        prepared: &Prepared,
+        to_split: &Prepared,
+        device: Option<&Device>,
+    ) -> Result<Found> {
         let watch = |steps: usize, _: &[f64], _: &[f64]| {
             self.listener.tell("solving", steps, None);
             Ok(())
@@ -83,7 +89,7 @@ impl Classifier {
             _ if self.method == Method::Lda => self.fit_discriminant(prepared),
             penalty @ Penalty::ElasticNet { l1_ratio, .. } => {
                 let (problem, mut notices) = (&prepared.problem, Vec::new());
-                let tuning = penalty.is_tuned().then(|| self.tune(prepared, l1_ratio, &mut notices)).transpose()?;
+                let tuning = penalty.is_tuned().then(|| self.tune(to_split, l1_ratio, &mut notices)).transpose()?;
                 let c = tuning.as_ref().map(|tuning| tuning.best_c).or(penalty.c()).unwrap_or(1.0);
                 let objective = Objective::new(
                     problem,

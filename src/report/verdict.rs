@@ -18,7 +18,9 @@ impl Verdict {
             })
         };
         let linear = others(false).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let lacks_neuron = self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic);
         let answer = match &chosen.candidate {
+            Candidate::Hidden(_) if lacks_neuron => "Of the models that could be fitted".to_owned(),
             Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
             Candidate::Lda | Candidate::Logistic if others(true).next().is_some() => format!("{neuron} is enough"),
             Candidate::Hidden(_)
