@@ -291,7 +291,7 @@ fn one_wild_row_does_not_get_a_model_worse_than_the_baseline_recommended() {
 
 #[test]
 fn choice_of_c_reaches_a_small_column_beside_a_large_one() {
-    let (x, y) = softmax_truth(9, 400, 1, 2);
+    let (x, y) = pattern(9, 400, 0.1, |a, _| a > 0.0);
     let data = table(&x, &y).with_numbers("income", normals(&mut random(1), 400).iter().map(|x| 3e4 * x)).unwrap();
     let slope =
         |classifier: Classifier| classifier.no_standardize().fit(&data, "y").unwrap().coefficient("V1").unwrap();
