@@ -59,7 +59,12 @@ impl Path<'_> {
     /// Calls `visit` with the solution at each C in turn. A `tolerance` of 0 asks for the usual exactness.
     pub fn walk(&self, grid: &[f64], tolerance: f64, mut visit: impl FnMut(&Objective, &Solution)) -> Result<()> {
         let mut solution = Solution::from(self.problem.null_parameters(&self.problem.class_shares()));
-        for c in grid {
+        let mut curvature_at = f64::NAN;
+        for &c in grid {
+            // A curvature that holds a far stronger penalty would make any point look like the optimum.
+            if !(0.09..=11.0).contains(&(c / curvature_at)) {
+                (solution.curvature, curvature_at) = (None, c);
+            }
             let objective = Objective::new(
                 self.problem,
                 Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio),
