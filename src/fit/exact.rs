@@ -22,6 +22,11 @@ pub(crate) fn penalised(solver: &Solver, objective: &Objective, device: Option<&
             Err(error) if error.kind() == ErrorKind::NotConverged => {}
             solved => start = solved?,
         }
+        // Rounding has moved a softmax's classes together, which later steps are not made to undo.
+        for row in start.parameters.chunks_exact_mut(objective.problem.outputs()).filter(|row| row.len() > 1) {
+            let mean = row.iter().sum::<f64>() / row.len() as f64;
+            row.iter_mut().for_each(|weight| *weight -= mean);
+        }
     }
     from_start(solver, objective, start)
 }
