@@ -78,6 +78,9 @@ fn assert_fits_like_the_cpu(device: &Device) {
         assert_close(&numbers(&there), &numbers(&classifier.fit(&penguins, target).unwrap()), 1e-7);
         assert!(!ran_on_the_cpu(&there));
     }
+    let separated =
+        Classifier::new().penalty(Penalty::None).features(["bill_depth_mm", "body_mass_g"]).device(device.clone());
+    assert_eq!(separated.fit(&penguins, "species").unwrap_err().kind(), ErrorKind::Separation);
     // The same steps as the fused kernel's, but for rounding.
     let network = Classifier::new().hidden([8]).epochs(4).validation(0.25);
     let [there, here] =

@@ -203,3 +203,14 @@ fn sixty_classes_meet_the_optimality_conditions() {
         support::assert_close(&coefficients[1..].iter().flatten().copied().collect::<Vec<_>>(), &pulls, 1e-4);
     }
 }
+
+#[test]
+fn one_class_far_from_the_others_is_separation_in_a_large_table_too() {
+    for (seed, rows, gap) in [(0, 60_000, 12.0), (1, 100_000, 40.0), (2, 150_000, 1000.0)] {
+        let (mut x, y) = support::softmax_truth(seed, rows, 3, 3);
+        x.chunks_mut(3).zip(&y).filter(|(_, class)| **class == 0).for_each(|(row, _)| row[1] -= gap);
+        let error =
+            logitnet::Classifier::new().penalty(logitnet::Penalty::None).fit(&support::table(&x, &y), "y").unwrap_err();
+        assert!(error.kind() == logitnet::ErrorKind::Separation && error.message().contains("V2"), "{error}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::{Objective, Problem, Shards, Solution, Solver, lasso, separation};
 use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Cholesky;
 
 /// The minimiser of a penalised objective, from a given start.
 pub(crate) fn from_start(solver: &Solver, objective: &Objective, start: Solution) -> Result<Solution> {
@@ -70,10 +71,10 @@ pub(crate) fn unpenalised(
     let (objective, newton) = (Objective::unpenalised(problem), Solver { newton: true, most_steps: 600, ..*solver });
     // Standard errors need one exact Hessian anyway. On a large problem, cheaper steps come first and it confirms them.
     if device.is_some() || problem.pass_work() > 2e7 {
-        let quick = penalised(&Solver { most_steps: 60, ..*solver }, &objective, device);
-        match quick.and_then(|near| Solver { most_steps: 3, ..newton }.minimise(&objective, near)) {
-            Err(error) if error.kind() == ErrorKind::NotConverged => {}
-            confirmed => return confirmed,
+        if let Some(solution) =
+            confirmed(solver, &objective, penalised(&Solver { most_steps: 60, ..*solver }, &objective, device))?
+        {
+            return Ok(solution);
         }
     }
     let watch = |steps: usize, parameters: &[f64], direction: &[f64]| {
@@ -84,6 +85,19 @@ pub(crate) fn unpenalised(
         separating.map_or(Ok(()), |direction| Err(separated(direction)))
     };
     Solver { watch: &watch, ..newton }.minimise(&objective, problem.null_parameters(&problem.class_shares()).into())
+}
+
+/// An unpenalised solution from cheap steps, if Newton's own show that it is a finite optimum.
+///
+/// Cheap steps can run far along a separating direction. There the Hessian is singular, and its steps prove nothing.
+pub(crate) fn confirmed(solver: &Solver, objective: &Objective, near: Result<Solution>) -> Result<Option<Solution>> {
+    let is_regular = |solution: &Solution| {
+        solution.curvature.as_ref().and_then(|curvature| curvature.factor()).is_some_and(Cholesky::is_far_from_singular)
+    };
+    match near.and_then(|near| Solver { newton: true, most_steps: 4, ..*solver }.minimise(objective, near)) {
+        Err(error) if error.kind() == ErrorKind::NotConverged => Ok(None),
+        solved => solved.map(|solution| Some(solution).filter(is_regular)),
+    }
 }
 
 /// Firth's estimate, which is finite even where the classes are separated.

@@ -49,6 +49,18 @@ impl Cholesky {
         }
     }
 
+    /// Whether every column has a fair part that those before it do not explain.
+    pub fn is_far_from_singular(&self) -> bool {
+        let mut diagonal = vec![0.0; self.0.nrows()];
+        for at in 0..self.0.nrows() {
+            diagonal[at..]
+                .iter_mut()
+                .zip(&self.0.col_as_slice(at)[at..])
+                .for_each(|(total, entry)| *total += entry * entry);
+        }
+        diagonal.iter().enumerate().all(|(at, total)| self.0[(at, at)].powi(2) > (1e-8 * total).max(1e-250))
+    }
+
     pub fn log_determinant(&self) -> f64 {
         (0..self.0.nrows()).map(|at| 2.0 * self.0[(at, at)].ln()).sum()
     }

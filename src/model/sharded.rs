@@ -5,7 +5,7 @@ use super::fitting::Found;
 use super::prepared::standardise;
 use super::{Classifier, Method, Model, Penalty, separated};
 use crate::data::{Columns, Encoding, Roles, Table};
-use crate::error::{ErrorKind, Result, require};
+use crate::error::{Result, require};
 use crate::fit::{Objective, Shard, Solver, Strengths, Survey, exact, guarded};
 use crate::kernel::{Column, Link};
 use crate::limits;
@@ -67,10 +67,12 @@ impl Classifier {
         {
             None | Some(Ok(_)) => solver.minimise(&objective, start.into()),
             // Otherwise only a prompt end, with short Newton steps, shows that the optimum is finite.
-            Some(Err(separated)) => Solver { most_steps: 200, ..solver }
-                .minimise(&objective, start.into())
-                .and_then(|near| Solver { newton: true, most_steps: 5, ..solver }.minimise(&objective, near))
-                .map_err(|error| if error.kind() == ErrorKind::NotConverged { separated } else { error }),
+            Some(Err(separated)) => exact::confirmed(
+                &solver,
+                &objective,
+                Solver { most_steps: 200, ..solver }.minimise(&objective, start.into()),
+            )?
+            .ok_or(separated),
         };
         let mut found = Found::linear(&objective, &encoding, &solution?, c.map_or(penalty, Penalty::l2));
         found.fit.rows = rows;
