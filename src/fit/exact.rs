@@ -70,12 +70,11 @@ pub(crate) fn unpenalised(
     // A step moves a separated row's logit by about 1, and past 700 its gradient would vanish as if at an optimum.
     let (objective, newton) = (Objective::unpenalised(problem), Solver { newton: true, most_steps: 600, ..*solver });
     // Standard errors need one exact Hessian anyway. On a large problem, cheaper steps come first and it confirms them.
-    if device.is_some() || problem.pass_work() > 2e7 {
-        if let Some(solution) =
-            confirmed(solver, &objective, penalised(&Solver { most_steps: 60, ..*solver }, &objective, device))?
-        {
-            return Ok(solution);
-        }
+    let quick = || penalised(&Solver { most_steps: 60, ..*solver }, &objective, device);
+    if (device.is_some() || problem.pass_work() > 2e7)
+        && let Some(solution) = confirmed(solver, &objective, quick())?
+    {
+        return Ok(solution);
     }
     let watch = |steps: usize, parameters: &[f64], direction: &[f64]| {
         (solver.watch)(steps, parameters, direction)?;
