@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 /// Floating-point operations that repay handing a part to another thread.
-const LEAST_WORK: usize = 3_000_000;
+const LEAST_WORK: usize = 2_000_000;
 /// Operations that repay clearing and adding up one element of a part's own accumulator.
 const WORK_PER_ELEMENT: usize = 256;
 const MOST_PARTS: usize = 64;
