@@ -81,7 +81,7 @@ impl Model {
         Some(ratios)
     }
 
-    /// The inputs with a weight other than zero, which under an L1 penalty are the ones that it selected.
+    /// The inputs with a weight other than zero, which an L1 penalty selected. Hidden layers have no exact zeros.
     pub fn selected(&self) -> Vec<String> {
         let first = &self.shape.layers[0];
         let rows = self.parts.parameters[first.weights()].chunks_exact(first.units).enumerate();
