@@ -21,34 +21,31 @@
 
 mod compare;
 mod data;
-mod error;
 mod fit;
 mod kernel;
 mod limits;
+mod message;
 mod metrics;
 mod model;
 pub mod nn;
-mod notice;
 mod progress;
 mod report;
 mod stats;
-mod text;
 
 pub use compare::{Candidate, Comparison, Score, Verdict};
 pub use data::{Batches, Case, Cause, Caveat, Decimal, Missing, Reader, Table, Value};
-pub use error::{Error, ErrorKind, Result};
 pub use fit::Shard;
 #[cfg(feature = "remote")]
 pub use fit::remote::connect;
 pub use fit::train::Epoch;
 pub use kernel::Link;
+pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Result, Sentence, Setting};
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
 pub use model::{
     Analysis, AtomicFile, ByTerm, Classifier, Fit, Inference, Interval, Method, Model, OddsRatio, PathPoint, Penalty,
     Prediction, Predictions, Strength, Tuning,
 };
 pub use nn::{Activation, Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
-pub use notice::{Notice, NoticeKind};
 pub use progress::Progress;
 pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
 pub use stats::{

@@ -1,7 +1,7 @@
 //! The largest jobs that are accepted. `docs/input.md` lists them for users.
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::text::grouped;
+use crate::message::text::grouped;
+use crate::message::{Error, ErrorKind, Result, Sentence};
 
 pub(crate) struct Limit {
     pub most: usize,
@@ -22,7 +22,7 @@ pub(crate) const MAGNITUDE: f64 = 1e140;
 
 impl Limit {
     /// Refuses `count` if it is past the limit. `subject` is what has that many.
-    pub fn check(&self, subject: &str, count: usize, help: &str) -> Result<()> {
+    pub fn check(&self, subject: &str, count: usize, help: impl Into<Sentence>) -> Result<()> {
         if count <= self.most {
             return Ok(());
         }
@@ -32,7 +32,7 @@ impl Limit {
     }
 
     /// The refusal of something that was counted only as far as the limit.
-    pub fn exceeded(&self, subject: &str, help: &str) -> Error {
+    pub fn exceeded(&self, subject: &str, help: impl Into<Sentence>) -> Error {
         let message = format!("{subject} has more than {} {}, which is the limit", grouped(self.most), self.what);
         Error::new(ErrorKind::Limit, message, help)
     }

@@ -12,6 +12,7 @@ use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
 use super::output::{check_paths, finish, print, say, write};
 use super::progress::Bar;
+use super::wording::flag;
 
 const STDIN: &str = "standard input";
 
@@ -59,7 +60,7 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     let seconds =
         serde_json::json!({ "read": (read_at - start).as_secs_f64(), "fit": read_at.elapsed().as_secs_f64() });
     bar.clear();
-    model.fit().notices.iter().for_each(|notice| say("note", notice));
+    model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
 
     let mut files = Vec::new();
     let details = details(&model, &table, statistics, &mut files)?;
@@ -148,7 +149,7 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
         (None, None) => Vec::new(),
     };
     bar.clear();
-    verdict.notices.iter().for_each(|notice| say("note", notice));
+    verdict.notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     verdict.caveats.iter().for_each(|caveat| say("note", caveat));
     finish(if job.results.json { json_text(&verdict.to_json()) } else { verdict.to_string() }, files)
 }
@@ -190,6 +191,6 @@ fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Resul
 
 fn show(Show { model, json }: &Show) -> Result<()> {
     let model = Model::load(model)?;
-    model.fit().notices.iter().for_each(|notice| say("note", notice));
+    model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     finish(if *json { json_text(&model.to_json(&Details::default())) } else { model.summary().to_string() }, Vec::new())
 }

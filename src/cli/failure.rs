@@ -16,6 +16,6 @@ impl Failure {
 
 impl From<logitnet::Error> for Failure {
     fn from(error: logitnet::Error) -> Self {
-        Self::Message(error.to_string())
+        Self::Message(error.reworded(super::wording::flag).to_string())
     }
 }

@@ -7,6 +7,7 @@ mod output;
 mod progress;
 mod run;
 mod settings;
+mod wording;
 
 use std::process::ExitCode;
 

@@ -23,7 +23,7 @@ pub fn print(text: &str) -> Result<()> {
 
 pub fn write(file: &mut AtomicFile, bytes: &[u8]) -> Result<()> {
     file.write_all(bytes).map_err(|cause| {
-        if cause.kind() == ErrorKind::BrokenPipe { Failure::ClosedPipe } else { file.error(&cause).into() }
+        if cause.kind() == ErrorKind::BrokenPipe { Failure::ClosedPipe } else { file.error(cause).into() }
     })
 }
 

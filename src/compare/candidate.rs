@@ -3,9 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::error::Error;
 use crate::fit::Training;
 use crate::kernel::Link;
+use crate::message::Error;
 use crate::model::{Classifier, Method, Penalty, Strength};
 
 /// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, or

@@ -7,10 +7,9 @@ use std::time::Instant;
 use super::verdict::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
 use crate::data::{Caveat, Dataset, Holds, Table, Values};
-use crate::error::{Result, require};
 use crate::kernel::{Link, Picks};
+use crate::message::{Notice, NoticeKind, Result, require};
 use crate::model::{Classifier, Method, Model, Penalty, spread};
-use crate::notice::{Notice, NoticeKind};
 use crate::progress::Listener;
 
 /// Fits several models on the same stratified folds, and says which to use.

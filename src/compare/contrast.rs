@@ -1,7 +1,7 @@
 //! Where the hidden layers disagree with the one neuron.
 
 use super::{Candidate, Verdict};
-use crate::error::Result;
+use crate::message::Result;
 use crate::model::{Dependence, Model};
 
 const MOST_EFFECTS: usize = 4;

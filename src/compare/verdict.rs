@@ -2,12 +2,11 @@
 
 use super::Candidate;
 use crate::data::{Caveat, Dataset};
-use crate::error::{Error, Result};
 use crate::kernel::{Picks, Targets};
+use crate::message::text::listed;
+use crate::message::{Error, Notice, Result};
 use crate::metrics::Scored;
 use crate::model::{Classifier, Model};
-use crate::notice::Notice;
-use crate::text::listed;
 
 /// The labelled rows that candidates may be scored on.
 pub(super) struct HeldOut {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::{counted, printable, shortened};
+use crate::message::text::{counted, printable, shortened};
 
 /// Why a row was not scored as usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

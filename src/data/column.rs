@@ -12,9 +12,9 @@ use indexmap::IndexMap;
 use super::number::{is_ambiguous, is_code, looks_numeric};
 use super::rules::Rules;
 use super::{Decimal, Table};
-use crate::error::{Error, Result};
 use crate::kernel::Picks;
-use crate::text::shortened;
+use crate::message::text::shortened;
+use crate::message::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {

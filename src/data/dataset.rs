@@ -6,11 +6,10 @@ use super::encoding::{Encoding, Factor, Feature, Holds, Variable};
 use super::features::Selection;
 use super::rules::Rules;
 use super::{Levels, Missing, Response, Roles, Table, Values};
-use crate::error::{Error, Result};
 use crate::kernel::{Picks, Targets, map_each};
 use crate::limits;
-use crate::notice::{Notice, NoticeKind};
-use crate::text::{counted, grouped, listed};
+use crate::message::text::{counted, grouped, listed};
+use crate::message::{Error, Notice, NoticeKind, Result};
 
 /// The settings that say what each column is for.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -12,9 +12,9 @@ use super::number::{is_ambiguous, is_code};
 use super::source::{PIECE, Source, not_text};
 use super::table::Origin;
 use super::{Decimal, Reader, Table};
-use crate::error::{Error, Result};
 use crate::limits;
-use crate::text::{counted, folded};
+use crate::message::text::{counted, folded};
+use crate::message::{Error, Result};
 
 /// The first piece is small, since cells are slow to parse until they have settled the decimal mark.
 const FIRST_PIECE: usize = 1 << 13;

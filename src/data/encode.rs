@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::column::{Labels, Numbers};
 use super::encoding::{Encoding, Feature, Holds, Variable};
 use super::{Cause, Caveat, Levels, Table};
-use crate::error::{Error, Result};
 use crate::kernel::{Column, Design, Picks, Sparse, map_each};
 use crate::limits;
+use crate::message::{Error, Result};
 
 /// A variable's cells in some table.
 #[derive(Clone, Debug)]

@@ -4,10 +4,9 @@ use super::encoding::{Factor, Feature};
 use super::kinds::{Kind, kind, why_not_a_feature};
 use super::rules::Rules;
 use super::{Columns, Table};
-use crate::error::{Error, Result};
 use crate::kernel::map_each;
-use crate::notice::{Notice, NoticeKind};
-use crate::text::named;
+use crate::message::text::named;
+use crate::message::{Error, Notice, NoticeKind, Result};
 
 /// The features of a table. Their variables are numbered in the order of `columns`.
 pub(super) struct Selection {

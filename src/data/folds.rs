@@ -4,8 +4,8 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::error::{Error, Result};
 use crate::kernel::Targets;
+use crate::message::{Error, Result};
 
 /// The fold of rows that are never held out, since their class would then be missing from training.
 pub(crate) const ALWAYS_TRAINED: u32 = u32::MAX;

@@ -7,9 +7,9 @@ use super::number::looks_numeric;
 use super::records::{count_lines, field, is_line_end, next_line};
 use super::rules::Rules;
 use super::source::not_text;
-use crate::error::{Error, Result};
 use crate::limits;
-use crate::text::counted;
+use crate::message::text::counted;
+use crate::message::{Error, Result};
 
 /// Stands for the delimiter of a file that has one column. It never occurs in UTF-8.
 const NO_DELIMITER: u8 = 0xff;

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::column::{Labels, Spelling};
 use super::number::{has_leading_zero, is_code};
 use super::{Case, Decimal, Table};
-use crate::error::{Error, Result};
 use crate::kernel::Picks;
-use crate::text::{as_seen, folded, named, nearest};
+use crate::message::text::{as_seen, folded, named, nearest};
+use crate::message::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]

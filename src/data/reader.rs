@@ -10,7 +10,7 @@ use super::delimited::Delimited;
 use super::source::{PIECE, Source};
 use super::svmlight::Svmlight;
 use super::{Decimal, Table};
-use crate::error::{Error, Result};
+use crate::message::{Error, Result};
 use crate::progress::{Listener, Progress};
 
 /// Reads tables from delimited text, and from svmlight files named `.svm`, `.svmlight` or `.libsvm`.
@@ -116,7 +116,7 @@ impl Reader {
     /// Reads a file a few megabytes at a time, so that memory does not grow with it.
     pub fn batches(&self, path: impl AsRef<Path>) -> Result<Batches<'static>> {
         let name = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|cause| Error::io("read", &name, &cause))?;
+        let file = File::open(path).map_err(|cause| Error::io("read", &name, cause))?;
         let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len() as usize);
         self.open(file, name, size)
     }

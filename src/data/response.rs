@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::column::{Labels, Numbers};
 use super::rules::Rules;
 use super::{Levels, Table, Values};
-use crate::error::{Error, Result};
 use crate::kernel::{self, Picks, Targets, sum};
 use crate::limits;
-use crate::notice::{Notice, NoticeKind};
-use crate::text::{grouped, listed, named, shortened};
+use crate::message::text::{grouped, listed, named, shortened};
+use crate::message::{Error, Notice, NoticeKind, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roles {

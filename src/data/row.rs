@@ -2,8 +2,8 @@
 
 use super::encoding::{Encoding, Holds, Variable};
 use super::{Cause, Caveat, Decimal, Levels};
-use crate::error::{Error, Result};
-use crate::text::folded;
+use crate::message::text::folded;
+use crate::message::{Error, Result};
 
 /// One cell of a row that is given by name. Numbers, text and `Option`s of them convert into it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,8 +6,8 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::records::{count_lines, whole_records};
-use crate::error::{Error, Result};
 use crate::limits;
+use crate::message::{Error, Result};
 use crate::progress::Listener;
 
 /// The bytes that one thread parses at a time.
@@ -47,7 +47,7 @@ impl<'a> Source<'a> {
         if wanted > 0 && !self.ended {
             self.pending.reserve(wanted);
             let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
-            let read = read.map_err(|cause| Error::io("read", &self.name, &cause))?;
+            let read = read.map_err(|cause| Error::io("read", &self.name, cause))?;
             (self.ended, self.read) = (read < wanted, self.read + read);
             self.listener.tell("reading", self.read, self.size);
         }

@@ -7,10 +7,10 @@ use super::number::parse_plain;
 use super::source::{PIECE, Source, not_text};
 use super::table::Origin;
 use super::{Reader, Table};
-use crate::error::{Error, Result};
 use crate::kernel::Sparse;
 use crate::limits;
-use crate::text::{grouped, shortened};
+use crate::message::text::{grouped, shortened};
+use crate::message::{Error, Result};
 
 const HELP: &str = "write each row as `label index:value index:value`, numbering the indices from 0 or 1";
 

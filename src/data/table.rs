@@ -10,10 +10,10 @@ use super::column::{Column, word_of};
 use super::number::looks_numeric;
 use super::rules::Rules;
 use super::{Decimal, Reader};
-use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Picks, Sparse, map_each};
 use crate::limits;
-use crate::text::{counted, folded, named, nearest};
+use crate::message::text::{counted, folded, named, nearest};
+use crate::message::{Error, ErrorKind, Result};
 
 /// Named columns of numbers and words, and optionally a block of sparse inputs. Cloning one is cheap.
 ///

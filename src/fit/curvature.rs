@@ -8,8 +8,8 @@ use super::hessian::{Detail, Hessian};
 use super::lasso;
 use super::memory::{Memory, Secant};
 use super::objective::{Objective, Point};
-use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{Cholesky, add_scaled, dot};
+use crate::message::{Error, ErrorKind, Result};
 
 /// What the first Hessian may cost, in passes.
 const FIRST_COST: f64 = 6.0;

@@ -1,8 +1,8 @@
 //! Exact fits from start to finish: where to start, where the passes run, and how the optimum is confirmed.
 
 use super::{Objective, Problem, Shards, Solution, Solver, lasso, separation};
-use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Cholesky;
+use crate::message::{Error, ErrorKind, Result};
 
 /// The minimiser of a penalised objective, from a given start.
 pub(crate) fn from_start(solver: &Solver, objective: &Objective, start: Solution) -> Result<Solution> {

@@ -5,8 +5,8 @@ use faer::Mat;
 use super::memory::Secant;
 use super::objective::{Objective, Point};
 use super::{Solution, Solver};
-use crate::error::Result;
 use crate::kernel::{Cholesky, add_scaled, dot, vectorised};
+use crate::message::Result;
 
 #[inline(always)]
 fn shrink(value: f64, by: f64) -> f64 {

@@ -6,8 +6,8 @@ use faer::Mat;
 
 use super::Problem;
 use super::problem::ALIASED;
-use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Link, Output, Shape, Targets, dependent_columns, dot};
+use crate::message::{Error, Result};
 
 pub(crate) struct Discriminant {
     /// The inputs that have weights. The rest are constant or collinear within the classes.

@@ -3,8 +3,8 @@
 use faer::Mat;
 
 use super::{Problem, Shards};
-use crate::error::Result;
 use crate::kernel::{self, Cholesky, Design, Labels, Link, Output, Shape, Targets};
+use crate::message::Result;
 
 /// The penalty on each input's weights: `ridge / 2 × Σw² + lasso × Σ|w|`.
 #[derive(Clone, Debug)]

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::{Objective, Problem, Solution, Solver, Strengths, exact};
 use crate::data::Folds;
-use crate::error::Result;
 use crate::kernel::Inputs;
+use crate::message::Result;
 
 /// A problem, and how its elastic net weighs each input.
 pub(crate) struct Path<'a> {

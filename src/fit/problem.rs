@@ -8,10 +8,10 @@ use burn::prelude::*;
 use burn::tensor::DType;
 use faer::Mat;
 
-use crate::error::Result;
 use crate::kernel::{
     self, Activation, Design, Inputs, Link, Output, Real, Shape, Targets, dependent_columns, vectorised,
 };
+use crate::message::Result;
 use crate::nn::fused;
 
 #[derive(Clone, Debug)]

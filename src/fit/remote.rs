@@ -6,7 +6,7 @@ use std::time::Duration;
 use burn::remote::RemoteHost;
 use burn::tensor::Device;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Error, ErrorKind, Result};
 
 /// Burn on its own tries an absent server for 16 seconds, and waits on a silent one without end.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -3,8 +3,8 @@
 //! Newton's steps settle on such a direction when there is one, so it is only checked here, never searched for.
 
 use super::{Objective, Problem, Solver, exact};
-use crate::error::{Error, ErrorKind};
 use crate::kernel;
+use crate::message::{Error, ErrorKind};
 
 /// An overlap smaller than this, in units of a column's typical value, is none.
 const SLACK: f64 = 1e-7;

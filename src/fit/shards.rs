@@ -7,8 +7,8 @@ use burn::prelude::*;
 use burn::tensor::DType;
 
 use super::Problem;
-use crate::error::{Error, Result};
 use crate::kernel::{self, Column, Design, Inputs, Labels, Moments, Picks, Shape, add_scaled};
+use crate::message::{Error, Result};
 use crate::nn::{Targets, definition, fused};
 
 /// Some of the rows of a fit, on any device that has working `f64`.

@@ -2,7 +2,7 @@
 
 use super::curvature::{Curvature, Step};
 use super::objective::{Objective, Point};
-use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Error, ErrorKind, Result};
 
 #[derive(Clone)]
 pub(crate) struct Solution {

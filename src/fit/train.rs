@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use super::recipe::{Recipe, Split};
 use super::{Problem, Strengths, Training, centred, shards};
-use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::{self, Link, RowCopy, Shape, Targets};
+use crate::message::{Error, ErrorKind, Result};
 use crate::nn::{self, Adam, AdamState, definition, fused};
 use crate::progress::Listener;
 

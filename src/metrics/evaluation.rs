@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{CalibrationBin, CurvePoint, Ranking};
 use crate::data::Caveat;
-use crate::error::{Error, Result};
 use crate::kernel::{Labels, Targets, map_each};
+use crate::message::{Error, Result};
 
 /// How well a model predicts labelled rows. Counts are sums of row weights. It displays as a short report.
 #[derive(Clone, Debug)]

@@ -3,9 +3,9 @@
 use super::Model;
 use super::predict::Labelled;
 use crate::data::{Holds, Table, Values};
-use crate::error::{Error, Result, require};
 use crate::fit::Problem;
 use crate::kernel::{Design, Picks, softmax_rows};
+use crate::message::{Error, Result, require};
 use crate::metrics::Scored;
 use crate::stats::{
     self, ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, MeanProbability, Residual,
@@ -103,7 +103,7 @@ impl Analysis<'_> {
         let named = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
         let variable =
             named(&|name| name == column).or_else(|| named(&|name| name.to_lowercase() == column.to_lowercase()));
-        let help = || format!("the model's columns are {}", crate::text::named(self.model.columns()));
+        let help = || format!("the model's columns are {}", crate::message::text::named(self.model.columns()));
         let values = variable
             .and_then(|at| encoding.numbers(at, &self.data.values))
             .ok_or_else(|| Error::settings(format!("`{column}` is not a numeric column of the model"), help()))?;
@@ -204,7 +204,7 @@ impl Analysis<'_> {
     fn require_two_classes(&self, what: &str) -> Result<()> {
         require(
             self.model.classes().len() == 2,
-            &format!("{what} are for two classes"),
+            format!("{what} are for two classes"),
             "fit one class against the rest, or see `evaluate` for each class's precision and recall",
         )
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::error::{Error, Result};
+use crate::message::{Error, Result};
 
 /// A file that takes the place of its path only on [`commit`](Self::commit). Dropping it changes nothing there.
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct AtomicFile {
 impl AtomicFile {
     /// Starts a draft beside `path`. This fails if the file could not be written there.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open(path.as_ref()).map_err(|cause| Error::io("write", path.as_ref().display(), &cause))
+        Self::open(path.as_ref()).map_err(|cause| Error::io("write", path.as_ref().display(), cause))
     }
 
     fn open(path: &Path) -> io::Result<Self> {
@@ -52,17 +52,17 @@ impl AtomicFile {
 
     /// Waits until the draft is on the disk, where a full disk shows at the latest.
     pub fn sync(&self) -> Result<()> {
-        self.draft.iter().try_for_each(|_| self.file.sync_all()).map_err(|cause| self.error(&cause))
+        self.draft.iter().try_for_each(|_| self.file.sync_all()).map_err(|cause| self.error(cause))
     }
 
     /// Puts the draft in the place of the path.
     pub fn commit(mut self) -> Result<()> {
         self.sync()?;
-        self.draft.take().map_or(Ok(()), |draft| draft.persist(&self.path)).map_err(|cause| self.error(&cause.error))
+        self.draft.take().map_or(Ok(()), |draft| draft.persist(&self.path)).map_err(|cause| self.error(cause.error))
     }
 
     /// A failure to write to this file, as an error that names it.
-    pub fn error(&self, cause: &io::Error) -> Error {
+    pub fn error(&self, cause: io::Error) -> Error {
         Error::io("write", self.path.display(), cause)
     }
 }

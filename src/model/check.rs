@@ -3,8 +3,8 @@
 use super::classifier::Decision;
 use super::{Classifier, Interval, Method, Penalty};
 use crate::data::{Columns, Roles};
-use crate::error::{Result, require};
 use crate::kernel::{Activation, Link};
+use crate::message::{Result, require};
 
 impl Classifier {
     /// Refuses settings that no table could make sense of. Fitting does this too; call it to find out before reading.
@@ -173,12 +173,12 @@ impl Classifier {
         let options = "--level, --robust, --cluster and --interval";
         require(
             !self.has_hidden(),
-            &format!("{options} are for models without hidden layers"),
+            format!("{options} are for models without hidden layers"),
             "leave out --hidden and pass --penalty none",
         )?;
         require(
             self.chosen_penalty().l1_ratio().is_none(),
-            &format!("an L1 or L2 fit has no standard errors, which {options} are about"),
+            format!("an L1 or L2 fit has no standard errors, which {options} are about"),
             "pass --penalty none",
         )?;
         require(
@@ -205,7 +205,7 @@ impl Classifier {
 
     pub(crate) fn check_classes(&self, classes: usize) -> Result<()> {
         let two = |holds: bool, what: &str, help: &str| {
-            require(classes == 2 || holds, &format!("{what} is for two classes, and the target has {classes}"), help)
+            require(classes == 2 || holds, format!("{what} is for two classes, and the target has {classes}"), help)
         };
         two(
             self.link == Link::Logit,

@@ -4,8 +4,8 @@ use super::Model;
 use super::sample::{Sample, evenly, extent};
 use super::spreads::{Spreads, largest};
 use crate::data::{Holds, Values, find_levels};
-use crate::error::Result;
 use crate::kernel::{Picks, add_scaled, map_each, softmax_rows};
+use crate::message::Result;
 
 /// The columns that are shuffled. Each costs a pass over the sample.
 const MOST_COLUMNS: usize = 40;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fitted::Parts;
 use super::{AtomicFile, Model};
-use crate::error::{Error, ErrorKind, Result};
-use crate::text::shortened;
+use crate::message::text::shortened;
+use crate::message::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "logitnet";
 const VERSION: u64 = 1;
@@ -44,14 +44,14 @@ impl Model {
     /// Writes the model to a file. If that fails, a file that was there is left as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut file = AtomicFile::create(&path)?;
-        file.write_all(&self.to_bytes()).map_err(|cause| file.error(&cause))?;
+        file.write_all(&self.to_bytes()).map_err(|cause| file.error(cause))?;
         file.commit()
     }
 
     /// Reads a model from a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        Self::parse(&read_if_json(path.as_ref()).map_err(|cause| Error::io("read", &name, &cause))?, &name)
+        Self::parse(&read_if_json(path.as_ref()).map_err(|cause| Error::io("read", &name, cause))?, &name)
     }
 
     /// Reads a model from the bytes of a file, such as those of `include_bytes!`.

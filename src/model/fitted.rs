@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Fit;
 use super::inference::Uncertainty;
 use crate::data::{Dataset, Encoding, Holds, Levels, Reader, Roles};
-use crate::error::{Result, require};
 use crate::kernel::{Activation, Link, Shape, add_scaled};
+use crate::message::{Result, require};
 use crate::nn::{Layer, Network};
 
 /// What a model file holds. `docs/model-file.md` describes it.
@@ -168,7 +168,7 @@ impl Model {
         )?;
         require(
             dtype.is_float() && device.supports_dtype(dtype),
-            &format!("the device has no {dtype:?} weights"),
+            format!("the device has no {dtype:?} weights"),
             "ask for DType::F32",
         )?;
         let (parameters, last) = (self.uncentred(), self.shape.layers.len() - 1);

@@ -9,11 +9,10 @@ use super::inference::Uncertainty;
 use super::prepared::{Prepared, in_terms};
 use super::{Classifier, Fit, Model, Penalty};
 use crate::data::{Dataset, Holds, Table};
-use crate::error::{Error, Result};
 use crate::fit::train::{Trainer, diverged};
 use crate::fit::{Problem, Strengths, Training, guarded};
 use crate::kernel::{self, Picks};
-use crate::notice::{Notice, NoticeKind};
+use crate::message::{Error, Notice, NoticeKind, Result};
 use crate::stats::binomial_constants;
 
 /// What one way of fitting finds, before it is joined with the encoding.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ByTerm, Method, Model, Penalty};
-use crate::error::{Error, Result};
+use crate::message::{Error, Result};
 use crate::stats::{ChiSquared, Covariance, Inflation, Likelihood, StandardErrors, normal_quantile, two_sided_p};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

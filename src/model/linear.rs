@@ -8,17 +8,16 @@ use super::inference::Uncertainty;
 use super::prepared::{Prepared, in_terms};
 use super::{Classifier, Fit, Interval, Method, Penalty, separated};
 use crate::data::Encoding;
-use crate::error::{Error, ErrorKind, Result};
 use crate::fit::lda::Discriminant;
 use crate::fit::{Objective, Problem, Shards, Solution, Solver, Strengths, exact};
 use crate::kernel::{Cholesky, Link};
 use crate::limits;
-use crate::notice::{Notice, NoticeKind};
+use crate::message::text::named;
+use crate::message::{Error, ErrorKind, Notice, NoticeKind, Result};
 use crate::stats::{
     Covariance, Likelihood, Scores, StandardErrors, binomial_constants, coefficient_covariance, maximum_without,
     normal_quantile, profile_intervals,
 };
-use crate::text::named;
 
 impl Found {
     /// A solution in the model's terms. A softmax can move all its classes together, so one choice of them is made.

@@ -2,11 +2,11 @@
 
 use super::Model;
 use crate::data::{Cause, Caveat, Response, Roles, Table, Value, Values};
-use crate::error::{Error, Result};
 use crate::kernel::{self, Design, Picks, Targets, softmax_rows};
+use crate::message::text::listed;
+use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored};
 use crate::stats::{normal_quantile, probability_intervals};
-use crate::text::listed;
 
 /// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
 #[derive(Clone, Debug)]

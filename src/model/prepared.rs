@@ -2,10 +2,10 @@
 
 use super::Classifier;
 use crate::data::{Dataset, Encoding};
-use crate::error::{Error, Result};
 use crate::fit::Problem;
 use crate::kernel::{Column, Design, Moments, Picks, Shape, Targets};
 use crate::limits;
+use crate::message::{Error, Result};
 
 pub(super) struct Prepared<'a> {
     pub dataset: &'a Dataset,

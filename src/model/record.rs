@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Penalty;
 use crate::fit::train::Epoch;
-use crate::notice::Notice;
+use crate::message::Notice;
 
 /// How the weights are found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

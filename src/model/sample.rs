@@ -5,8 +5,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::Analysis;
 use crate::data::Values;
-use crate::error::Result;
 use crate::kernel::{Picks, Targets, softmax_rows};
+use crate::message::Result;
 use crate::stats::{self, LogOddsBin, Residual};
 
 const MOST_ROWS: usize = 1000;

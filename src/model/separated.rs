@@ -2,9 +2,9 @@
 
 use super::prepared::Prepared;
 use crate::data::{Encoding, Holds, Values, find_levels};
-use crate::error::{Error, ErrorKind};
 use crate::fit::{Problem, separation};
-use crate::text::{counted, listed, named};
+use crate::message::text::{counted, listed, named};
+use crate::message::{Error, ErrorKind};
 
 pub(super) fn error(problem: &Problem, encoding: &Encoding, direction: &[f64], rows: Option<&Prepared>) -> Error {
     let terms = separation::terms(problem, direction);

@@ -5,11 +5,10 @@ use super::fitting::Found;
 use super::prepared::standardise;
 use super::{Classifier, Method, Model, Penalty, separated};
 use crate::data::{Columns, Encoding, Roles, Table};
-use crate::error::{Result, require};
 use crate::fit::{Objective, Shard, Solver, Strengths, Survey, exact, guarded};
 use crate::kernel::{Column, Link};
 use crate::limits;
-use crate::notice::{Notice, NoticeKind};
+use crate::message::{Notice, NoticeKind, Result, require};
 
 impl Classifier {
     /// Fits rows that are spread over local or remote devices, and gives the model of all of them together.

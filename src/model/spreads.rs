@@ -1,7 +1,7 @@
 //! Weights per standard deviation of their terms, which can be compared whatever the table's units.
 
 use super::{Analysis, Model, OddsRatio, PathPoint};
-use crate::error::Result;
+use crate::message::Result;
 
 /// The standard deviation of each of a model's terms.
 pub(crate) struct Spreads(Vec<f64>);

@@ -7,11 +7,10 @@ use super::fitting::Found;
 use super::prepared::Prepared;
 use super::{Classifier, Model, Penalty, Tuning};
 use crate::data::{Dataset, Folds, Table};
-use crate::error::{Error, Result, require};
 use crate::fit::path::Path;
 use crate::kernel::{Picks, Targets};
-use crate::notice::{Notice, NoticeKind};
-use crate::text::named;
+use crate::message::text::named;
+use crate::message::{Error, Notice, NoticeKind, Result, require};
 
 /// The exact fit at one C.
 #[derive(Clone, Debug)]

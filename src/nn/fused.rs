@@ -16,8 +16,8 @@ use burn::tensor::{DType, Element};
 
 use super::definition::{self, Weights};
 use super::targets::{Labels, Targets};
-use crate::error::{Error, Result};
 use crate::kernel::{self, Inputs, Real, Rows, Shape};
+use crate::message::{Error, Result};
 
 /// Whether the kernel can read this tensor.
 pub(super) fn is_fusable<const D: usize>(tensor: &Tensor<D>) -> bool {

@@ -8,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::definition::{self, Weights};
 use super::{Activation, Neuron, Targets, fused};
-use crate::error::{Error, Result};
 use crate::kernel::{Link, Output, Shape};
+use crate::message::{Error, Result};
 
 /// Configuration of a [`Layer`].
 #[derive(Config, Debug)]

@@ -4,8 +4,8 @@ use burn::prelude::*;
 use burn::tensor::DType;
 
 use super::{Activation, Layer, LayerConfig, Targets, definition, fused};
-use crate::error::{Error, Result};
 use crate::kernel::Shape;
+use crate::message::{Error, Result};
 
 /// Configuration of a [`Network`].
 #[derive(Config, Debug)]

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use crate::data::{Caveat, Table, is_number};
-use crate::error::Result;
+use crate::message::Result;
+use crate::message::text::acts_in_terminal;
 use crate::model::Model;
 use crate::stats::Residual;
-use crate::text::acts_in_terminal;
 
 /// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number stays a number.
 fn text_cell(text: &str) -> String {

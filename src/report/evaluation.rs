@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::figures::{count, metric, setting};
 use super::sheet::Sheet;
+use crate::message::text::{counted, grouped};
 use crate::metrics::Evaluation;
-use crate::text::{counted, grouped};
 
 /// A confusion matrix of more classes would not fit any screen.
 const MOST_CLASSES: usize = 40;

@@ -1,6 +1,6 @@
 //! Numbers for people: a few significant digits.
 
-use crate::text::grouped;
+use crate::message::text::grouped;
 
 /// `value` to this many significant digits, in powers of ten only where it is very large or small.
 pub(super) fn significant(value: f64, digits: usize) -> String {

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::Details;
 use crate::compare::{Score, Verdict};
+use crate::message::text::acts_in_terminal;
 use crate::metrics::Evaluation;
 use crate::model::{ByTerm, Model, Penalty};
-use crate::text::acts_in_terminal;
 
 /// JSON as one line of text that is safe to print: characters that a terminal would act on are escaped.
 pub fn json_text(value: &Value) -> String {

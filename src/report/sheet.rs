@@ -4,7 +4,7 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::{printable, shortened};
+use crate::message::text::{printable, shortened};
 
 pub(super) enum Block {
     /// Lines that belong together.

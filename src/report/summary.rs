@@ -6,9 +6,9 @@ use super::figures::{count, p_value, ratio, setting, significant};
 use super::sheet::Sheet;
 use crate::data::Holds;
 use crate::kernel::Link;
+use crate::message::text::{counted, grouped, listed, named};
 use crate::model::{ByTerm, Inference, Method, Model, OddsRatio, Penalty};
 use crate::stats::{ChiSquared, StandardErrors};
-use crate::text::{counted, grouped, listed, named};
 
 /// Rows of coefficients that are shown in all, and the fewest for one class.
 const MOST_ROWS: usize = 300;

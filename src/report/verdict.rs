@@ -5,7 +5,7 @@ use std::fmt;
 use super::figures::{metric, significant};
 use super::sheet::Sheet;
 use crate::compare::{Candidate, Score, Verdict};
-use crate::text::{counted, grouped};
+use crate::message::text::{counted, grouped};
 
 impl Verdict {
     /// The recommendation and its reason, in plain words.

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::tails::chi_squared_p;
-use crate::error::Result;
 use crate::fit::{Objective, Problem, Solver, exact};
 use crate::kernel::{Labels, Targets};
+use crate::message::Result;
 
 /// A test whose statistic has a χ² distribution if the simpler model is true.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

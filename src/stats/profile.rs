@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::error::{Error, ErrorKind, Result};
 use crate::fit::{Objective, Solution, Solver};
 use crate::kernel::{Cholesky, add_scaled, dot};
+use crate::message::{Error, ErrorKind, Result};
 
 /// The lower and upper limit of each combination of the parameters, `quantile` standard errors' worth from the optimum.
 pub(crate) fn profile_intervals(

@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::printable;
+use crate::message::text::printable;
 
 pub(super) type Colour = RGBColor;
 pub(super) type Point = [f64; 2];

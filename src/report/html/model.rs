@@ -7,12 +7,12 @@ use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_a
 use super::page::{Figure, Page};
 use super::{diagnostics, regions, training, wiring};
 use crate::data::Table;
-use crate::error::{Result, require};
+use crate::message::text::named;
+use crate::message::{Result, require};
 use crate::model::{Analysis, Dependence, Effect, Importance, Model, PathPoint, Spreads, SteppedRatio, Weight};
 use crate::report::Details;
 use crate::report::figures::setting;
 use crate::stats::LogOddsBin;
-use crate::text::named;
 
 const MOST_EFFECTS: usize = 4;
 const MOST_RATIOS: usize = 20;

@@ -3,8 +3,8 @@
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
 use super::chart::Chart;
+use crate::message::text::{printable, shortened};
 use crate::report::sheet::{Block, Grid};
-use crate::text::{printable, shortened};
 
 /// The bytes that paragraphs and tables may take. Figures are bounded by what they draw.
 const MOST_BYTES: usize = 700_000;

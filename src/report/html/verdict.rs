@@ -7,7 +7,7 @@ use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_a
 use super::page::{Figure, Page};
 use super::regions;
 use crate::compare::{Candidate, Contrast, Score, Verdict};
-use crate::error::Result;
+use crate::message::Result;
 use crate::model::{Effect, Model};
 
 impl Verdict {

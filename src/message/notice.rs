@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::printable;
+use super::text::printable;
+use super::{Sentence, Setting};
 
 /// What a [`Notice`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,11 +42,24 @@ pub struct Notice {
     pub names: Vec<String>,
     /// The sentence, with the user's text exactly as it was given.
     pub message: String,
+    /// The same with its settings as data. `None` if it names none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sentence: Option<Sentence>,
 }
 
 impl Notice {
-    pub(crate) fn new(kind: NoticeKind, names: Vec<String>, message: impl Into<String>) -> Self {
-        Self { kind, names, message: message.into() }
+    pub(crate) fn new(kind: NoticeKind, names: Vec<String>, sentence: impl Into<Sentence>) -> Self {
+        let sentence = sentence.into();
+        let names_settings = sentence.settings().next().is_some();
+        Self { kind, names, message: sentence.as_str().to_owned(), sentence: names_settings.then_some(sentence) }
+    }
+
+    /// The same notice with each setting as `word` puts it, such as a flag or the name of a form's field.
+    pub fn reworded(&self, word: impl Fn(&Setting) -> String) -> Self {
+        match &self.sentence {
+            Some(sentence) => Self::new(self.kind, self.names.clone(), sentence.reworded(word)),
+            None => self.clone(),
+        }
     }
 }
 

@@ -1,0 +1,14 @@
+//! What the library tells its caller: errors and notices as data, and the sentences that they are worded in.
+
+mod error;
+mod notice;
+mod sentence;
+mod setting;
+pub(crate) mod text;
+
+pub(crate) use error::require;
+pub use error::{Error, ErrorKind, Place, Result};
+pub use notice::{Notice, NoticeKind};
+pub use sentence::Sentence;
+pub(crate) use sentence::sentence;
+pub use setting::Setting;
