@@ -30,13 +30,11 @@ mod model;
 pub mod nn;
 mod progress;
 mod report;
+mod solve;
 mod stats;
 
 pub use compare::{Candidate, Comparison, Score, Verdict};
 pub use data::{Batches, Case, Cause, Caveat, Decimal, Missing, Reader, Table, Value};
-pub use fit::Shard;
-#[cfg(feature = "remote")]
-pub use fit::remote::connect;
 pub use fit::train::Epoch;
 pub use kernel::Link;
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Result, Sentence, Setting};
@@ -48,6 +46,9 @@ pub use model::{
 pub use nn::{Activation, Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
 pub use progress::Progress;
 pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
+pub use solve::Shard;
+#[cfg(feature = "remote")]
+pub use solve::remote::connect;
 pub use stats::{
     ChiSquared, ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect, Residual, StandardErrors,
 };

@@ -99,7 +99,8 @@ fn details<'a>(
     let mut details = Details::default();
     details.variance_inflation = wanted.vif.then(|| model.variance_inflation()).transpose()?;
     if wanted.covariance {
-        let (terms, classes) = (model.terms(), &model.classes()[1..]);
+        let terms = model.terms();
+        let classes: &Vec<_> = &model.classes().iter().filter(|&class| class != model.reference_class()).collect();
         let names = classes.iter().flat_map(|class| {
             terms.iter().map(move |term| if classes.len() == 1 { term.clone() } else { format!("{class}: {term}") })
         });

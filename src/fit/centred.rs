@@ -27,8 +27,8 @@ pub(super) fn start(shape: &Shape, problem: &Problem, random: &mut Xoshiro256Plu
     let (design, mut parameters) = (&problem.design, vec![0.0; shape.parameters()]);
     // The mean square length of a layer's input. Each standardised column adds 1.
     let sparse = design.select(&(design.columns.len()..design.width()).collect::<Vec<_>>());
-    let mut size =
-        design.columns.len() as f64 + sparse.sums(&problem.shares()).iter().map(|[_, squares]| squares).sum::<f64>();
+    let mut size = design.columns.len() as f64
+        + sparse.sums(&problem.relative_weights()).iter().map(|[_, squares]| squares).sum::<f64>();
     for (depth, layer) in shape.layers[..shape.layers.len() - 1].iter().enumerate() {
         let (gain, spread) = match (layer.activation, depth) {
             (Activation::Tanh, 0) => (1.75, 3.0),
@@ -40,7 +40,7 @@ pub(super) fn start(shape: &Shape, problem: &Problem, random: &mut Xoshiro256Plu
         parameters[layer.biases()].fill_with(|| spread * random.random_range(-1.0..1.0));
         size = layer.units as f64;
     }
-    parameters[shape.last().biases()].copy_from_slice(&problem.null_intercepts(&problem.class_shares()));
+    parameters[shape.last().biases()].copy_from_slice(&problem.null_intercepts(&problem.priors()));
     parameters
 }
 

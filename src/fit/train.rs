@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::recipe::{Recipe, Split};
 use super::{Problem, Strengths, Training, centred, shards};
 use crate::kernel::{self, Link, RowCopy, Shape, Targets};
-use crate::message::{Error, ErrorKind, Result};
+use crate::message::{Error, ErrorKind, Result, Setting, sentence};
 use crate::nn::{self, Adam, AdamState, definition, fused};
 use crate::progress::Listener;
 
@@ -101,7 +101,11 @@ pub(crate) fn diverged(epoch: usize) -> Error {
     Error::new(
         ErrorKind::NotConverged,
         format!("training diverged by epoch {epoch}"),
-        "pass a lower --learning-rate; sparse input is not standardised, so scale down very large values in it",
+        sentence![
+            "use a lower ",
+            Setting::LearningRate,
+            "; sparse input is not standardised, so scale down very large values in it"
+        ],
     )
 }
 
@@ -120,7 +124,7 @@ enum Place {
 impl Store {
     fn new(problem @ Problem { design, targets, .. }: &Problem, device: Option<&Device>) -> Self {
         let relative =
-            || targets.weighted(problem.shares().iter().map(|share| share * problem.rows() as f64).collect());
+            || targets.weighted(problem.relative_weights().iter().map(|share| share * problem.rows() as f64).collect());
         let targets = if targets.weights.is_some() { relative() } else { targets.clone() };
         let upload = |device| {
             Place::Device(Box::new(shards::upload(

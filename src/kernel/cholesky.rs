@@ -2,12 +2,13 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, MatRef, Par};
+use faer::{Col, Mat, MatRef, Par};
 
 use super::pass::multiply;
 use super::vector::sum_pairs;
-use super::{dot, vectorised};
+use super::{add_scaled, dot, vectorised};
 
 /// `L` of `L Lᵀ`, in the lower triangle.
 #[derive(Clone, Debug)]
@@ -49,6 +50,23 @@ impl Cholesky {
         }
     }
 
+    /// Becomes the factor of the matrix without one of its rows and columns.
+    pub fn remove(&mut self, removed: usize) {
+        let size = self.0.nrows() - 1;
+        let mut lost = self.0.submatrix(removed + 1, removed, size - removed, 1).to_owned();
+        for column in 0..size {
+            if column < removed {
+                self.0.col_as_slice_mut(column).copy_within(removed + 1.., removed);
+            } else {
+                (column..size).for_each(|row| self.0[(row, column)] = self.0[(row + 1, column + 1)]);
+            }
+        }
+        self.0.truncate(size, size);
+        let later = self.0.as_mut().submatrix_mut(removed, removed, size - removed, size - removed);
+        // Adding a square keeps a matrix positive definite, so only a NaN can fail, and it shows in what is solved.
+        let _ = rank_r_update_clobber(later, lost.as_mut(), Col::ones(1).as_diagonal_mut());
+    }
+
     /// Whether every column has a fair part that those before it do not explain.
     pub fn is_far_from_singular(&self) -> bool {
         let mut diagonal = vec![0.0; self.0.nrows()];
@@ -84,28 +102,47 @@ pub(crate) fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
     result
 }
 
-/// The columns of a Gram matrix that those before them in `order` explain, up to `tolerance` of their sum of squares.
-pub(crate) fn dependent_columns(gram: &Mat<f64>, order: &[usize], tolerance: f64) -> Vec<usize> {
-    let ordered = Mat::from_fn(order.len(), order.len(), |i, j| gram[(order[i], order[j])]);
-    let is_clear =
-        |factor: Cholesky| order.iter().zip(0..).all(|(&j, at)| factor.0[(at, at)].powi(2) > tolerance * gram[(j, j)]);
-    if Cholesky::new(ordered).is_some_and(is_clear) {
-        return Vec::new();
-    }
-    // The same factorisation one row at a time, so that a row can be passed over.
-    let (mut kept, mut dependent): (Vec<(usize, Vec<f64>)>, _) = (Vec::new(), Vec::new());
-    for &column in order {
-        let mut row = Vec::with_capacity(kept.len() + 1);
-        for (other, factors) in &kept {
-            row.push((gram[(column, *other)] - dot(&row, factors)) / factors[row.len()]);
+/// Whether the columns before each column of a Gram matrix leave more than `share` of its sum of squares unexplained.
+pub(crate) fn are_independent(gram: &Mat<f64>, share: f64) -> bool {
+    let is_clear = |factor: Cholesky| {
+        (0..gram.nrows()).all(|index| factor.0[(index, index)].powi(2) > share * gram[(index, index)])
+    };
+    Cholesky::new(gram.clone()).is_some_and(is_clear)
+}
+
+/// The Cholesky factor of a Gram matrix that grows by one column at a time, so that a column can be passed over.
+#[derive(Default)]
+pub(crate) struct Elimination(Vec<Vec<f64>>);
+
+pub(crate) struct EliminatedRow {
+    factors: Vec<f64>,
+    /// The part of the column's sum of squares that the columns so far do not explain.
+    pub unexplained: f64,
+}
+
+impl Elimination {
+    /// For a column with these `products` with the columns so far, and this sum of squares.
+    pub fn row(&self, products: &[f64], square: f64) -> EliminatedRow {
+        let mut factors = Vec::with_capacity(products.len() + 1);
+        for (earlier, product) in self.0.iter().zip(products) {
+            factors.push((product - dot(&factors, earlier)) / earlier[factors.len()]);
         }
-        let unexplained = gram[(column, column)] - dot(&row, &row);
-        if unexplained > tolerance * gram[(column, column)] {
-            row.push(unexplained.sqrt());
-            kept.push((column, row));
-        } else {
-            dependent.push(column);
-        }
+        EliminatedRow { unexplained: square - dot(&factors, &factors), factors }
     }
-    dependent
+
+    pub fn push(&mut self, EliminatedRow { mut factors, unexplained }: EliminatedRow) {
+        factors.push(unexplained.sqrt());
+        self.0.push(factors);
+    }
+
+    /// The least-squares multiples of the columns so far, for a column with these `products` with them.
+    pub fn solve(&self, products: &[f64]) -> Vec<f64> {
+        let mut multiples = self.row(products, 0.0).factors;
+        for (index, row) in self.0.iter().enumerate().rev() {
+            multiples[index] /= row[index];
+            let multiple = multiples[index];
+            add_scaled(&mut multiples[..index], -multiple, row);
+        }
+        multiples
+    }
 }

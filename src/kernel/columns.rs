@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::Moments;
 use super::vector::prefetch;
 
 /// A dense input, worth `(value - centre) * scale`.
@@ -19,6 +20,15 @@ pub(crate) struct Column {
 impl Column {
     pub fn new(values: Arc<Vec<f64>>) -> Self {
         Self { values, centre: 0.0, scale: 1.0 }
+    }
+
+    /// Centres and scales it. One that varies only by rounding is made exactly constant.
+    pub fn standardise(&mut self, moments: &Moments, centre: f64) {
+        if moments.constant && moments.deviation != 0.0 {
+            self.values = Arc::new(vec![centre; self.values.len()]);
+        }
+        self.centre = centre;
+        self.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
     }
 
     #[inline(always)]
@@ -37,18 +47,18 @@ pub(super) struct Piece<'a> {
 
 /// Calls `$block::<_, UNITS>` on even runs of units, each as long as the vector registers allow.
 macro_rules! for_unit_runs {
-    ($simd:ty, $units:expr, |$first:ident| $block:ident $arguments:tt) => {{
+    ($simd:ty, $units:expr, |$first:ident| $block:ident $(<$flag:ident>)? ($($argument:expr),*)) => {{
         let (mut $first, most) = (0, if <$simd>::REGISTER_COUNT >= 32 { 6 } else { 3 });
         while $first < $units {
             let left: usize = $units - $first;
             let run = left.div_ceil(left.div_ceil(most));
             match run {
-                1 => $block::<$simd, 1> $arguments,
-                2 => $block::<$simd, 2> $arguments,
-                3 => $block::<$simd, 3> $arguments,
-                4 => $block::<$simd, 4> $arguments,
-                5 => $block::<$simd, 5> $arguments,
-                _ => $block::<$simd, 6> $arguments,
+                1 => $block::<$simd, 1 $(, $flag)?>($($argument),*),
+                2 => $block::<$simd, 2 $(, $flag)?>($($argument),*),
+                3 => $block::<$simd, 3 $(, $flag)?>($($argument),*),
+                4 => $block::<$simd, 4 $(, $flag)?>($($argument),*),
+                5 => $block::<$simd, 5 $(, $flag)?>($($argument),*),
+                _ => $block::<$simd, 6 $(, $flag)?>($($argument),*),
             }
             $first += run;
         }
@@ -137,10 +147,11 @@ fn combine<S: Simd, const UNITS: usize>(
     }
 }
 
-/// `gradient += piecesᵀ × tile`, where the gradient's rows are `step` apart. The tile's padding must be zero.
-pub(super) fn backward(pieces: &[Piece], tile: (&[f64], usize), gradient: (&mut [f64], usize)) {
-    struct Backward<'a>(&'a [Piece<'a>], (&'a [f64], usize), (&'a mut [f64], usize));
-    impl WithSimd for Backward<'_> {
+/// `gradient += piecesᵀ × tile`, or `|pieces|ᵀ × tile`, where the gradient's rows are `step` apart. The tile's padding
+/// must be zero.
+pub(super) fn backward<const ABSOLUTE: bool>(pieces: &[Piece], tile: (&[f64], usize), gradient: (&mut [f64], usize)) {
+    struct Backward<'a, const ABSOLUTE: bool>(&'a [Piece<'a>], (&'a [f64], usize), (&'a mut [f64], usize));
+    impl<const ABSOLUTE: bool> WithSimd for Backward<'_, ABSOLUTE> {
         type Output = ();
 
         #[inline(always)]
@@ -149,7 +160,7 @@ pub(super) fn backward(pieces: &[Piece], tile: (&[f64], usize), gradient: (&mut 
             let units = tile.len() / stride;
             for at in (0..pieces.len()).step_by(SIDE) {
                 let (pieces, gradient) = (&pieces[at..], &mut gradient[at * step..]);
-                for_unit_runs!(S, units, |first| dots(
+                for_unit_runs!(S, units, |first| dots<ABSOLUTE>(
                     simd,
                     pieces,
                     &tile[first * stride..],
@@ -160,14 +171,14 @@ pub(super) fn backward(pieces: &[Piece], tile: (&[f64], usize), gradient: (&mut 
             }
         }
     }
-    Arch::new().dispatch(Backward(pieces, tile, gradient));
+    Arch::new().dispatch(Backward::<ABSOLUTE>(pieces, tile, gradient));
 }
 
 /// Columns whose dot products are found side by side.
 const SIDE: usize = 4;
 
 #[inline(always)]
-fn dots<S: Simd, const UNITS: usize>(
+fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
     simd: S,
     pieces: &[Piece],
     tile: &[f64],
@@ -198,6 +209,7 @@ fn dots<S: Simd, const UNITS: usize>(
                 prefetch(ahead[at], row * S::F64_LANES);
             }
             let centred = simd.sub_f64s(columns[at][row], centres[at]);
+            let centred = if ABSOLUTE { simd.abs_f64s(centred) } else { centred };
             for unit in 0..UNITS {
                 sums[at][unit] = simd.mul_add_e_f64s(centred, units[unit][row], sums[at][unit]);
             }
@@ -206,6 +218,7 @@ fn dots<S: Simd, const UNITS: usize>(
     let done = whole.len() * S::F64_LANES;
     for (at, (piece, sums)) in pieces.iter().zip(sums).enumerate() {
         let last = simd.sub_f64s(simd.partial_load_f64s(&piece.values[done..]), simd.splat_f64s(piece.centre));
+        let last = if ABSOLUTE { simd.abs_f64s(last) } else { last };
         for (unit, (total, sum)) in gradient[at * step..][..UNITS].iter_mut().zip(sums).enumerate() {
             let sum = if rest.is_empty() {
                 sum

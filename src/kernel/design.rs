@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::columns::{self, Piece};
 use super::pass::stride;
 use super::vector::{prefetch, sum_pairs};
-use super::{Column, Inputs, Sparse, map_each, vectorised};
+use super::{Column, Inputs, Sparse, Targets, map_each, vectorised};
 
 /// A choice of rows.
 #[derive(Clone, Debug)]
@@ -49,6 +49,14 @@ impl Picks {
         Self::Some(Arc::new(self.iter().filter(|&row| keep(row)).map(|row| row as u32).collect()))
     }
 
+    /// The inverse of [`Self::of`], with zeros for the rows that are not chosen.
+    pub fn scatter(&self, values: Vec<f64>) -> Vec<f64> {
+        let Self::Some(rows) = self else { return values };
+        let mut all = vec![0.0; rows.iter().max().map_or(0, |&last| last as usize + 1)];
+        rows.iter().zip(values).for_each(|(&row, value)| all[row as usize] = value);
+        all
+    }
+
     pub fn of<'a, T: Copy>(&self, values: &'a [T]) -> Cow<'a, [T]> {
         match self {
             Self::All(_) => values.into(),
@@ -76,7 +84,13 @@ pub(crate) struct Moments {
     pub median: f64,
     pub mean: f64,
     pub deviation: f64,
+    /// Whether it varies by no more than rounding.
     pub constant: bool,
+}
+
+impl Moments {
+    /// What a sum of shares is off by, or a number that was written with fifteen digits, as a share of its size.
+    pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 }
 
 impl Design {
@@ -87,6 +101,15 @@ impl Design {
     /// The factor that turns an input's weight into a coefficient in the table's units.
     pub fn scale(&self, input: usize) -> f64 {
         self.columns.get(input).map_or(1.0, |column| column.scale)
+    }
+
+    /// A model's parameters in the order and the scale of these inputs. Its first layer has `units` units, and `weights`
+    /// weights.
+    pub fn parameters(&self, of_terms: &[f64], units: usize, weights: usize) -> Vec<f64> {
+        let of_input = |(input, term): (usize, &usize)| {
+            of_terms[term * units..][..units].iter().map(move |weight| weight / self.scale(input))
+        };
+        self.terms.iter().enumerate().flat_map(of_input).chain(of_terms[weights..].iter().copied()).collect()
     }
 
     /// Some of the rows.
@@ -146,12 +169,13 @@ impl Design {
         }
     }
 
-    /// The moments of each dense column's own values, under weights that add up to `total`.
-    pub fn moments(&self, weights: Option<&[f64]>, total: f64) -> Vec<Moments> {
+    /// The moments of each dense column's own values, under the targets' weights.
+    pub fn moments(&self, &Targets { ref weights, total, .. }: &Targets<f64>) -> Vec<Moments> {
         // The median is that of a few rows, spaced evenly by weight.
         const PROBES: usize = 9;
         let mut probes: [usize; PROBES] = std::array::from_fn(|at| (2 * at + 1) * self.rows() / (2 * PROBES));
-        let shares: Option<Vec<f64>> = weights.map(|weights| weights.iter().map(|weight| weight / total).collect());
+        let shares: Option<Vec<f64>> =
+            weights.as_ref().map(|weights| weights.iter().map(|weight| weight / total).collect());
         let mut reached = 0.0;
         for (row, share) in shares.iter().flatten().enumerate() {
             probes.iter_mut().skip((reached * PROBES as f64 + 0.5) as usize).for_each(|probe| *probe = row);
@@ -178,7 +202,8 @@ impl Design {
                     }
                 }
             }
-            let constant = square == 0.0 && values.iter().all(|&x| x == median);
+            let rounding = Moments::ROUNDING * median.abs();
+            let constant = square.sqrt() <= rounding && values.iter().all(|x| (x - median).abs() <= rounding);
             Moments { median, mean: median + shift, deviation: (square - shift * shift).sqrt(), constant }
         })
     }
@@ -191,6 +216,23 @@ impl Design {
                 let (picks, start) = (&picks[rows.clone()], picks[rows.start] as usize);
                 picks.windows(2).all(|pair| pair[0] + 1 == pair[1]).then_some(start..start + rows.len())
             }
+        }
+    }
+
+    /// `total += inputsᵀ × tile`, or `|inputs|ᵀ × tile`.
+    pub(super) fn transposed_product<const ABSOLUTE: bool>(
+        &self,
+        rows: Range<usize>,
+        gathered: &[f64],
+        tile: &[f64],
+        total: &mut [f64],
+    ) {
+        let stride = stride(rows.len());
+        let units = tile.len() / stride;
+        let (dense, rest) = total.split_at_mut(self.columns.len() * units);
+        columns::backward::<ABSOLUTE>(&self.pieces(rows.clone(), gathered), (tile, stride), (dense, units));
+        if let Some(sparse) = &self.sparse {
+            sparse.backward::<_, ABSOLUTE>(rows, (tile, stride), (rest, units));
         }
     }
 
@@ -245,12 +287,6 @@ impl Inputs<f64> for Design {
     }
 
     fn backward(&self, rows: Range<usize>, gathered: &[f64], tile: &[f64], gradient: &mut [f64]) {
-        let stride = stride(rows.len());
-        let units = tile.len() / stride;
-        let (dense, rest) = gradient.split_at_mut(self.columns.len() * units);
-        columns::backward(&self.pieces(rows.clone(), gathered), (tile, stride), (dense, units));
-        if let Some(sparse) = &self.sparse {
-            sparse.backward(rows, (tile, stride), (rest, units));
-        }
+        self.transposed_product::<false>(rows, gathered, tile, gradient);
     }
 }

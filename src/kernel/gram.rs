@@ -45,9 +45,17 @@ impl Design {
         let sums = self.accumulate(size * size, self.gram_work(), |rows, pieces, tile, sums| {
             let (stride, row_weights) = (stride(rows.len()), &weights[rows.clone()]);
             let mut multiply = |tile: &[f64], first: usize, column: usize| {
-                columns::backward(&pieces[first..], (tile, stride), (&mut sums[first * size + column..], size));
+                columns::backward::<false>(
+                    &pieces[first..],
+                    (tile, stride),
+                    (&mut sums[first * size + column..], size),
+                );
                 if let Some(sparse) = &self.sparse {
-                    sparse.backward(rows.clone(), (tile, stride), (&mut sums[dense * size + column..], size));
+                    sparse.backward::<_, false>(
+                        rows.clone(),
+                        (tile, stride),
+                        (&mut sums[dense * size + column..], size),
+                    );
                 }
             };
             for (band, pieces) in pieces.chunks(BAND).enumerate() {
@@ -110,7 +118,7 @@ impl Design {
     }
 
     /// Each row's sum of squares, with every input scaled to a mean square of about 1: a cheap stand-in for leverage.
-    pub fn row_sizes(&self) -> Vec<f32> {
+    pub fn leverage_bounds(&self) -> Vec<f32> {
         let mut squares = vec![0.0; self.width() - self.columns.len()];
         if let Some(sparse) = &self.sparse {
             (0..sparse.rows()).for_each(|row| sparse.for_row(row, |column, x| squares[column] += x * x));

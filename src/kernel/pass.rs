@@ -8,7 +8,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::loss::{GROUP, cross_entropy};
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Real, Shape, Targets, add_scaled, vectorised};
+use super::{Design, Labels, Real, Shape, Targets, add_scaled, sum, vectorised};
 
 /// Rows of inputs, which know how to multiply themselves by a first layer.
 pub(crate) trait Inputs<F>: Sync {
@@ -181,6 +181,47 @@ pub(crate) fn cost<F: Real>(
         left.value += right.value;
         add_scaled(&mut left.gradient, F::one(), &right.gradient);
         left.input_gradient.extend(right.input_gradient);
+    })
+}
+
+/// A cost with its gradient, and for each parameter the sum of the absolute values of the rows' parts in that.
+pub(crate) struct Audit {
+    pub value: f64,
+    pub gradient: Vec<f64>,
+    pub magnitudes: Vec<f64>,
+}
+
+/// For a network without hidden layers.
+pub(crate) fn audit(design: &Design, shape: &Shape, parameters: &[f64], targets: &Targets<f64>) -> Audit {
+    let part = |rows: Range<usize>| {
+        let (mut pass, zeros) = (Pass::new(design, shape, parameters), vec![0.0; parameters.len()]);
+        let mut audit = Audit { value: 0.0, gradient: zeros.clone(), magnitudes: zeros };
+        for rows in pass.tiles(rows) {
+            pass.forward(rows.clone());
+            audit.value += pass.loss(rows.clone(), targets);
+            pass.backward(rows.clone(), &mut audit.gradient);
+
+            let tile = &mut pass.layers[0];
+            vectorised!(tile.iter_mut().for_each(|residual| *residual = residual.abs()));
+            // A row of successes and failures has a residual for each, and those cancel too.
+            if let Labels::Shares(labels) = &targets.labels {
+                for (size, row) in tile.iter_mut().zip(rows.clone()) {
+                    *size += 2.0 * labels[row] * (1.0 - labels[row]) * targets.weight(row) / targets.total;
+                }
+            }
+            let (weights, intercepts) = audit.magnitudes.split_at_mut(shape.last().biases().start);
+            intercepts
+                .iter_mut()
+                .zip(tile.chunks_exact(stride(rows.len())))
+                .for_each(|(total, unit)| *total += sum(unit));
+            design.transposed_product::<true>(rows, &pass.gathered, tile, weights);
+        }
+        audit
+    };
+    fold(design.rows(), work(design, shape), parameters.len() + design.overhead(), part, |left, right| {
+        left.value += right.value;
+        add_scaled(&mut left.gradient, 1.0, &right.gradient);
+        add_scaled(&mut left.magnitudes, 1.0, &right.magnitudes);
     })
 }
 

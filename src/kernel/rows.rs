@@ -73,7 +73,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         let dense = MatMut::from_row_major_slice_mut(dense, self.width, units);
         multiply(dense, self.dense(rows.clone(), gathered).transpose(), view(tile, count));
         if let Some(sparse) = self.sparse {
-            sparse.backward(self.places(rows), (tile, stride(count)), (rest, units));
+            sparse.backward::<_, false>(self.places(rows), (tile, stride(count)), (rest, units));
         }
     }
 }

@@ -110,8 +110,8 @@ impl Sparse {
         }
     }
 
-    /// `gradient += rowsᵀ × tile`, where the gradient's rows are `step` apart.
-    pub(super) fn backward<F: Real>(
+    /// `gradient += rowsᵀ × tile`, or `|rows|ᵀ × tile`, where the gradient's rows are `step` apart.
+    pub(super) fn backward<F: Real, const ABSOLUTE: bool>(
         &self,
         rows: impl Iterator<Item = usize>,
         (tile, stride): (&[F], usize),
@@ -123,12 +123,12 @@ impl Sparse {
             for (at, row) in rows.enumerate() {
                 if units == 1 {
                     let delta = tile[at];
-                    self.for_row(row, #[inline(always)] |column, value| gradient[column * step] += delta * F::of(value));
+                    self.for_row(row, #[inline(always)] |column, value| gradient[column * step] += delta * F::of(if ABSOLUTE { value.abs() } else { value }));
                     continue;
                 }
                 deltas.iter_mut().enumerate().for_each(|(unit, delta)| *delta = tile[unit * stride + at]);
                 self.for_row(row, #[inline(always)] |column, value| {
-                    add_row(&mut gradient[column * step..][..units], F::of(value), &deltas);
+                    add_row(&mut gradient[column * step..][..units], F::of(if ABSOLUTE { value.abs() } else { value }), &deltas);
                 });
             }
         }

@@ -50,6 +50,12 @@ pub(crate) fn sum<F: Real>(values: &[F]) -> F {
     vectorised!(sum_pairs(values, values, |value, _| value))
 }
 
+/// Takes their mean off the values.
+pub(crate) fn centre(values: &mut [f64]) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter_mut().for_each(|value| *value -= mean);
+}
+
 /// `total += factor * values`
 pub(crate) fn add_scaled<F: Real>(total: &mut [F], factor: F, values: &[F]) {
     vectorised! {

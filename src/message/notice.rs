@@ -26,6 +26,8 @@ pub enum NoticeKind {
     Aliased,
     /// Standard errors were left out.
     NoInference,
+    /// Limits of profile intervals could not be found.
+    NoProfileLimit,
     /// Work was done on the CPU rather than on the chosen device.
     Device,
     /// Cross-validation could not go quite as asked.

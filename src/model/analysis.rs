@@ -3,10 +3,10 @@
 use super::Model;
 use super::predict::Labelled;
 use crate::data::{Holds, Table, Values};
-use crate::fit::Problem;
 use crate::kernel::{Design, Picks, softmax_rows};
-use crate::message::{Error, Result, require};
+use crate::message::{Error, Result, Setting, require, sentence};
 use crate::metrics::Scored;
+use crate::solve::Problem;
 use crate::stats::{
     self, ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, MeanProbability, Residual,
 };
@@ -29,7 +29,11 @@ impl Analysis<'_> {
     ///
     /// Like there, a feature that is part of an interaction in the model is not tested.
     pub fn column_tests(&self) -> Result<Vec<ColumnTest>> {
-        let help = "fit with --penalty none, and without hidden layers, clusters, or class or sampling weights";
+        let help = sentence![
+            "fit with ",
+            Setting::PenaltyNone,
+            ", and without hidden layers, clusters, or class or sampling weights"
+        ];
         require(
             self.model.has_likelihood_tests(),
             "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows",
@@ -48,14 +52,12 @@ impl Analysis<'_> {
             if encoding.features.iter().any(|other| other.0.len() > feature.0.len() && has(other)) {
                 continue;
             }
-            let mut smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
-            if !self.model.parts.aliased.is_empty() {
-                smaller = smaller.select(&smaller.independent_inputs());
-            }
+            let smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
+            let smaller = smaller.densified().independent();
             let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
             tests.push(ColumnTest {
                 name: encoding.feature_name(feature),
-                test: ChiSquared::new(2.0 * (full - stats::maximum_without(&smaller, |_| false)?), df),
+                test: ChiSquared::new(2.0 * (full - stats::maximum(&smaller)?), df),
             });
         }
         Ok(tests)
@@ -72,7 +74,13 @@ impl Analysis<'_> {
         require(
             is_likelihood,
             "leverage and Cook's distance are for one neuron fitted by likelihood",
-            "fit with --penalty none or firth, and without hidden layers or class weights",
+            sentence![
+                "fit with ",
+                Setting::PenaltyNone,
+                " or ",
+                Setting::PenaltyFirth,
+                ", and without hidden layers or class weights"
+            ],
         )?;
         let ((problem, parameters), counts) =
             (self.problem()?, self.data.response.counts(&self.data.rows).filter(|_| !self.model.parts.roles.sampling));
@@ -117,7 +125,7 @@ impl Analysis<'_> {
     /// A column moves in all its interactions and powers at once, as with R's `margins`.
     pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
         let (model, encoding) = (self.model, &self.model.parts.encoding);
-        let (rows, shares) = (Picks::All(self.data.rows.len()), self.shares());
+        let (rows, shares) = (Picks::All(self.data.rows.len()), self.relative_weights());
         let mut values = self.own_values(&self.data.rows);
         let mut effects = Vec::new();
         let factors = encoding.features.iter().flat_map(|feature| &feature.0);
@@ -174,7 +182,7 @@ impl Analysis<'_> {
                 .enumerate()
                 .collect();
             let std_error =
-                self.model.parts.uncertainty.as_ref().map(|uncertainty| uncertainty.covariance.std_error(&gradient));
+                self.model.parts.uncertainty.as_ref().map(|uncertainty| uncertainty.covariance.std_error(gradient));
             MarginalEffect {
                 name: name.clone(),
                 class: self.model.classes()[class].clone(),
@@ -197,7 +205,7 @@ impl Analysis<'_> {
         (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
     }
 
-    fn shares(&self) -> Vec<f64> {
+    fn relative_weights(&self) -> Vec<f64> {
         (0..self.data.rows.len()).map(|row| self.data.targets.weight(row) / self.data.targets.total).collect()
     }
 
@@ -211,8 +219,8 @@ impl Analysis<'_> {
 
     /// The problem that the model solves on these rows, without its aliased terms, and the model's parameters in it.
     fn problem(&self) -> Result<(Problem, Vec<f64>)> {
-        let problem = self.problem_without(&self.model.parts.aliased)?;
-        let parameters = self.model.parameters_for(&problem.design);
+        let problem = self.problem_without(&self.model.parts.aliased)?.densified().independent();
+        let parameters = problem.to_inputs(self.model.parts.parameters.clone());
         Ok((problem, parameters))
     }
 
@@ -221,13 +229,10 @@ impl Analysis<'_> {
         let (model, targets) = (self.model, &self.data.targets);
         let design = model.parts.encoding.design(&self.data.values, &self.data.rows)?;
         let mut design = design.select(&inputs_of(&design, |term| terms.binary_search(&term).is_err()));
-        let moments = design.moments(targets.weights.as_deref().map(Vec::as_slice), targets.total);
-        design
-            .columns
-            .iter_mut()
-            .zip(moments)
-            .filter(|(_, moments)| moments.deviation.is_normal())
-            .for_each(|(column, moments)| column.scale = moments.deviation.recip());
+        let moments = design.moments(targets);
+        for (column, moments) in design.columns.iter_mut().zip(moments) {
+            column.standardise(&moments, column.centre);
+        }
         Ok(Problem::new(design, targets.clone(), model.classes().len(), model.link()))
     }
 }

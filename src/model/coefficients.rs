@@ -11,7 +11,7 @@ pub type ByTerm<T = f64> = Vec<Vec<Option<T>>>;
 
 /// What the odds of a class are multiplied by for one more unit of a column, or for a level against the reference level.
 ///
-/// With more than two classes, the odds are those against the first class.
+/// With more than two classes, the odds are those against the [reference class](Model::reference_class).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct OddsRatio {
@@ -55,8 +55,12 @@ impl Model {
             (self.coefficients().filter(|_| self.link() == Link::Logit)?, &self.parts.encoding);
         let (inference, entangled) = (self.inference(), encoding.entangled());
         let mut ratios = vec![vec![None; coefficients[0].len()]; coefficients.len()];
-        let against_first = |unit: usize, term: usize| {
-            Some(coefficients[unit][1 + term]? - if coefficients.len() > 1 { coefficients[0][1 + term]? } else { 0.0 })
+        let reference_unit = (coefficients.len() > 1).then_some(self.parts.reference_class);
+        let against_reference = |unit: usize, term: usize| {
+            Some(
+                coefficients[unit][1 + term]?
+                    - reference_unit.map_or(Some(0.0), |other| coefficients[other][1 + term])?,
+            )
         };
         for (feature, terms) in
             encoding.ranges().filter(|(feature, _)| feature.plain().is_some_and(|variable| !entangled[variable]))
@@ -65,11 +69,12 @@ impl Model {
             let reference = (matches!(encoding.variables[factor.variable].holds, Holds::Levels { .. })
                 && !factor.skips_first)
                 .then_some(terms.start);
-            for (unit, term) in (usize::from(coefficients.len() > 1)..coefficients.len())
+            for (unit, term) in (0..coefficients.len())
+                .filter(|&unit| Some(unit) != reference_unit)
                 .flat_map(|unit| terms.clone().map(move |term| (unit, term)))
             {
-                let log_ratio = against_first(unit, term)
-                    .zip(reference.map_or(Some(0.0), |reference| against_first(unit, reference)));
+                let log_ratio = against_reference(unit, term)
+                    .zip(reference.map_or(Some(0.0), |reference| against_reference(unit, reference)));
                 let interval = inference.as_ref().and_then(|inference| {
                     Some([inference.conf_low[unit][1 + term]?.exp(), inference.conf_high[unit][1 + term]?.exp()])
                 });

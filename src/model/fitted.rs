@@ -15,6 +15,9 @@ use crate::nn::{Layer, Network};
 pub(crate) struct Parts {
     pub roles: Roles,
     pub classes: Levels,
+    /// The class that the odds of the others are measured against.
+    #[serde(default)]
+    pub reference_class: usize,
     pub threshold: f64,
     pub encoding: Encoding,
     pub hidden: Vec<(usize, Activation)>,
@@ -29,7 +32,13 @@ pub(crate) struct Parts {
 
 impl Parts {
     pub fn of(dataset: &Dataset, encoding: Encoding) -> Self {
-        Self { roles: dataset.settings.roles.clone(), classes: dataset.classes.clone(), encoding, ..Self::default() }
+        Self {
+            roles: dataset.settings.roles.clone(),
+            classes: dataset.classes.clone(),
+            reference_class: dataset.reference_class,
+            encoding,
+            ..Self::default()
+        }
     }
 }
 
@@ -64,6 +73,7 @@ impl Model {
                     .iter()
                     .chain([&parts.fit.objective, &parts.fit.log_likelihood])
                     .all(|number| number.is_finite())
+                && parts.reference_class < if classes == 2 { 1 } else { classes }
                 && parts.threshold > 0.0
                 && parts.threshold < 1.0
                 && (is_one_neuron || (parts.link == Link::Logit && parts.encoding.offset.is_none()))
@@ -89,6 +99,11 @@ impl Model {
     #[inline]
     pub fn classes(&self) -> &[String] {
         self.parts.classes.names()
+    }
+
+    /// The class that the odds of the others are measured against: the first, unless the fit named another.
+    pub fn reference_class(&self) -> &str {
+        &self.classes()[self.parts.reference_class]
     }
 
     /// The columns that it needs in order to predict.

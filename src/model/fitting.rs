@@ -6,13 +6,14 @@ use burn::tensor::{Device, Int, Tensor};
 
 use super::fitted::Parts;
 use super::inference::Uncertainty;
-use super::prepared::{Prepared, in_terms};
+use super::prepared::Prepared;
 use super::{Classifier, Fit, Model, Penalty};
 use crate::data::{Dataset, Holds, Table};
+use crate::fit::Training;
 use crate::fit::train::{Trainer, diverged};
-use crate::fit::{Problem, Strengths, Training, guarded};
 use crate::kernel::{self, Picks};
 use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::solve::{Problem, Strengths, guarded};
 use crate::stats::binomial_constants;
 
 /// What one way of fitting finds, before it is joined with the encoding.
@@ -153,7 +154,7 @@ impl Classifier {
         };
         let (strength, l1_ratio) =
             (penalty.c().map_or(0.0, |c| (c * targets.total).recip()), penalty.l1_ratio().unwrap_or(0.0));
-        let factors = [self.penalty_factors(design)]
+        let factors = [self.penalty_factors(design, &prepared.encoding)]
             .into_iter()
             .chain(self.training.hidden.iter().map(|&units| vec![1.0; units]));
         let strengths: Vec<Strengths> = factors.map(|factors| Strengths::new(&factors, strength, l1_ratio)).collect();
@@ -178,7 +179,7 @@ impl Classifier {
         };
         let null = problem.select(&[]);
         // Far worse than knowing nothing, even if still finite.
-        if loss.is_nan() || loss > 2.0 * null.loss(&null.null_parameters(&null.class_shares())) {
+        if loss.is_nan() || loss > 2.0 * null.loss(&null.null_parameters(&null.priors())) {
             return Err(diverged(trained.history.len()));
         }
         let size: f64 = trained
@@ -200,7 +201,7 @@ impl Classifier {
             ..Fit::default()
         };
         Ok(Found {
-            parameters: in_terms(design, &trained.shape, &trained.parameters, prepared.encoding.width()),
+            parameters: problem.to_terms(&trained.shape, &trained.parameters, prepared.encoding.width()),
             fit,
             ..Found::default()
         })

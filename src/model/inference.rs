@@ -3,17 +3,55 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ByTerm, Method, Model, Penalty};
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
 use crate::stats::{ChiSquared, Covariance, Inflation, Likelihood, StandardErrors, normal_quantile, two_sided_p};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Uncertainty {
     pub errors: StandardErrors,
     pub level: f64,
+    #[serde(flatten)]
     pub covariance: Covariance,
-    /// In the covariance's order, but of the coefficients as they are reported.
-    pub profile: Option<Vec<[f64; 2]>>,
+    /// For each coefficient of each class but the reference. A limit that could not be found is `None`.
+    pub profile: Option<Vec<[Option<f64>; 2]>>,
     pub likelihood: Likelihood,
+}
+
+/// The coefficients as they are reported, for each class but the reference in turn: the intercept, and then the terms.
+pub(super) struct Reported<'a> {
+    /// Of every term.
+    pub centres: &'a [f64],
+    pub classes: usize,
+    pub reference: usize,
+}
+
+impl Reported<'_> {
+    pub fn len(&self) -> usize {
+        (self.classes - 1) * (self.centres.len() + 1)
+    }
+
+    fn index(&self, unit: usize, coefficient: usize) -> Option<usize> {
+        let class = if self.classes == 2 { 1 } else { unit };
+        (class != self.reference)
+            .then(|| (class - usize::from(class > self.reference)) * (self.centres.len() + 1) + coefficient)
+    }
+
+    /// One of them as a combination of those that a [`Covariance`] is over: centred, and against the first class.
+    pub fn combination(&self, index: usize) -> Vec<(usize, f64)> {
+        let size = self.centres.len() + 1;
+        let class = index / size + usize::from(index / size >= self.reference);
+        let mut within = vec![(index % size, 1.0)];
+        if index.is_multiple_of(size) {
+            within.extend(
+                (1..).zip(self.centres).filter(|(_, centre)| **centre != 0.0).map(|(term, centre)| (term, -centre)),
+            );
+        }
+        let classes = [(class, 1.0), (self.reference, -1.0)].into_iter().filter(|&(class, _)| class > 0);
+        let of_class = |(class, sign): (usize, f64)| {
+            within.iter().map(move |(index, multiple)| ((class - 1) * size + index, sign * multiple))
+        };
+        classes.flat_map(of_class).collect()
+    }
 }
 
 impl Uncertainty {
@@ -25,7 +63,7 @@ impl Uncertainty {
     }
 }
 
-/// What R's `summary` of a `glm` tells. An aliased term, and a softmax's first class, have `None` in every table.
+/// What R's `summary` of a `glm` tells. An aliased term, and a softmax's reference class, have `None` in every table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Inference {
@@ -68,11 +106,11 @@ impl Model {
     /// Standard errors, tests and intervals. An L1 or L2 fit has none, nor has one with hidden layers.
     pub fn inference(&self) -> Option<Inference> {
         let (uncertainty, coefficients) = (self.parts.uncertainty.as_ref()?, self.coefficients()?);
-        let (size, first, quantile) =
-            (self.centres.len() + 1, usize::from(coefficients.len() > 1), normal_quantile(uncertainty.level));
+        let (size, quantile) = (self.centres.len() + 1, normal_quantile(uncertainty.level));
+        let reported = self.reported();
         let estimate = |unit: usize, term: usize| {
-            let place = unit.checked_sub(first)? * size + term;
-            Some((coefficients[unit][term]?, uncertainty.covariance.std_error(&self.combination(place)), place))
+            let index = reported.index(unit, term)?;
+            Some((coefficients[unit][term]?, uncertainty.covariance.std_error(reported.combination(index)), index))
         };
         let estimates: ByTerm<_> =
             (0..coefficients.len()).map(|unit| (0..size).map(|term| estimate(unit, term)).collect()).collect();
@@ -81,17 +119,17 @@ impl Model {
                 .iter()
                 .map(|row| {
                     row.iter()
-                        .map(|cell| cell.map(|(b, error, place)| of(b, error, place)).filter(|value| value.is_finite()))
+                        .map(|cell| cell.map(|(b, error, index)| of(b, error, index)).filter(|value| value.is_finite()))
                         .collect()
                 })
                 .collect()
         };
         let limit = |side: usize| {
-            table(&|b, error, place| {
+            table(&|b, error, index| {
                 uncertainty
                     .profile
                     .as_ref()
-                    .map_or(b + [-quantile, quantile][side] * error, |limits| limits[place][side])
+                    .map_or(b + [-quantile, quantile][side] * error, |limits| limits[index][side].unwrap_or(f64::NAN))
             })
         };
 
@@ -121,12 +159,13 @@ impl Model {
         })
     }
 
-    /// The covariance of the coefficients, in the order of [`terms`](Self::terms), for each class after the first in turn.
+    /// The covariance of the coefficients, in the order of [`terms`](Self::terms), for each class but the reference in turn.
     /// An aliased term has zeros.
     pub fn covariance(&self) -> Result<Vec<Vec<f64>>> {
         let covariance = &self.uncertainty("a covariance matrix")?.covariance;
+        let reported = self.reported();
         let all: Vec<_> =
-            (0..(self.centres.len() + 1) * (self.classes().len() - 1)).map(|place| self.combination(place)).collect();
+            (0..reported.len()).map(|index| covariance.combination(reported.combination(index))).collect();
         Ok(all.iter().map(|left| all.iter().map(|right| covariance.between(left, right)).collect()).collect())
     }
 
@@ -134,7 +173,7 @@ impl Model {
     pub fn variance_inflation(&self) -> Result<Vec<Inflation>> {
         let (covariance, encoding, size) =
             (&self.uncertainty("variance inflation")?.covariance, &self.parts.encoding, self.centres.len() + 1);
-        let places = |terms: std::ops::Range<usize>| {
+        let indexs = |terms: std::ops::Range<usize>| {
             let estimated = terms.filter(|term| self.parts.aliased.binary_search(term).is_err());
             estimated
                 .flat_map(|term| (0..self.classes().len() - 1).map(move |class| class * size + 1 + term))
@@ -142,13 +181,13 @@ impl Model {
         };
         let (names, groups): (Vec<_>, Vec<_>) = encoding
             .ranges()
-            .map(|(feature, terms)| (encoding.feature_name(feature), places(terms)))
-            .filter(|(_, places)| !places.is_empty())
+            .map(|(feature, terms)| (encoding.feature_name(feature), indexs(terms)))
+            .filter(|(_, indexs)| !indexs.is_empty())
             .unzip();
         let factors = covariance.inflation(&groups).ok_or_else(|| {
             Error::data(
                 "the covariance matrix is singular, so it has no inflation factors",
-                "use more clusters, or leave out --cluster",
+                "leave out terms that are nearly combinations of others",
             )
         })?;
         Ok(names
@@ -159,19 +198,16 @@ impl Model {
             .collect())
     }
 
-    /// A reported coefficient as a combination of the centred ones. Only an intercept differs.
-    fn combination(&self, place: usize) -> Vec<(usize, f64)> {
-        let centres = if place.is_multiple_of(self.centres.len() + 1) { &self.centres[..] } else { &[] };
-        [(place, 1.0)]
-            .into_iter()
-            .chain(
-                centres.iter().zip(place + 1..).filter(|(centre, _)| **centre != 0.0).map(|(centre, at)| (at, -centre)),
-            )
-            .collect()
+    fn reported(&self) -> Reported<'_> {
+        Reported { centres: &self.centres, classes: self.classes().len(), reference: self.parts.reference_class }
     }
 
     pub(super) fn uncertainty(&self, purpose: &str) -> Result<&Uncertainty> {
-        let help = "fit with --penalty none, no hidden layers, no class weights and weights that count rows";
+        let help = sentence![
+            "fit with ",
+            Setting::PenaltyNone,
+            ", no hidden layers, no class weights and weights that count rows"
+        ];
         self.parts
             .uncertainty
             .as_ref()

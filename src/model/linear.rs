@@ -2,33 +2,41 @@
 
 use burn::tensor::Device;
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::fitting::Found;
-use super::inference::Uncertainty;
-use super::prepared::{Prepared, in_terms};
+use super::inference::{Reported, Uncertainty};
+use super::prepared::Prepared;
 use super::{Classifier, Fit, Interval, Method, Penalty, separated};
 use crate::data::Encoding;
-use crate::fit::lda::Discriminant;
-use crate::fit::{Objective, Problem, Shards, Solution, Solver, Strengths, exact};
-use crate::kernel::{Cholesky, Link};
+use crate::kernel::{Cholesky, Design, Link};
 use crate::limits;
 use crate::message::text::named;
-use crate::message::{Error, ErrorKind, Notice, NoticeKind, Result};
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
+use crate::solve::lda::Discriminant;
+use crate::solve::{Objective, Problem, Shards, Solution, Solver, Strengths, exact};
 use crate::stats::{
-    Covariance, Likelihood, Scores, StandardErrors, binomial_constants, coefficient_covariance, maximum_without,
-    normal_quantile, profile_intervals,
+    Covariance, Likelihood, Profile, Scores, StandardErrors, binomial_constants, coefficient_covariance, maximum,
+    normal_quantile,
 };
 
 impl Found {
     /// A solution in the model's terms. A softmax can move all its classes together, so one choice of them is made.
-    pub fn linear(objective: &Objective, encoding: &Encoding, solution: &Solution, penalty: Penalty) -> Self {
+    pub fn linear(
+        objective: &Objective,
+        encoding: &Encoding,
+        reference_class: usize,
+        solution: &Solution,
+        penalty: Penalty,
+    ) -> Self {
         let Problem { design, shape, targets, .. } = objective.problem;
         let (outputs, terms) = (shape.outputs(), encoding.width());
-        let mut parameters = in_terms(design, shape, &solution.parameters, terms);
+        let mut parameters = objective.problem.to_terms(shape, &solution.parameters, terms);
         if outputs > 1 && penalty.c().is_none() {
-            parameters
-                .chunks_exact_mut(outputs)
-                .for_each(|row| (0..outputs).rev().for_each(|class| row[class] -= row[0]));
+            for row in parameters.chunks_exact_mut(outputs) {
+                let reference = row[reference_class];
+                row.iter_mut().for_each(|weight| *weight -= reference);
+            }
         } else if outputs > 1 {
             let shift: f64 = encoding
                 .dense_terms()
@@ -48,6 +56,7 @@ impl Found {
             penalty,
             objective: value * targets.total,
             log_likelihood: -loss * targets.total,
+            converged: Some(true),
             iterations: solution.steps,
             ..Fit::default()
         };
@@ -76,45 +85,43 @@ impl Classifier {
         to_split: &Prepared,
         device: Option<&Device>,
     ) -> Result<Found> {
-        let watch = |steps: usize, _: &[f64], _: &[f64]| {
-            self.listener.tell("solving", steps, None);
-            Ok(())
-        };
-        let solver = Solver { watch: &watch, ..Solver::new(&Objective::unpenalised(&prepared.problem)) };
+        let solver = Solver { listener: self.listener.clone(), ..Solver::default() };
         let upload = |problem: &Problem| {
             device.filter(|_| problem.design.width() > 0).map(|device| Shards::upload(problem, device)).transpose()
         };
+        let (encoding, reference) = (&prepared.encoding, prepared.dataset.reference_class);
         match self.chosen_penalty() {
             _ if self.method == Method::Lda => self.fit_discriminant(prepared),
             penalty @ Penalty::ElasticNet { l1_ratio, .. } => {
                 let (problem, mut notices) = (&prepared.problem, Vec::new());
                 let tuning = penalty.is_tuned().then(|| self.tune(to_split, l1_ratio, &mut notices)).transpose()?;
                 let c = tuning.as_ref().map(|tuning| tuning.best_c).or(penalty.c()).unwrap_or(1.0);
-                let objective = Objective::new(
-                    problem,
-                    Strengths::new(
-                        &self.penalty_factors(&problem.design),
-                        (c * problem.targets.total).recip(),
-                        l1_ratio,
-                    ),
-                );
-                let solution = exact::penalised(&solver, &objective, upload(problem)?.as_ref())?;
-                let found = Found::linear(&objective, &prepared.encoding, &solution, Penalty::elastic_net(c, l1_ratio));
+                let factors = self.penalty_factors(&problem.design, encoding);
+                let objective =
+                    Objective::new(problem, Strengths::new(&factors, (c * problem.targets.total).recip(), l1_ratio));
+                let solution = exact::minimise(&solver, &objective, upload(problem)?.as_ref())?;
+                let found =
+                    Found::linear(&objective, encoding, reference, &solution, Penalty::elastic_net(c, l1_ratio));
                 Ok(Found { fit: Fit { tuning, notices, ..found.fit }, ..found })
             }
             penalty => {
-                let problem = prepared.problem.select(&prepared.problem.independent_inputs());
+                if penalty == Penalty::None {
+                    separated::check_levels(prepared)?;
+                }
+                let problem = prepared.problem.independent();
                 let objective = Objective { firth: penalty == Penalty::Firth, ..Objective::unpenalised(&problem) };
-                let explain =
-                    |direction: &[f64]| separated::error(&problem, &prepared.encoding, direction, Some(prepared));
-                let solution = if objective.firth {
-                    exact::firth(&solver, &problem)
+                let (solution, observed) = if objective.firth {
+                    (exact::minimise(&solver, &objective, None)?, None)
                 } else {
-                    exact::unpenalised(&solver, &problem, upload(&problem)?.as_ref(), &explain)
-                }?;
-                let mut found = Found::linear(&objective, &prepared.encoding, &solution, penalty);
+                    let explain = |terms: &[usize]| separated::by_terms(encoding, terms, problem.classes());
+                    let (solution, observed) =
+                        exact::maximum_likelihood(&solver, &objective, upload(&problem)?.as_ref(), explain)?;
+                    (solution, Some(observed))
+                };
+                let mut found = Found::linear(&objective, encoding, reference, &solution, penalty);
                 if self.has_inference(prepared, &mut found.fit.notices)? {
-                    found.uncertainty = Some(self.infer(prepared, &objective, &solution)?);
+                    found.uncertainty =
+                        Some(self.infer(prepared, &objective, &solution, observed, &mut found.fit.notices)?);
                 }
                 Ok(found)
             }
@@ -122,22 +129,17 @@ impl Classifier {
     }
 
     fn fit_discriminant(&self, prepared: &Prepared) -> Result<Found> {
-        let flat = |term: usize| {
-            let message = format!(
-                "{} never varies within a class, so it separates them and Fisher's rule would give it infinite weight",
-                named(prepared.encoding.names_of(&[term]))
-            );
-            Error::new(
-                ErrorKind::Separation,
-                message,
-                "if it gives the answer away, leave it out with --ignore; otherwise use --model network",
-            )
-        };
-        let discriminant = Discriminant::fit(&prepared.problem, flat)?;
-        let problem = prepared.problem.select(&discriminant.inputs);
+        let (problem, encoding) = (prepared.problem.independent(), &prepared.encoding);
+        let discriminant = Discriminant::fit(&problem, |terms| separated::for_discriminant(encoding, terms))?;
         let solution =
             Solution { value: problem.loss(&discriminant.parameters), ..discriminant.parameters.clone().into() };
-        let mut found = Found::linear(&Objective::unpenalised(&problem), &prepared.encoding, &solution, Penalty::None);
+        let mut found = Found::linear(
+            &Objective::unpenalised(&problem),
+            encoding,
+            prepared.dataset.reference_class,
+            &solution,
+            Penalty::None,
+        );
         if self.has_inference(prepared, &mut found.fit.notices)? {
             found.uncertainty =
                 Some(self.uncertainty(prepared, &problem, &discriminant.covariance(), StandardErrors::Normal)?);
@@ -153,17 +155,20 @@ impl Classifier {
         } else if self.balanced {
             (
                 "class weights do not count rows",
-                "for sandwich errors, put the weights in a column and pass --sampling-weights",
+                sentence!["for sandwich errors, put the weights in a column for ", Setting::SamplingWeights],
             )
         } else if !is_sampled && counts.iter().flatten().any(|count| count.fract() != 0.0) {
-            ("fractional --weights do not count rows", "if they come from a survey, pass them as --sampling-weights")
+            (
+                "fractional weights do not count rows",
+                sentence!["if they come from a survey, give them as ", Setting::SamplingWeights],
+            )
         } else if is_sampled && (self.method == Method::Lda || self.chosen_penalty() == Penalty::Firth) {
             (
-                "only a maximum-likelihood fit has sandwich errors for --sampling-weights",
-                "use --model network --penalty none",
+                "only a maximum-likelihood fit has sandwich errors for sampling weights",
+                sentence!["use ", Setting::ModelNetwork, " ", Setting::PenaltyNone],
             )
         } else if (prepared.encoding.width() + 1) * (prepared.problem.classes() - 1) > limits::COVARIANCE.most {
-            ("their covariance matrix would be past its limit", "use fewer columns or classes")
+            ("their covariance matrix would be past its limit", "use fewer columns or classes".into())
         } else {
             return Ok(true);
         };
@@ -173,28 +178,40 @@ impl Classifier {
         notices.push(Notice::new(
             NoticeKind::NoInference,
             Vec::new(),
-            format!("standard errors are left out, since {reason}; {help}"),
+            sentence![format!("standard errors are left out, since {reason}; "), help],
         ));
         Ok(false)
     }
 
-    fn infer(&self, prepared: &Prepared, objective: &Objective, solution: &Solution) -> Result<Uncertainty> {
+    fn infer(
+        &self,
+        prepared: &Prepared,
+        objective: &Objective,
+        solution: &Solution,
+        observed: Option<Cholesky>,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Uncertainty> {
         let (problem, response, parameters) = (objective.problem, &prepared.dataset.response, &solution.parameters);
-        let observed = solution
-            .curvature
-            .as_ref()
-            .and_then(|curvature| curvature.factor())
-            .filter(|_| problem.link() == Link::Logit && !objective.firth);
-        let expected = observed
-            .is_none()
-            .then(|| Cholesky::damped(&problem.design.gram(&problem.row_information(parameters))))
-            .flatten();
-        let information = observed
-            .or(expected.as_ref())
-            .ok_or_else(|| Error::data("the information matrix overflowed", "rescale extreme columns or weights"))?;
+        let information = &match observed {
+            Some(observed) if problem.link() == Link::Logit => observed,
+            _ => Cholesky::damped(&problem.design.gram(&problem.row_information(parameters))).ok_or_else(|| {
+                Error::data("the information matrix overflowed", "rescale extreme columns or weights")
+            })?,
+        };
+        let coefficients = (problem.design.width() + 1) * (problem.classes() - 1);
         let (scores, errors) = match response.groups(prepared.rows) {
-            Some((_, 1)) => {
-                return Err(Error::data("--cluster needs at least two clusters", "check the column, or use --robust"));
+            // The scores of G clusters add up to zero, so they span at most G - 1 directions.
+            Some((_, count)) if count <= coefficients => {
+                return Err(Error::data(
+                    sentence![
+                        Setting::Cluster,
+                        format!(" needs more clusters than coefficients, and there are {count} for {coefficients}")
+                    ],
+                    sentence![
+                        "use smaller clusters or fewer terms, or make the column a feature and use ",
+                        Setting::Robust
+                    ],
+                ));
             }
             Some((clusters, count)) => {
                 (Some(Scores::of_clusters(problem, &clusters, count)), StandardErrors::Clustered(count))
@@ -212,13 +229,8 @@ impl Classifier {
             errors,
         )?;
         if self.interval == Some(Interval::Profile) {
-            let (places, combinations): (Vec<usize>, Vec<Vec<f64>>) =
-                coefficients(problem, prepared.encoding.width()).unzip();
-            let mut limits = vec![[0.0; 2]; (prepared.encoding.width() + 1) * (problem.classes() - 1)];
-            let found =
-                profile_intervals(objective, solution, information, &combinations, normal_quantile(uncertainty.level))?;
-            places.into_iter().zip(found).for_each(|(place, found)| limits[place] = found);
-            uncertainty.profile = Some(limits);
+            let profile = Profile { objective, optimum: solution, information };
+            uncertainty.profile = Some(profile_limits(prepared, &profile, &uncertainty, notices));
         }
         Ok(uncertainty)
     }
@@ -232,18 +244,16 @@ impl Classifier {
         errors: StandardErrors,
     ) -> Result<Uncertainty> {
         let (design, size, response) = (&problem.design, prepared.encoding.width() + 1, &prepared.dataset.response);
-        let mut inputs = vec![None; size];
-        inputs[0] = Some(design.width());
-        design.terms.iter().enumerate().for_each(|(input, term)| inputs[1 + term] = Some(input));
+        let inputs = inputs_of_coefficients(design, size);
         let source =
             |at: usize| inputs[at % size].map(|input| (at / size * (design.width() + 1) + input, design.scale(input)));
         let entry =
             |i: usize, j: usize| source(i).zip(source(j)).map_or(0.0, |((i, a), (j, b))| covariance[(i, j)] * a * b);
         let (coefficients, saturated) = binomial_constants(&problem.targets, response.trials(prepared.rows).as_deref());
         let count = response.counts(prepared.rows).map_or(problem.rows() as f64, |counts| counts.iter().sum());
-        let likelihood = Likelihood { null: maximum_without(problem, |_| true)? + coefficients, saturated, count };
+        let likelihood = Likelihood { null: maximum(&problem.select(&[]))? + coefficients, saturated, count };
         Ok(Uncertainty {
-            covariance: Covariance::from_fn(size * (problem.classes() - 1), entry),
+            covariance: Covariance::new(problem.classes() - 1, size, &problem.substitutions, entry),
             errors,
             level: self.level.unwrap_or(0.95),
             profile: None,
@@ -252,20 +262,47 @@ impl Classifier {
     }
 }
 
-/// Each reported coefficient as its place in a [`Covariance`] and a combination of the problem's parameters.
-fn coefficients(problem: &Problem, terms: usize) -> impl Iterator<Item = (usize, Vec<f64>)> {
-    let (design, outputs) = (&problem.design, problem.outputs());
-    let combination = move |class: usize, input: usize| {
+/// The limits of each reported coefficient, with a notice of those that could not be found.
+fn profile_limits(
+    prepared: &Prepared,
+    profile: &Profile,
+    uncertainty: &Uncertainty,
+    notices: &mut Vec<Notice>,
+) -> Vec<[Option<f64>; 2]> {
+    let (problem, centres) = (profile.objective.problem, prepared.encoding.term_centres());
+    let (design, outputs, size) = (&problem.design, problem.outputs(), centres.len() + 1);
+    let reported =
+        Reported { centres: &centres, classes: problem.classes(), reference: prepared.dataset.reference_class };
+    let (inputs, quantile) = (inputs_of_coefficients(design, size), normal_quantile(uncertainty.level));
+    let limits = |index: usize| {
+        inputs[index % size]?;
         let mut combination = vec![0.0; problem.shape.parameters()];
-        let mut add = |input: usize, multiple: f64| {
-            combination[input * outputs + class.min(outputs - 1)] += multiple;
-            combination[input * outputs] -= if outputs > 1 { multiple } else { 0.0 };
-        };
-        add(input, design.scale(input));
-        if input == design.width() {
-            design.columns.iter().enumerate().for_each(|(input, column)| add(input, -column.centre * column.scale));
+        for (index, multiple) in uncertainty.covariance.combination(reported.combination(index)).0 {
+            let Some(input) = inputs[index % size] else { continue };
+            let weights = &mut combination[input * outputs..][..outputs];
+            weights[(1 + index / size).min(outputs - 1)] += multiple * design.scale(input);
+            if outputs > 1 {
+                weights[0] -= multiple * design.scale(input);
+            }
         }
-        ((class - 1) * (terms + 1) + design.terms.get(input).map_or(0, |term| term + 1), combination)
+        Some([-quantile, quantile].map(|quantile| profile.limit(&combination, quantile)))
     };
-    (1..problem.classes()).flat_map(move |class| (0..=design.width()).map(move |input| combination(class, input)))
+    let limits: Vec<Option<[Option<f64>; 2]>> = (0..reported.len()).into_par_iter().map(limits).collect();
+
+    let is_open = |index: usize| limits[index..].iter().step_by(size).flatten().any(|limits| limits.contains(&None));
+    let names = ["(Intercept)".to_owned()].into_iter().chain(prepared.encoding.term_names());
+    let open: Vec<String> = names.enumerate().filter(|&(index, _)| is_open(index)).map(|(_, name)| name).collect();
+    if !open.is_empty() {
+        let message = format!("a limit of the profile interval could not be found for {}", named(&open));
+        notices.push(Notice::new(NoticeKind::NoProfileLimit, open, message));
+    }
+    limits.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// The design's input for the intercept and for each term, unless it is aliased.
+fn inputs_of_coefficients(design: &Design, size: usize) -> Vec<Option<usize>> {
+    let mut inputs = vec![None; size];
+    inputs[0] = Some(design.width());
+    design.terms.iter().enumerate().for_each(|(input, term)| inputs[1 + term] = Some(input));
+    inputs
 }

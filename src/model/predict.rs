@@ -211,19 +211,12 @@ impl Model {
         Ok(Labelled { values, response, dropped: present.len() - rows.len(), rows, targets, logits, caveats })
     }
 
-    /// The parameters in the order and the scale of a design's inputs.
-    pub(super) fn parameters_for(&self, design: &Design) -> Vec<f64> {
-        let (first, all) = (&self.shape.layers[0], &self.parts.parameters);
-        let rows = design.terms.iter().enumerate().flat_map(|(input, term)| {
-            all[term * first.units..][..first.units].iter().map(move |weight| weight / design.scale(input))
-        });
-        rows.chain(all[first.weights().end..].iter().copied()).collect()
-    }
-
     /// The design of rows that can be scored, and the output units' scores on it, offset included.
     pub(crate) fn scores(&self, values: &[Values], rows: &Picks) -> Result<(Design, Vec<f64>)> {
         let design = self.parts.encoding.design(values, rows)?;
-        let mut scores = kernel::logits(&design, &self.shape, &self.parameters_for(&design));
+        let first = &self.shape.layers[0];
+        let parameters = design.parameters(&self.parts.parameters, first.units, first.weights().end);
+        let mut scores = kernel::logits(&design, &self.shape, &parameters);
         self.parts
             .encoding
             .offsets(values, rows)

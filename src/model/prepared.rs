@@ -2,10 +2,10 @@
 
 use super::Classifier;
 use crate::data::{Dataset, Encoding};
-use crate::fit::Problem;
 use crate::kernel::{Column, Design, Moments, Picks, Shape, Targets};
 use crate::limits;
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
+use crate::solve::Problem;
 
 pub(super) struct Prepared<'a> {
     pub dataset: &'a Dataset,
@@ -34,23 +34,11 @@ pub(super) fn standardise(
         return Err(Error::new(
             crate::ErrorKind::Limit,
             message,
-            "change the column's units, or mark an extreme value as missing with --na",
+            "change the column's units, or mark an extreme value as missing",
         ));
     }
-    column.centre = if to_mean { moments.mean } else { moments.median };
-    column.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
+    column.standardise(&moments, if to_mean { moments.mean } else { moments.median });
     Ok(())
-}
-
-/// A design's parameters as a model keeps them: a row for every one of its `terms`, for each unit of the table's own.
-pub(super) fn in_terms(design: &Design, shape: &Shape, parameters: &[f64], terms: usize) -> Vec<f64> {
-    let (units, weights) = (shape.layers[0].units, shape.layers[0].weights());
-    let mut spread = vec![0.0; terms * units];
-    for (input, (row, term)) in parameters[weights.clone()].chunks_exact(units).zip(&design.terms).enumerate() {
-        spread[term * units..].iter_mut().zip(row).for_each(|(to, from)| *to = from * design.scale(input));
-    }
-    spread.extend(&parameters[weights.end..]);
-    spread
 }
 
 impl Classifier {
@@ -65,22 +53,25 @@ impl Classifier {
             limits::COVARIANCE.check(
                 "the model",
                 size,
-                "use --penalty l2, or leave out the columns with the most levels",
+                sentence!["use ", Setting::PenaltyL2, ", or leave out the columns with the most levels"],
             )?;
         }
 
         let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
-        let moments = design.moments(unbalanced.weights.as_deref().map(Vec::as_slice), unbalanced.total);
+        let moments = design.moments(&unbalanced);
         for ((column, moments), &term) in design.columns.iter_mut().zip(moments).zip(&design.terms) {
             standardise(column, moments, self.has_hidden(), || encoding.names_of(&[term]).concat())?;
         }
         encoding.centres = design.columns.iter().map(|column| column.centre).collect();
         let targets = if self.balanced { unbalanced.balanced(rows.len(), classes) } else { unbalanced.clone() };
-        Ok(Prepared { dataset, rows, encoding, problem: Problem::new(design, targets, classes, self.link), unbalanced })
+        let problem = Problem::new(design, targets, classes, self.link);
+        let problem = if self.has_hidden() { problem } else { problem.densified() };
+        Ok(Prepared { dataset, rows, encoding, problem, unbalanced })
     }
 
-    /// What each input's weight is multiplied by before it is penalised.
-    pub(super) fn penalty_factors(&self, design: &Design) -> Vec<f64> {
-        (0..design.width()).map(|input| if self.raw { design.scale(input) } else { 1.0 }).collect()
+    /// What each input's weight is multiplied by before it is penalised. Only numeric columns are standardised.
+    pub(super) fn penalty_factors(&self, design: &Design, encoding: &Encoding) -> Vec<f64> {
+        let standardised = if self.raw { 0 } else { encoding.centres.len() };
+        (0..design.width()).map(|input| if input < standardised { 1.0 } else { design.scale(input) }).collect()
     }
 }

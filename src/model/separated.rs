@@ -2,45 +2,77 @@
 
 use super::prepared::Prepared;
 use crate::data::{Encoding, Holds, Values, find_levels};
-use crate::fit::{Problem, separation};
 use crate::message::text::{counted, listed, named};
-use crate::message::{Error, ErrorKind};
+use crate::message::{Error, ErrorKind, Result, Setting, sentence};
 
-pub(super) fn error(problem: &Problem, encoding: &Encoding, direction: &[f64], rows: Option<&Prepared>) -> Error {
-    let terms = separation::terms(problem, direction);
-    let features: Vec<_> = encoding
-        .ranges()
-        .filter(|(_, range)| terms.iter().any(|term| range.contains(term)))
-        .map(|(feature, _)| feature)
-        .collect();
-    let is_sparse =
-        features.iter().any(|feature| matches!(encoding.variables[feature.0[0].variable].holds, Holds::Sparse { .. }));
-    let names = if is_sparse {
-        encoding.names_of(&terms)
-    } else {
-        features.iter().map(|feature| encoding.feature_name(feature)).collect()
-    };
-    let mut message = format!(
-        "the classes are separated by {}{}, so no finite estimate exists",
-        if names.len() > 1 { "a combination of " } else { "" },
-        named(names)
-    );
-    let levels: Vec<String> = rows
-        .iter()
-        .flat_map(|rows| {
-            features.iter().filter_map(|feature| feature.plain()).flat_map(|variable| lopsided_levels(rows, variable))
-        })
-        .collect();
-    if !levels.is_empty() {
-        message += &format!(": {}", listed(levels));
-    }
-    let firth =
-        if problem.classes() == 2 { ", or --penalty firth for finite estimates with standard errors" } else { "" };
-    Error::new(
-        ErrorKind::Separation,
-        message,
-        format!("use --penalty l2{firth}; or leave out a column that gives the answer away"),
+/// The error for terms that are enough to separate the classes.
+pub(super) fn by_terms(encoding: &Encoding, terms: &[usize], classes: usize) -> Error {
+    let names = feature_names(encoding, terms);
+    separation(
+        format!("the classes are separated by {}, so no finite estimate exists", combination(&names)),
+        names,
+        classes,
     )
+}
+
+pub(super) fn for_discriminant(encoding: &Encoding, terms: &[usize]) -> Error {
+    let names = feature_names(encoding, terms);
+    let message = format!(
+        "the classes are separated by {}, which never varies within one, so Fisher's rule would give it infinite weight",
+        combination(&names)
+    );
+    let help = sentence![
+        "if it gives the answer away, leave it out with ",
+        Setting::Ignore(None),
+        "; otherwise use ",
+        Setting::ModelNetwork
+    ];
+    Error::new(ErrorKind::Separation, message, help).with_terms(names)
+}
+
+/// Refuses a category with a level that lacks some class. That is the usual cause of separation, and needs no search.
+pub(super) fn check_levels(prepared: &Prepared) -> Result<()> {
+    let (mut names, mut levels) = (Vec::new(), Vec::new());
+    for variable in prepared.encoding.features.iter().filter_map(|feature| feature.plain()) {
+        let lopsided = lopsided_levels(prepared, variable);
+        if !lopsided.is_empty() {
+            names.push(prepared.encoding.variables[variable].name.clone());
+            levels.extend(lopsided);
+        }
+    }
+    if names.is_empty() {
+        return Ok(());
+    }
+    let message =
+        format!("the classes are separated by {}, so no finite estimate exists: {}", named(&names), listed(levels));
+    Err(separation(message, names, prepared.problem.classes()))
+}
+
+fn separation(message: String, names: Vec<String>, classes: usize) -> Error {
+    let mut help = sentence!["use ", Setting::PenaltyL2];
+    if classes == 2 {
+        help = sentence![help, ", or ", Setting::PenaltyFirth, " for finite estimates with standard errors"];
+    }
+    Error::new(ErrorKind::Separation, message, help.then("; or leave out a column that gives the answer away"))
+        .with_terms(names)
+}
+
+fn combination(names: &[String]) -> String {
+    format!("{}{}", if names.len() > 1 { "a combination of " } else { "" }, named(names))
+}
+
+/// The features that some terms belong to. Sparse input is one feature, so there the terms themselves are named.
+fn feature_names(encoding: &Encoding, terms: &[usize]) -> Vec<String> {
+    let mut names = Vec::new();
+    for (feature, range) in encoding.ranges() {
+        let within: Vec<usize> = terms.iter().copied().filter(|term| range.contains(term)).collect();
+        if matches!(encoding.variables[feature.0[0].variable].holds, Holds::Sparse { .. }) {
+            names.extend(encoding.names_of(&within));
+        } else if !within.is_empty() {
+            names.push(encoding.feature_name(feature));
+        }
+    }
+    names
 }
 
 /// The levels of a category that lack some class, each with its number of rows.

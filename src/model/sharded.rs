@@ -5,10 +5,10 @@ use super::fitting::Found;
 use super::prepared::standardise;
 use super::{Classifier, Method, Model, Penalty, separated};
 use crate::data::{Columns, Encoding, Roles, Table};
-use crate::fit::{Objective, Shard, Solver, Strengths, Survey, exact, guarded};
 use crate::kernel::{Column, Link};
 use crate::limits;
 use crate::message::{Notice, NoticeKind, Result, require};
+use crate::solve::{Objective, Shard, Solver, Strengths, Survey, exact, guarded};
 
 impl Classifier {
     /// Fits rows that are spread over local or remote devices, and gives the model of all of them together.
@@ -46,34 +46,27 @@ impl Classifier {
             standardise(column, moments, true, || format!("V{}", at + 1))?;
         }
         let encoding = Encoding::of_numbers(columns.iter().map(|column| column.centre).collect());
-        let shares: Vec<f64> = survey.counts.iter().map(|count| count / rows as f64).collect();
         let (shards, sample) = guarded(|| survey.standardise(columns))?;
 
-        let inputs = if penalty == Penalty::None { sample.independent_inputs() } else { (0..width).collect() };
+        let mut inputs =
+            if penalty == Penalty::None { sample.independent().design.terms } else { (0..width).collect() };
+        inputs.sort_unstable();
         let (shards, sample) = (shards.select(&inputs)?, sample.select(&inputs));
         let c = penalty.l1_ratio().map(|_| penalty.c().unwrap_or(1.0));
-        let strengths =
-            Strengths::new(&self.penalty_factors(&sample.design), c.map_or(0.0, |c| (c * rows as f64).recip()), 0.0);
+        let factors = self.penalty_factors(&sample.design, &encoding);
+        let strengths = Strengths::new(&factors, c.map_or(0.0, |c| (c * rows as f64).recip()), 0.0);
         let objective = Objective { shards: Some(&shards), ..Objective::new(&sample, strengths) };
-        let watch = |steps: usize, _: &[f64], _: &[f64]| {
-            self.listener.tell("solving", steps, None);
-            Ok(())
+        let solver = Solver { listener: self.listener.clone(), ..Solver::default() };
+        let solution = match c {
+            Some(_) => exact::minimise(&solver, &objective, None)?,
+            None => {
+                exact::maximum_likelihood(&solver, &objective, None, |terms| {
+                    separated::by_terms(&encoding, terms, classes)
+                })?
+                .0
+            }
         };
-        let (solver, start) = (Solver { watch: &watch, ..Solver::new(&objective) }, sample.null_parameters(&shares));
-        // Classes that overlap in the sample overlap in the whole.
-        let explain = |direction: &[f64]| separated::error(&sample, &encoding, direction, None);
-        let solution = match c.is_none().then(|| exact::unpenalised(&Solver::new(&objective), &sample, None, &explain))
-        {
-            None | Some(Ok(_)) => solver.minimise(&objective, start.into()),
-            // Otherwise only a prompt end, with short Newton steps, shows that the optimum is finite.
-            Some(Err(separated)) => exact::confirmed(
-                &solver,
-                &objective,
-                Solver { most_steps: 200, ..solver }.minimise(&objective, start.into()),
-            )?
-            .ok_or(separated),
-        };
-        let mut found = Found::linear(&objective, &encoding, &solution?, c.map_or(penalty, Penalty::l2));
+        let mut found = Found::linear(&objective, &encoding, 0, &solution, c.map_or(penalty, Penalty::l2));
         found.fit.rows = rows;
         found.fit.notices.extend(c.is_none().then(|| {
             Notice::new(

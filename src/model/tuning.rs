@@ -7,10 +7,11 @@ use super::fitting::Found;
 use super::prepared::Prepared;
 use super::{Classifier, Model, Penalty, Tuning};
 use crate::data::{Dataset, Folds, Table};
-use crate::fit::path::Path;
 use crate::kernel::{Picks, Targets};
 use crate::message::text::named;
 use crate::message::{Error, Notice, NoticeKind, Result, require};
+use crate::solve::Solver;
+use crate::solve::path::Path;
 
 /// The exact fit at one C.
 #[derive(Clone, Debug)]
@@ -43,13 +44,17 @@ impl Classifier {
         )?;
         let dataset = self.dataset(table, target)?;
         let prepared = self.prepare(&dataset, &dataset.rows)?;
-        let path =
-            Path { problem: &prepared.problem, factors: &self.penalty_factors(&prepared.problem.design), l1_ratio };
+        let path = Path {
+            problem: &prepared.problem,
+            factors: &self.penalty_factors(&prepared.problem.design, &prepared.encoding),
+            l1_ratio,
+        };
         let (grid, mut found) = (if grid.is_empty() { path.grid()? } else { grid.to_vec() }, Vec::new());
-        path.walk(&grid, 0.0, |objective, solution| {
+        path.walk(&grid, &Solver::default(), |objective, solution| {
             found.push(Found::linear(
                 objective,
                 &prepared.encoding,
+                dataset.reference_class,
                 solution,
                 Penalty::elastic_net(grid[found.len()], l1_ratio),
             ))
@@ -100,7 +105,7 @@ impl Classifier {
     pub(super) fn tune(&self, prepared: &Prepared, l1_ratio: f64, notices: &mut Vec<Notice>) -> Result<Tuning> {
         let (problem, design) = (&prepared.problem, &prepared.problem.design);
         let (factors, folds) = (
-            self.penalty_factors(design),
+            self.penalty_factors(design, &prepared.encoding),
             self.make_folds(prepared.dataset, prepared.rows, &prepared.unbalanced, notices)?,
         );
         // A fold that standardised its own rows would penalise each weight times its spread in those rows.
@@ -117,7 +122,8 @@ impl Classifier {
                     })
                     .collect();
                 let total: f64 = weights.iter().sum();
-                for (factor, [sum, squares]) in factors.iter_mut().zip(design.sums(&weights)).take(design.columns.len())
+                for (factor, [sum, squares]) in
+                    factors.iter_mut().zip(design.sums(&weights)).take(prepared.encoding.centres.len())
                 {
                     let variance = squares / total - (sum / total).powi(2);
                     *factor = if variance > 1e-12 * squares / total { variance.sqrt() } else { 1.0 };

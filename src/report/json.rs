@@ -54,8 +54,7 @@ impl Model {
         let result = json!({
             "terms": self.terms(), "coefficients": self.coefficients(), "odds_ratios": of_ratios(&|odds| Some(odds.ratio)),
             "objective": fit.objective, "log_likelihood": fit.log_likelihood,
-            // A fit that does not converge is an error, so there is no model of one.
-            "converged": true,
+            "converged": fit.converged,
             "iterations": fit.iterations, "best_epoch": fit.best_epoch, "history": fit.history, "notices": fit.notices,
         });
         let inference = self.inference().map(|inference| {

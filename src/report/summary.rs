@@ -131,7 +131,10 @@ impl Summary<'_> {
         let interval = inference.map(|inference| {
             format!("{}% {}interval", setting(100.0 * inference.level), if inference.profile { "profile " } else { "" })
         });
-        for (unit, row) in coefficients.iter().enumerate().skip(usize::from(classes.len() > 2 && !is_penalised)) {
+        for (unit, row) in coefficients.iter().enumerate() {
+            if classes.len() > 2 && !is_penalised && unit == model.parts.reference_class {
+                continue;
+            }
             let ratios = ratios.map(|ratios| &ratios[unit]).filter(|ratios| ratios.iter().any(Option::is_some));
             let mut header = vec!["term".to_owned(), "coefficient".to_owned()];
             header.extend(interval.iter().flat_map(|interval| ["std. error", "z", "p", interval]).map(str::to_owned));
@@ -171,7 +174,7 @@ impl Summary<'_> {
                 if is_penalised {
                     format!("Class `{}`", classes[unit])
                 } else {
-                    format!("Class `{}` against `{}`", classes[unit], classes[0])
+                    format!("Class `{}` against `{}`", classes[unit], model.reference_class())
                 }
             });
             sheet.table(title, header, shown.into_iter().take(most).map(line).chain(more));
@@ -181,7 +184,7 @@ impl Summary<'_> {
     /// One odds ratio in a sentence: the first that is not 1, and never that of a column in an interaction or a power.
     pub(super) fn reading(&self) -> Option<String> {
         let (model, encoding, ratios) = (self.0, &self.0.parts.encoding, self.0.odds_ratios()?);
-        let (classes, unit) = (model.classes(), ratios.len() - 1);
+        let (classes, unit) = (model.classes(), ratios.iter().rposition(|row| row.iter().any(Option::is_some))?);
         let (term, odds) = ratios[unit].iter().enumerate().find_map(|(term, odds)| {
             Some((term.checked_sub(1)?, odds.filter(|odds| odds.ratio != 1.0 && odds.ratio.is_normal())?))
         })?;
@@ -194,12 +197,12 @@ impl Summary<'_> {
             }
             _ => format!("each extra unit of {}", named(encoding.names_of(&[term]))),
         };
-        let against = if classes.len() > 2 { format!(" against `{}`", classes[0]) } else { String::new() };
+        let against = if classes.len() > 2 { format!(" against `{}`", model.reference_class()) } else { String::new() };
         let opening =
             if encoding.width() > terms.len() { "With the other columns held fixed," } else { "In this model," };
         Some(format!(
             "{opening} {cause} multiplies the odds of `{}`{against} by {}.",
-            classes[classes.len() - 1],
+            classes[if classes.len() == 2 { 1 } else { unit }],
             ratio(odds.ratio)
         ))
     }
@@ -216,7 +219,7 @@ impl Summary<'_> {
         let levels: Vec<String> =
             encoding.variables.iter().filter_map(level).filter(|_| has_ratios || encoding.reference_levels).collect();
         let parts = [
-            (classes.len() > 2).then(|| format!("Reference class: `{}`.", classes[0])),
+            (classes.len() > 2).then(|| format!("Reference class: `{}`.", self.0.reference_class())),
             (!levels.is_empty()).then(|| format!("Reference levels: {}.", named(levels))),
         ];
         parts.into_iter().flatten().reduce(|a, b| format!("{a} {b}"))

@@ -3,8 +3,9 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use crate::fit::Problem;
-use crate::kernel::{Cholesky, add_scaled, map_each, product};
+use crate::kernel::{Cholesky, map_each, product};
+use crate::solve::Problem;
+use crate::solve::basis::{Substitution, substitute};
 
 /// What the standard errors assume.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +65,7 @@ impl Scores {
         rows.sort_by_key(|&row| clusters[row as usize]);
         let ends =
             (0..count as u32).map(|cluster| rows.partition_point(|&row| clusters[row as usize] <= cluster)).collect();
-        Self { rows, ends, factors: problem.shares(), correction: count as f64 / (count - 1) as f64 }
+        Self { rows, ends, factors: problem.relative_weights(), correction: count as f64 / (count - 1) as f64 }
     }
 
     /// The sum of the outer products of the units' scores.
@@ -138,48 +139,83 @@ pub(crate) fn coefficient_covariance(
 
 /// A symmetric matrix, saved as its lower triangle row by row.
 ///
-/// A model's is over its intercept and terms for each class after the first, with the terms centred. An aliased term has
-/// zeros.
+/// A model's is over its intercept and terms for each class after the first, in the basis that they were fitted in. An
+/// aliased term has zeros.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Covariance(Vec<f64>);
+pub(crate) struct Covariance {
+    #[serde(rename = "covariance")]
+    triangle: Vec<f64>,
+    /// From the model's centred terms to that basis, for every class.
+    #[serde(default)]
+    substitutions: Vec<Substitution>,
+}
+
+/// A combination of the coefficients that a [`Covariance`] is over, as `(index, multiple)`.
+pub(crate) struct Combination(pub Vec<(usize, f64)>);
 
 impl Covariance {
-    pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        Self((0..size).flat_map(|i| (0..=i).map(move |j| (i, j))).map(|(i, j)| entry(i, j)).collect())
+    /// For `classes` classes after the first, each with `size` coefficients.
+    pub fn new(
+        classes: usize,
+        size: usize,
+        substitutions: &[Substitution],
+        entry: impl Fn(usize, usize) -> f64,
+    ) -> Self {
+        let for_class = |class: usize| {
+            substitutions.iter().map(move |Substitution { index, less }| Substitution {
+                index: class * size + index,
+                less: less.iter().map(|&(other, multiple)| (class * size + other, multiple)).collect(),
+            })
+        };
+        let cells = (0..classes * size).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        Self {
+            triangle: cells.map(|(i, j)| entry(i, j)).collect(),
+            substitutions: (0..classes).flat_map(for_class).collect(),
+        }
     }
 
     pub fn has_size(&self, size: usize) -> bool {
-        size.checked_mul(size + 1) == Some(2 * self.0.len()) && self.0.iter().all(|entry| entry.is_finite())
+        let fits =
+            |Substitution { index, less }: &Substitution| *index < size && less.iter().all(|&(other, _)| other < size);
+        size.checked_mul(size + 1) == Some(2 * self.triangle.len())
+            && self.triangle.iter().all(|entry| entry.is_finite())
+            && self.substitutions.iter().all(fits)
     }
 
-    pub fn get(&self, i: usize, j: usize) -> f64 {
-        self.0[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)]
+    /// From a combination of the coefficients of the model's centred terms.
+    pub fn combination(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> Combination {
+        if self.substitutions.is_empty() {
+            return Combination(multiples.into_iter().collect());
+        }
+        let mut all = vec![0.0; (2 * self.triangle.len()).isqrt()];
+        multiples.into_iter().for_each(|(index, multiple)| all[index] += multiple);
+        substitute(&self.substitutions, &mut all);
+        Combination(all.into_iter().enumerate().filter(|&(_, multiple)| multiple != 0.0).collect())
     }
 
-    /// The covariance of two combinations of the coefficients, each given as `(place, multiple)`.
-    pub fn between(&self, left: &[(usize, f64)], right: &[(usize, f64)]) -> f64 {
-        left.iter().map(|&(i, a)| a * right.iter().map(|&(j, b)| self.get(i, j) * b).sum::<f64>()).sum()
+    pub fn between(&self, left: &Combination, right: &Combination) -> f64 {
+        let entry = |i: usize, j: usize| self.triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)];
+        left.0.iter().map(|&(i, a)| a * right.0.iter().map(|&(j, b)| entry(i, j) * b).sum::<f64>()).sum()
     }
 
-    pub fn std_error(&self, combination: &[(usize, f64)]) -> f64 {
-        self.between(combination, combination).max(0.0).sqrt()
+    pub fn std_error(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> f64 {
+        let combination = self.combination(multiples);
+        self.between(&combination, &combination).max(0.0).sqrt()
     }
 
     /// For each group of coefficients, `det V_gg × det (V⁻¹)_gg`, where `V` is over all the groups.
     pub fn inflation(&self, groups: &[Vec<usize>]) -> Option<Vec<f64>> {
-        let all = groups.concat();
-        let inverse = Cholesky::new(Mat::from_fn(all.len(), all.len(), |i, j| self.get(all[i], all[j])))?.inverse();
-        let (mut start, mut logs) = (0, vec![0.0; groups.len()]);
-        let mut others = logs.clone();
-        for (at, group) in groups.iter().enumerate() {
-            logs[at] = Cholesky::new(Mat::from_fn(group.len(), group.len(), |i, j| self.get(group[i], group[j])))?
-                .log_determinant();
-            others[at] =
-                Cholesky::new(inverse.submatrix(start, start, group.len(), group.len()).to_owned())?.log_determinant();
+        let all: Vec<Combination> = groups.iter().flatten().map(|&index| self.combination([(index, 1.0)])).collect();
+        let matrix = Mat::from_fn(all.len(), all.len(), |i, j| self.between(&all[i], &all[j]));
+        let inverse = Cholesky::new(matrix.clone())?.inverse();
+        let mut start = 0;
+        let of_group = |group: &Vec<usize>| {
+            let block =
+                |matrix: &Mat<f64>| Cholesky::new(matrix.submatrix(start, start, group.len(), group.len()).to_owned());
+            let log = block(&matrix)?.log_determinant() + block(&inverse)?.log_determinant();
             start += group.len();
-        }
-        add_scaled(&mut logs, 1.0, &others);
-        Some(logs.into_iter().map(f64::exp).collect())
+            Some(log.exp())
+        };
+        groups.iter().map(of_group).collect()
     }
 }

@@ -75,17 +75,17 @@ pub(crate) fn probability_intervals(
         let mut x = vec![(0, 1.0)];
         design.for_row(row, |input, value| x.push((1 + design.terms[input], value)));
         if let [z] = *scores {
-            let [low, high] = [-quantile, quantile].map(|side| link.at(z + side * covariance.std_error(&x)));
+            let error = covariance.std_error(x);
+            let [low, high] = [-quantile, quantile].map(|side| link.at(z + side * error));
             intervals.extend([[high.ln_q.exp(), low.ln_q.exp()], [low.p(), high.p()]]);
             continue;
         }
-        let of_class =
-            |class: usize| x.iter().map(|&(at, value)| ((class - 1) * (terms + 1) + at, value)).collect::<Vec<_>>();
-        let later = 1..scores.len();
-        let between: Vec<Vec<f64>> = later
-            .clone()
-            .map(|k| later.clone().map(|l| covariance.between(&of_class(k), &of_class(l))).collect())
-            .collect();
+        let of_class = |class: usize| {
+            covariance.combination(x.iter().map(|&(index, value)| ((class - 1) * (terms + 1) + index, value)))
+        };
+        let later: Vec<_> = (1..scores.len()).map(of_class).collect();
+        let between: Vec<Vec<f64>> =
+            later.iter().map(|k| later.iter().map(|l| covariance.between(k, l)).collect()).collect();
         for class in 0..scores.len() {
             // The log-odds are the class's score less the log-sum-exp of the others', whose gradient is their softmax.
             let mut others = scores.to_vec();

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::tails::chi_squared_p;
-use crate::fit::{Objective, Problem, Solver, exact};
 use crate::kernel::{Labels, Targets};
 use crate::message::Result;
+use crate::solve::{Objective, Problem, Solver, exact};
 
 /// A test whose statistic has a χ² distribution if the simpler model is true.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -60,19 +60,12 @@ pub(crate) fn binomial_constants(targets: &Targets<f64>, trials: Option<&[f64]>)
     (coefficients, coefficients - entropy)
 }
 
-/// The highest log-likelihood, less any binomial coefficients, of the model without the inputs that are `dropped`.
-pub(crate) fn maximum_without(problem: &Problem, dropped: impl Fn(usize) -> bool) -> Result<f64> {
-    let kept: Vec<usize> = (0..problem.design.width()).filter(|&input| !dropped(input)).collect();
-    if kept.is_empty() && problem.targets.offsets.is_none() {
-        return Ok(problem
-            .class_shares()
-            .iter()
-            .filter(|&&share| share > 0.0)
-            .map(|share| share * share.ln())
-            .sum::<f64>()
-            * problem.targets.total);
-    }
-    let smaller = problem.select(&kept);
-    let objective = Objective::unpenalised(&smaller);
-    Ok(-exact::penalised(&Solver::new(&objective), &objective, None)?.value * problem.targets.total)
+/// The highest log-likelihood, less any binomial coefficients. The inputs must be independent, and not separate the classes.
+pub(crate) fn maximum(problem: &Problem) -> Result<f64> {
+    let mean = if problem.design.width() == 0 && problem.targets.offsets.is_none() {
+        problem.priors().iter().filter(|&&prior| prior > 0.0).map(|prior| prior * prior.ln()).sum()
+    } else {
+        -exact::minimise(&Solver::default(), &Objective::unpenalised(problem), None)?.value
+    };
+    Ok(mean * problem.targets.total)
 }

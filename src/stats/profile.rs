@@ -1,66 +1,78 @@
 //! Profile intervals: the values of a coefficient that the likelihood-ratio test would not reject.
 
-use rayon::prelude::*;
-
-use crate::fit::{Objective, Solution, Solver};
 use crate::kernel::{Cholesky, add_scaled, dot};
-use crate::message::{Error, ErrorKind, Result};
+use crate::solve::{Objective, Solution, Solver};
 
-/// The lower and upper limit of each combination of the parameters, `quantile` standard errors' worth from the optimum.
-pub(crate) fn profile_intervals(
-    objective: &Objective,
-    optimum: &Solution,
-    information: &Cholesky,
-    combinations: &[Vec<f64>],
-    quantile: f64,
-) -> Result<Vec<[f64; 2]>> {
-    let limits = |combination: &Vec<f64>| {
-        let objective = Objective { fixed: Some(combination), ..objective.clone() };
-        Ok([
-            limit(&objective, optimum, information, combination, -quantile)?,
-            limit(&objective, optimum, information, combination, quantile)?,
-        ])
-    };
-    combinations.par_iter().map(limits).collect()
+/// How closely a limit is found: in the root of the rise in deviance or, where that is a wall, as a share of the way out.
+const TOLERANCE: f64 = 1e-6;
+/// The most that the distance from the estimate grows from one fit to the next.
+const GROWTH: f64 = 4.0;
+const MOST_FITS: usize = 100;
+/// A fit can fail from a start that is far from its optimum, and is then tried again from nearer.
+const MOST_FAILURES: usize = 4;
+
+pub(crate) struct Profile<'a> {
+    pub objective: &'a Objective<'a>,
+    pub optimum: &'a Solution,
+    pub information: &'a Cholesky,
 }
 
-/// Finds where the signed root of the rise in deviance is `wanted`. That root is nearly straight, so secants are quick.
-fn limit(
-    objective: &Objective,
-    optimum: &Solution,
-    information: &Cholesky,
-    combination: &[f64],
-    wanted: f64,
-) -> Result<f64> {
-    let total = objective.problem.targets.total;
-    // How the parameters follow the combination near the optimum, for each standard error that it moves.
-    let mut follow = combination.to_vec();
-    information.solve(&mut follow);
-    let error = (dot(combination, &follow) / total).sqrt();
-    follow.iter_mut().for_each(|change| *change *= wanted.signum() / (total * error));
+/// The best fit with the combination held at a `distance` from its estimate.
+struct Held {
+    distance: f64,
+    solution: Solution,
+}
 
-    let solver = Solver { tolerance: (1e-9 / total).clamp(1e-15, 1e-11), most_steps: 1000, ..Solver::new(objective) };
-    let (mut last, mut last_distance, mut last_root) = (optimum.clone(), 0.0, 0.0);
-    let (mut inside, mut outside, mut distance) = (0.0, f64::INFINITY, wanted.abs());
-    for _ in 0..100 {
-        let mut start = last.clone();
-        add_scaled(&mut start.parameters, distance - last_distance, &follow);
-        let solved = solver.minimise(objective, start)?;
-        let root = (2.0 * total * (solved.value - optimum.value)).max(0.0).sqrt();
-        *if root < wanted.abs() { &mut inside } else { &mut outside } = distance;
-        let secant = distance + (wanted.abs() - root) * (distance - last_distance) / (root - last_root);
-        let next = if (inside..=outside).contains(&secant) {
-            secant.min(4.0 * distance)
-        } else {
-            (2.0 * distance).min((inside + outside) / 2.0)
-        };
-        if (next - distance).abs() < 1e-5 * distance {
-            return Ok(dot(combination, &optimum.parameters) + wanted.signum() * next * error);
+impl Profile<'_> {
+    /// The value of a combination of the parameters at which the signed root of the rise in deviance is `quantile`.
+    ///
+    /// That root is usually nearly straight, so secants are quick. Bisection takes over where they are not.
+    pub fn limit(&self, combination: &[f64], quantile: f64) -> Option<f64> {
+        let objective = Objective { fixed: Some(combination), ..self.objective.clone() };
+        let (total, wanted) = (objective.problem.targets.total, quantile.abs());
+        // How the parameters follow the combination, for each standard error that it moves.
+        let mut tangent = combination.to_vec();
+        self.information.solve(&mut tangent);
+        let std_error = (dot(combination, &tangent) / total).sqrt();
+        tangent.iter_mut().for_each(|change| *change *= quantile.signum() / (total * std_error));
+        let value =
+            |distance: f64| dot(combination, &self.optimum.parameters) + quantile.signum() * distance * std_error;
+
+        let mut inside = Held { distance: 0.0, solution: self.optimum.clone() };
+        let (mut outside, mut last) = (f64::INFINITY, (0.0, 0.0));
+        let (mut distance, mut failures) = (wanted, 0);
+        for _ in 0..MOST_FITS {
+            let mut start = inside.solution.clone();
+            add_scaled(&mut start.parameters, distance - inside.distance, &tangent);
+            let Ok(solution) = Solver::default().minimise(&objective, start) else {
+                failures += 1;
+                distance = inside.distance + (distance - inside.distance) / 10.0;
+                if failures > MOST_FAILURES { return None } else { continue }
+            };
+            let root = (2.0 * total * (solution.value - self.optimum.value)).max(0.0).sqrt();
+            let secant = distance + (wanted - root) * (distance - last.0) / (root - last.1);
+            if (root - wanted).abs() < TOLERANCE {
+                return Some(value(distance));
+            }
+            let is_closing = (root - wanted).abs() < (last.1 - wanted).abs() / 2.0;
+            last = (distance, root);
+
+            let changes = solution.parameters.iter().zip(&inside.solution.parameters);
+            tangent = changes.map(|(new, old)| (new - old) / (distance - inside.distance)).collect();
+            if root < wanted {
+                inside = Held { distance, solution };
+            } else {
+                outside = distance;
+            }
+            if outside - inside.distance < TOLERANCE * inside.distance {
+                return Some(value(inside.distance));
+            }
+            distance = if is_closing && secant > inside.distance && secant < outside {
+                secant.min(GROWTH * distance)
+            } else {
+                ((inside.distance + outside) / 2.0).min(GROWTH * distance)
+            };
         }
-        let change =
-            solved.parameters.iter().zip(&last.parameters).map(|(new, old)| (new - old) / (distance - last_distance));
-        follow = change.collect();
-        (last, last_distance, last_root, distance) = (solved, distance, root, next);
+        None
     }
-    Err(Error::new(ErrorKind::NotConverged, "a profile interval has no end that could be found", "use --interval wald"))
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::fit::{Problem, quadratic_forms};
 use crate::kernel::Cholesky;
+use crate::solve::{Problem, quadratic_forms};
 
 /// One row's diagnostics, as in R. A row that counts several times has those of one of its copies.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

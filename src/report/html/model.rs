@@ -101,7 +101,7 @@ fn odds_ratios(model: &Model, spreads: &Spreads) -> Option<Figure> {
 
     let whose = match model.classes() {
         [_, positive] => format!("`{positive}`"),
-        classes => format!("a class against `{}`", classes[0]),
+        _ => format!("a class against `{}`", model.reference_class()),
     };
     let mut reading = format!(
         "What the odds of {whose} are multiplied by for a level against its reference, for one more unit, or for the \

@@ -29,11 +29,11 @@ impl Diagonal {
 
     pub fn solve(&self, vector: &mut [f64], is_free: impl Fn(usize) -> bool) {
         let Some((intercept, weights)) = vector.split_last_mut() else { return };
-        let mut pulls = Vec::with_capacity(self.partitions.len());
+        let mut imbalances = Vec::with_capacity(self.partitions.len());
         for (run, ridge) in &self.partitions {
-            let pull = (sum(&weights[run.clone()]) - *intercept) / run.len() as f64;
-            weights[run.clone()].iter_mut().for_each(|value| *value -= pull);
-            pulls.push(pull / ridge);
+            let imbalance = (sum(&weights[run.clone()]) - *intercept) / run.len() as f64;
+            weights[run.clone()].iter_mut().for_each(|value| *value -= imbalance);
+            imbalances.push(imbalance / ridge);
         }
         let mut shift = 0.0;
         for (input, (value, [mean, inverse])) in weights.iter_mut().zip(&self.inputs).enumerate() {
@@ -41,8 +41,8 @@ impl Diagonal {
             shift += mean * *value;
         }
         *intercept = *intercept / self.total - shift;
-        for ((run, _), pull) in self.partitions.iter().zip(pulls) {
-            let excess = sum(&weights[run.clone()]) / run.len() as f64 - pull;
+        for ((run, _), imbalance) in self.partitions.iter().zip(imbalances) {
+            let excess = sum(&weights[run.clone()]) / run.len() as f64 - imbalance;
             weights[run.clone()].iter_mut().for_each(|value| *value -= excess);
             *intercept += excess;
         }

@@ -52,7 +52,7 @@ fn runs(rows: usize, width: usize) -> impl Iterator<Item = (usize, usize)> {
 }
 
 /// Some rows of a design and their targets as `f32` tensors.
-pub(super) fn upload(
+pub(crate) fn upload(
     design: &Design,
     targets: &kernel::Targets<f64>,
     rows: &[u32],
@@ -194,7 +194,7 @@ impl Survey {
                 median: mean,
                 mean,
                 deviation: (squares[at] - shifts[at] * shifts[at]).sqrt(),
-                constant: squares[at] == 0.0,
+                constant: squares[at].sqrt() <= Moments::ROUNDING * mean.abs(),
             }
         };
         Ok(Self { moments: (0..width).map(moments).collect(), parts, rows, counts })
@@ -204,6 +204,10 @@ impl Survey {
     pub fn standardise(self, mut columns: Vec<Column>) -> Result<(Shards, Problem)> {
         let (width, classes) = (columns.len(), self.counts.len());
         let size = (100 * (width + 1) * classes).max(20_000).min(PART_CELLS / width).max(2 * width);
+        // A column that varies only by rounding is made exactly constant.
+        for (column, moments) in columns.iter_mut().zip(&self.moments) {
+            column.scale *= f64::from(!moments.constant);
+        }
         let (centres, scales): (Vec<f64>, Vec<f64>) =
             columns.iter().map(|column| (column.centre, column.scale)).unzip();
         let (mut parts, mut values, mut sampled_labels, mut weights) =
@@ -214,7 +218,7 @@ impl Survey {
                 fetch(scaled.clone().square().sum_dim(1))?.iter().map(|&size| 1.0 + size as f32).collect();
             let found: Vec<i64> = labels.clone().try_into_vec_as().map_err(Error::device)?;
             let rarity: Vec<f64> = found.iter().map(|&class| self.counts[class as usize].recip()).collect();
-            let (kept, factors) = kernel::thin(
+            let (kept, factors) = kernel::subsample(
                 &rarity,
                 &sizes,
                 if self.rows <= size { 1e-300 } else { (classes * (width + 1)) as f64 / size as f64 },

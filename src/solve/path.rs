@@ -7,6 +7,9 @@ use crate::data::Folds;
 use crate::kernel::Inputs;
 use crate::message::Result;
 
+/// A fold only ranks the values of C, so its fits stop at this Newton decrement.
+const IN_A_FOLD: f64 = 1e-5;
+
 /// A problem, and how its elastic net weighs each input.
 pub(crate) struct Path<'a> {
     pub problem: &'a Problem,
@@ -33,15 +36,15 @@ impl Path<'_> {
         let (least, spread) = if most > 0.0 { (least, (most / least).log10().floor().min(12.0)) } else { (1.0, 0.0) };
         let (first, span, points): (f64, f64, i32) = if self.l1_ratio > 0.0 {
             let alone = problem.select(&[]);
-            let intercepts = Solver::new(&Objective::unpenalised(&alone))
-                .minimise(&Objective::unpenalised(&alone), alone.null_parameters(&alone.class_shares()).into())?;
+            let intercepts = Solver::default()
+                .minimise(&Objective::unpenalised(&alone), alone.null_parameters(&alone.priors()).into())?;
             let (_, gradient) = problem
                 .cost(&[vec![0.0; problem.design.width() * problem.outputs()], intercepts.parameters].concat())?;
-            let pulls = gradient
+            let kkt_ratios = gradient
                 .chunks_exact(problem.outputs())
                 .zip(self.factors)
-                .flat_map(|(slopes, factor)| slopes.iter().map(move |slope| slope.abs() / factor));
-            let first = self.l1_ratio / (pulls.fold(1e-12, f64::max) * problem.targets.total);
+                .flat_map(|(gradients, factor)| gradients.iter().map(move |gradient| gradient.abs() / factor));
+            let first = self.l1_ratio / (kkt_ratios.fold(1e-12, f64::max) * problem.targets.total);
             (
                 first * (1.0 - 1e-9),
                 if problem.design.width() > problem.rows() { 1e2 } else { 1e4 } * 10_f64.powf(spread),
@@ -56,9 +59,9 @@ impl Path<'_> {
         Ok((0..points).map(|at| first * span.powf(f64::from(at) / f64::from(points - 1))).collect())
     }
 
-    /// Calls `visit` with the solution at each C in turn. A `tolerance` of 0 asks for the usual exactness.
-    pub fn walk(&self, grid: &[f64], tolerance: f64, mut visit: impl FnMut(&Objective, &Solution)) -> Result<()> {
-        let mut solution = Solution::from(self.problem.null_parameters(&self.problem.class_shares()));
+    /// Calls `visit` with the solution at each C in turn.
+    pub fn walk(&self, grid: &[f64], solver: &Solver, mut visit: impl FnMut(&Objective, &Solution)) -> Result<()> {
+        let mut solution = Solution::from(self.problem.null_parameters(&self.problem.priors()));
         let mut curvature_at = f64::NAN;
         for &c in grid {
             // A curvature that holds a far stronger penalty would make any point look like the optimum.
@@ -69,12 +72,7 @@ impl Path<'_> {
                 self.problem,
                 Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio),
             );
-            let solver = Solver::new(&objective);
-            solution = exact::from_start(
-                &Solver { tolerance: solver.tolerance.max(tolerance), ..solver },
-                &objective,
-                Solution { steps: 0, ..solution },
-            )?;
+            solution = exact::from_start(solver, &objective, Solution { steps: 0, ..solution })?;
             visit(&objective, &solution);
         }
         Ok(())
@@ -104,10 +102,14 @@ impl Path<'_> {
                 problem.link(),
             );
             let mut losses = Vec::new();
-            Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(grid, 1e-5, |_, solution| {
-                losses.push(loss_of_used(&held_out, &solution.parameters));
-                tick();
-            })?;
+            Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(
+                grid,
+                &Solver { rough: Some(IN_A_FOLD), ..Solver::default() },
+                |_, solution| {
+                    losses.push(loss_of_used(&held_out, &solution.parameters));
+                    tick();
+                },
+            )?;
             Ok((held_out.targets.total, losses))
         };
         let folds: Vec<(f64, Vec<f64>)> = folds.used.par_iter().with_max_len(1).map(of_fold).collect::<Result<_>>()?;
@@ -125,11 +127,13 @@ impl Path<'_> {
 
 /// The loss, reading only the dense columns that have a weight.
 fn loss_of_used(problem: &Problem, parameters: &[f64]) -> f64 {
-    let (rows, dense) = (parameters.chunks_exact(problem.outputs()).enumerate(), problem.design.columns.len());
-    let (used, weights): (Vec<usize>, Vec<&[f64]>) =
-        rows.filter(|(input, weights)| *input >= dense || weights.iter().any(|&weight| weight != 0.0)).unzip();
     if problem.design.sparse.is_some() || problem.design.rows() == 0 {
         return problem.loss(parameters);
     }
-    problem.select(&used[..used.len() - 1]).loss(&weights.concat())
+    let (weights, intercepts) = parameters.split_at(parameters.len() - problem.outputs());
+    let inputs = weights.chunks_exact(problem.outputs()).enumerate();
+    let (used, mut rows): (Vec<usize>, Vec<&[f64]>) =
+        inputs.filter(|(_, row)| row.iter().any(|&weight| weight != 0.0)).unzip();
+    rows.push(intercepts);
+    problem.select(&used).loss(&rows.concat())
 }

@@ -8,9 +8,8 @@ use burn::prelude::*;
 use burn::tensor::DType;
 use faer::Mat;
 
-use crate::kernel::{
-    self, Activation, Design, Inputs, Link, Output, Real, Shape, Targets, dependent_columns, vectorised,
-};
+use super::basis::Substitution;
+use crate::kernel::{self, Activation, Design, Inputs, Link, Output, Real, Shape, Targets, vectorised};
 use crate::message::Result;
 use crate::nn::fused;
 
@@ -19,11 +18,10 @@ pub(crate) struct Problem {
     pub design: Design,
     pub targets: Targets<f64>,
     pub shape: Shape,
-    row_sizes: Arc<OnceLock<Vec<f32>>>,
+    /// How the inputs differ from the terms that they stand for.
+    pub substitutions: Arc<[Substitution]>,
+    pub(super) leverage_bounds: Arc<OnceLock<Vec<f32>>>,
 }
-
-/// A term whose sum of squares the earlier terms explain up to this share is aliased.
-pub(super) const ALIASED: f64 = 1e-11;
 
 impl Problem {
     pub fn new(design: Design, targets: Targets<f64>, classes: usize, link: Link) -> Self {
@@ -31,7 +29,8 @@ impl Problem {
             shape: Shape::classifier(design.width(), &[], classes, link),
             design,
             targets,
-            row_sizes: Arc::default(),
+            substitutions: Arc::default(),
+            leverage_bounds: Arc::default(),
         }
     }
 
@@ -56,7 +55,14 @@ impl Problem {
         if inputs.len() == self.design.width() {
             return self.clone();
         }
-        Self::new(self.design.select(inputs), self.targets.clone(), self.classes(), self.link())
+        self.with_design(self.design.select(inputs))
+    }
+
+    pub(super) fn with_design(&self, design: Design) -> Self {
+        Self {
+            substitutions: self.substitutions.clone(),
+            ..Self::new(design, self.targets.clone(), self.classes(), self.link())
+        }
     }
 
     /// The same rows under other weights.
@@ -65,30 +71,31 @@ impl Problem {
     }
 
     /// Each row's part of the total weight.
-    pub fn shares(&self) -> Vec<f64> {
+    pub fn relative_weights(&self) -> Vec<f64> {
         (0..self.rows()).map(|row| self.targets.weight(row) / self.targets.total).collect()
     }
 
-    pub fn class_shares(&self) -> Vec<f64> {
+    pub fn priors(&self) -> Vec<f64> {
         self.targets.class_totals(self.rows(), self.classes()).iter().map(|total| total / self.targets.total).collect()
     }
 
-    /// The intercepts that give each class its share.
-    pub fn null_intercepts(&self, shares: &[f64]) -> Vec<f64> {
+    /// The intercepts that give each class its prior.
+    pub fn null_intercepts(&self, priors: &[f64]) -> Vec<f64> {
         if self.outputs() == 1 {
-            let offset = self.targets.offsets.as_ref().map_or(0.0, |offsets| kernel::dot(offsets, &self.shares()));
+            let offset =
+                self.targets.offsets.as_ref().map_or(0.0, |offsets| kernel::dot(offsets, &self.relative_weights()));
             let score =
-                if self.link() == Link::Logit { shares[1].ln() - shares[0].ln() } else { self.link().score(shares[1]) };
+                if self.link() == Link::Logit { priors[1].ln() - priors[0].ln() } else { self.link().score(priors[1]) };
             return vec![score.clamp(-700.0, 700.0) - offset];
         }
-        let logs: Vec<f64> = shares.iter().map(|share| share.max(1e-300).ln()).collect();
+        let logs: Vec<f64> = priors.iter().map(|prior| prior.max(1e-300).ln()).collect();
         let mean = logs.iter().sum::<f64>() / logs.len() as f64;
         logs.iter().map(|log| log - mean).collect()
     }
 
-    /// Zero weights, and the intercepts that give each class its share.
-    pub fn null_parameters(&self, shares: &[f64]) -> Vec<f64> {
-        [vec![0.0; self.design.width() * self.outputs()], self.null_intercepts(shares)].concat()
+    /// Zero weights, and the intercepts that give each class its prior.
+    pub fn null_parameters(&self, priors: &[f64]) -> Vec<f64> {
+        [vec![0.0; self.design.width() * self.outputs()], self.null_intercepts(priors)].concat()
     }
 
     /// The mean cross-entropy and its gradient, by `backward()` on the fused node.
@@ -108,6 +115,11 @@ impl Problem {
     pub fn pass_work(&self) -> f64 {
         (self.rows() * (self.design.work(self.outputs()) + 100 * self.outputs()) + 300 * self.shape.parameters()) as f64
             + 3e5
+    }
+
+    /// Whether a pass costs next to nothing: about a millisecond.
+    pub fn is_small(&self) -> bool {
+        self.pass_work() < 2e7
     }
 
     /// One output's score on every row, offset included.
@@ -143,8 +155,8 @@ impl Problem {
     pub fn row_information(&self, parameters: &[f64]) -> Vec<f64> {
         self.scores(parameters)
             .iter()
-            .zip(self.shares())
-            .map(|(&z, share)| share * self.link().at(z).information())
+            .zip(self.relative_weights())
+            .map(|(&z, weight)| weight * self.link().at(z).information())
             .collect()
     }
 
@@ -161,18 +173,18 @@ impl Problem {
         (0..classes).map(of_class).collect()
     }
 
-    /// See [`Design::row_sizes`].
-    pub fn row_sizes(&self) -> &[f32] {
+    /// See [`Design::leverage_bounds`].
+    pub fn leverage_bounds(&self) -> &[f32] {
         // Not computed inside `get_or_init`: while it waits, this thread may take up a job that asks again.
-        self.row_sizes.get().unwrap_or_else(|| {
-            let sizes = self.design.row_sizes();
-            self.row_sizes.get_or_init(|| sizes)
+        self.leverage_bounds.get().unwrap_or_else(|| {
+            let sizes = self.design.leverage_bounds();
+            self.leverage_bounds.get_or_init(|| sizes)
         })
     }
 
     /// The sum of the rows' weights times their sizes: how much they matter to a Gram matrix.
     pub fn importance(&self, weights: &[f64]) -> f64 {
-        kernel::importance(weights, self.row_sizes())
+        kernel::importance(weights, self.leverage_bounds())
     }
 
     /// `Xᵀ diag(weights) X`, from a sample if `threshold` is above 0. Rows that matter more than it are all kept.
@@ -180,19 +192,20 @@ impl Problem {
         if threshold == 0.0 {
             return self.design.gram(weights);
         }
-        let (rows, factors) = kernel::thin(weights, self.row_sizes(), threshold);
+        let (rows, factors) = kernel::subsample(weights, self.leverage_bounds(), threshold);
         self.design
             .pick(&rows)
             .gram(&rows.iter().zip(factors).map(|(&row, factor)| weights[row as usize] * factor).collect::<Vec<_>>())
     }
 
     /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.
-    pub fn sample(&self, size: usize, class_shares: &[f64]) -> Self {
-        let rarity: Vec<f64> = class_shares.iter().map(|share| (share * self.targets.total).recip()).collect();
+    pub fn sample(&self, size: usize, priors: &[f64]) -> Self {
+        let rarity: Vec<f64> = priors.iter().map(|prior| (prior * self.targets.total).recip()).collect();
         let balanced: Vec<f64> = (0..self.rows())
             .map(|row| self.targets.parts(row).map(|(class, weight)| weight * rarity[class]).sum())
             .collect();
-        let (rows, factors) = kernel::thin(&balanced, self.row_sizes(), self.importance(&balanced) / size as f64);
+        let (rows, factors) =
+            kernel::subsample(&balanced, self.leverage_bounds(), self.importance(&balanced) / size as f64);
         let weights =
             rows.iter().zip(factors).map(|(&row, factor)| self.targets.weight(row as usize) * factor).collect();
         Self::new(
@@ -208,16 +221,5 @@ impl Problem {
         let mut order: Vec<usize> = (0..=self.design.width()).collect();
         order.sort_by_key(|&input| self.design.terms.get(input));
         order
-    }
-
-    /// The inputs that are neither constant nor a linear combination of earlier terms.
-    pub fn independent_inputs(&self) -> Vec<usize> {
-        let (shares, order, size) = (self.shares(), self.term_order(), 50 * (self.design.width() + 20));
-        // Terms that a sample tells apart with ease are independent in the whole.
-        let is_clear = self.rows() > 4 * size
-            && dependent_columns(&self.gram(&shares, self.importance(&shares) / size as f64), &order, 1e-8).is_empty();
-        let aliased =
-            if is_clear { Vec::new() } else { dependent_columns(&self.design.gram(&shares), &order, ALIASED) };
-        (0..self.design.width()).filter(|input| !aliased.contains(input)).collect()
     }
 }

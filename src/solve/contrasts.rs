@@ -2,23 +2,23 @@
 
 use faer::{Mat, Side};
 
-use crate::kernel::{add_scaled, dot, map_each, sum, vectorised};
+use crate::kernel::{add_scaled, centre, dot, map_each, sum, vectorised};
 
 /// The combinations of an input's weights that each get a block.
 #[derive(Clone)]
-pub(super) enum Basis {
+pub(super) enum ClassBasis {
     Outputs,
     /// The outputs, less their mean. A gradient has no such mean, and a step should have none.
     CentredOutputs,
     Contrasts(Vec<Vec<f64>>),
 }
 
-impl Basis {
-    pub fn along(&self, at: usize, row: &[f64]) -> f64 {
+impl ClassBasis {
+    pub fn along(&self, index: usize, row: &[f64]) -> f64 {
         if let Self::Contrasts(contrasts) = self {
-            row.iter().zip(&contrasts[at]).map(|(a, b)| a * b).sum()
+            row.iter().zip(&contrasts[index]).map(|(a, b)| a * b).sum()
         } else {
-            row[at]
+            row[index]
         }
     }
 
@@ -33,17 +33,16 @@ impl Basis {
         }
         row.iter_mut().zip(amounts).for_each(|(value, amount)| *value = amount);
         if let Self::CentredOutputs = self {
-            let mean = sum(row) / row.len() as f64;
-            row.iter_mut().for_each(|value| *value -= mean);
+            centre(row);
         }
     }
 }
 
 /// The eigenvectors of the mean of `diag(p) - p pᵀ`, but for the one that moves all classes together and changes nothing.
-pub(super) fn contrasts(p: &[Vec<f64>], shares: &[f64]) -> Option<Vec<Vec<f64>>> {
+pub(super) fn contrasts(p: &[Vec<f64>], weights: &[f64]) -> Option<Vec<Vec<f64>>> {
     let classes = p.len();
-    let together = map_each(classes, 4 * classes * shares.len(), |k| {
-        let weighted: Vec<f64> = p[k].iter().zip(shares).map(|(p, share)| p * share).collect();
+    let together = map_each(classes, 4 * classes * weights.len(), |k| {
+        let weighted: Vec<f64> = p[k].iter().zip(weights).map(|(p, weight)| p * weight).collect();
         (0..=k).map(|l| if l == k { sum(&weighted) } else { 0.0 } - dot(&weighted, &p[l])).collect::<Vec<f64>>()
     });
     // Adding the same number everywhere gives that last eigenvector the largest eigenvalue.
@@ -53,13 +52,13 @@ pub(super) fn contrasts(p: &[Vec<f64>], shares: &[f64]) -> Option<Vec<Vec<f64>>>
 }
 
 /// Each row's curvature along one contrast: the contrast's variance under the row's probabilities.
-pub(super) fn variances(contrast: &[f64], p: &[Vec<f64>], shares: &[f64]) -> Vec<f64> {
-    let (mut means, mut variances) = (vec![0.0; shares.len()], vec![0.0; shares.len()]);
+pub(super) fn variances(contrast: &[f64], p: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
+    let (mut means, mut variances) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
     contrast.iter().zip(p).for_each(|(&along, p)| add_scaled(&mut means, along, p));
     vectorised! {
         for (along, p) in contrast.iter().zip(p) {
-            for (((variance, p), mean), share) in variances.iter_mut().zip(p).zip(&means).zip(shares) {
-                *variance += share * p * (along - mean) * (along - mean);
+            for (((variance, p), mean), weight) in variances.iter_mut().zip(p).zip(&means).zip(weights) {
+                *variance += weight * p * (along - mean) * (along - mean);
             }
         }
     }

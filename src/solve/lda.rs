@@ -5,13 +5,13 @@
 use faer::Mat;
 
 use super::Problem;
-use super::problem::ALIASED;
-use crate::kernel::{Cholesky, Link, Output, Shape, Targets, dependent_columns, dot};
-use crate::message::{Error, Result};
+use crate::kernel::{self, Cholesky, Elimination, Link, Output, Shape, Targets, add_scaled, dot};
+use crate::message::{Error, Result, Setting, sentence};
+
+/// A combination of terms has no spread within the classes when that is under this share of its sum of squares.
+const FLAT: f64 = 1e-10;
 
 pub(crate) struct Discriminant {
-    /// The inputs that have weights. The rest are constant or collinear within the classes.
-    pub inputs: Vec<usize>,
     pub parameters: Vec<f64>,
     counts: Vec<f64>,
     means: Vec<Vec<f64>>,
@@ -21,8 +21,8 @@ pub(crate) struct Discriminant {
 }
 
 impl Discriminant {
-    /// `flat` explains a term that differs between the classes but never within one.
-    pub fn fit(problem: &Problem, flat: impl Fn(usize) -> Error) -> Result<Self> {
+    /// The inputs must be independent. `separated` explains terms that differ between the classes but never within one.
+    pub fn fit(problem: &Problem, separated: impl Fn(&[usize]) -> Error) -> Result<Self> {
         let (width, classes, total) = (problem.design.width(), problem.classes(), problem.targets.total);
         let freedom = total - classes as f64;
         if freedom <= 0.0 {
@@ -31,32 +31,32 @@ impl Discriminant {
                 "add rows, or scale up weights that are meant to count rows",
             ));
         }
-        let (shares, all_means) = class_means(problem)?;
-        let mut scatter = problem.design.gram(&problem.shares());
-        let variances: Vec<f64> = (0..width).map(|at| scatter[(at, at)] - scatter[(at, width)].powi(2)).collect();
-        let squares: Vec<f64> = (0..width).map(|at| scatter[(at, at)]).collect();
-        for (share, means) in shares.iter().zip(&all_means) {
-            (0..width).for_each(|j| {
-                crate::kernel::add_scaled(&mut scatter.col_as_slice_mut(j)[..width], -share * means[j], means)
-            });
+        let distinct_rows: usize = (0..problem.rows()).map(|row| problem.targets.parts(row).count()).sum();
+        if width + classes > distinct_rows {
+            return Err(Error::data(
+                format!(
+                    "{distinct_rows} rows in {classes} classes support at most {} terms in Fisher's discriminant, and there are more",
+                    distinct_rows.saturating_sub(classes)
+                ),
+                sentence!["use fewer columns, or ", Setting::ModelNetwork, ", whose penalty copes with any number"],
+            ));
         }
-        let varies_within = |input: &usize| scatter[(*input, *input)] > ALIASED * squares[*input];
-        if let Some(input) =
-            (0..width).find(|input| !varies_within(input) && variances[*input] > 1e3 * ALIASED * squares[*input])
-        {
-            return Err(flat(problem.design.terms[input]));
-        }
-        let mut inputs: Vec<usize> = problem.term_order().into_iter().skip(1).filter(varies_within).collect();
-        let collinear = dependent_columns(&scatter, &inputs, 100.0 * ALIASED);
-        inputs.retain(|input| !collinear.contains(input));
-        inputs.sort_unstable();
 
-        let pooled =
-            Mat::from_fn(inputs.len(), inputs.len(), |i, j| scatter[(inputs[i], inputs[j])] * (total / freedom));
-        let within = Cholesky::damped(&pooled)
+        let (priors, means) = class_means(problem)?;
+        let mut scatter = problem.design.gram(&problem.relative_weights());
+        let squares: Vec<f64> = (0..width).map(|input| scatter[(input, input)]).collect();
+        scatter.truncate(width, width);
+        for (prior, means) in priors.iter().zip(&means) {
+            (0..width).for_each(|j| add_scaled(scatter.col_as_slice_mut(j), -prior * means[j], means));
+        }
+        if let Some(inputs) = flat_combination(&scatter, &squares) {
+            let mut terms: Vec<usize> = inputs.into_iter().map(|input| problem.design.terms[input]).collect();
+            terms.sort_unstable();
+            return Err(separated(&terms));
+        }
+        let within = Cholesky::new(scatter * (total / freedom))
             .ok_or_else(|| Error::data("the covariance within the classes overflowed", "rescale the columns"))?;
-        let means: Vec<Vec<f64>> =
-            all_means.iter().map(|means| inputs.iter().map(|&input| means[input]).collect()).collect();
+
         let weights_of = |class: usize| {
             let mut weights: Vec<f64> = means[class].iter().zip(&means[0]).map(|(own, first)| own - first).collect();
             within.solve(&mut weights);
@@ -64,29 +64,21 @@ impl Discriminant {
         };
         let weights: Vec<Vec<f64>> = (0..classes).map(weights_of).collect();
         let intercept = |class: usize| {
-            (shares[class] / shares[0]).ln()
+            (priors[class] / priors[0]).ln()
                 - (dot(&weights[class], &means[class]) + dot(&weights[class], &means[0])) / 2.0
         };
-        let (units, size, weights_ref) = (classes - problem.outputs()..classes, inputs.len(), &weights);
-        let parameters = (0..size)
-            .flat_map(|at| units.clone().map(move |class| weights_ref[class][at]))
-            .chain(units.clone().map(intercept))
-            .collect();
-        Ok(Self {
-            inputs,
-            parameters,
-            counts: shares.iter().map(|share| share * total).collect(),
-            means,
-            weights,
-            within,
-        })
+        let units = classes - problem.outputs()..classes;
+        let mut parameters = Vec::with_capacity(problem.shape.parameters());
+        (0..width).for_each(|input| parameters.extend(units.clone().map(|class| weights[class][input])));
+        parameters.extend(units.map(intercept));
+        Ok(Self { parameters, counts: priors.iter().map(|prior| prior * total).collect(), means, weights, within })
     }
 
     /// The large-sample covariance under the normal model, by the delta method. `docs/mathematics.md` derives it.
     ///
     /// The order is class 1's weights and intercept, then class 2's, and so on.
     pub fn covariance(&self) -> Mat<f64> {
-        let (size, classes, inverse) = (self.inputs.len(), self.counts.len(), self.within.inverse());
+        let (size, classes, inverse) = (self.means[0].len(), self.counts.len(), self.within.inverse());
         let freedom = self.counts.iter().sum::<f64>() - classes as f64;
         let combined = |class: usize, sign: f64, scale: f64| -> Vec<f64> {
             self.means[class].iter().zip(&self.means[0]).map(|(own, first)| scale * (own + sign * first)).collect()
@@ -117,6 +109,22 @@ impl Discriminant {
     }
 }
 
+/// The inputs of the first combination that has no spread within the classes. `squares` are their sums of squares.
+fn flat_combination(scatter: &Mat<f64>, squares: &[f64]) -> Option<Vec<usize>> {
+    let mut elimination = Elimination::default();
+    for (input, &square) in squares.iter().enumerate() {
+        let products = &scatter.col_as_slice(input)[..input];
+        let row = elimination.row(products, scatter[(input, input)]);
+        if row.unexplained <= FLAT * square {
+            let multiples = elimination.solve(products);
+            let takes_part = |&other: &usize| multiples[other].powi(2) * squares[other] > 1e-6 * square;
+            return Some((0..input).filter(takes_part).chain([input]).collect());
+        }
+        elimination.push(row);
+    }
+    None
+}
+
 /// Each class's share of the weight, and its mean of every input.
 ///
 /// Where every probability is 0, the gradient of a sigmoid unit's cost is minus the sum of its own class's rows.
@@ -124,14 +132,14 @@ fn class_means(problem: &Problem) -> Result<(Vec<f64>, Vec<Vec<f64>>)> {
     let (width, classes) = (problem.design.width(), problem.classes());
     let mut sums = problem.clone();
     sums.shape = Shape::new(width, &[], classes, Output::Binary(Link::Logit));
-    if let crate::kernel::Labels::Shares(shares) = &problem.targets.labels {
+    if let kernel::Labels::Shares(shares) = &problem.targets.labels {
         let both: Vec<f64> = shares.iter().flat_map(|&share| [1.0 - share, share]).collect();
-        sums.targets = Targets { labels: crate::kernel::Labels::Shares(both.into()), ..problem.targets.clone() };
+        sums.targets = Targets { labels: kernel::Labels::Shares(both.into()), ..problem.targets.clone() };
     }
     let (_, gradient) = sums.cost(&[vec![0.0; width * classes], vec![-1000.0; classes]].concat())?;
-    let shares: Vec<f64> = gradient[width * classes..].iter().map(|slope| -slope).collect();
+    let priors: Vec<f64> = gradient[width * classes..].iter().map(|gradient| -gradient).collect();
     let means = (0..classes)
-        .map(|class| (0..width).map(|input| -gradient[input * classes + class] / shares[class]).collect())
+        .map(|class| (0..width).map(|input| -gradient[input * classes + class] / priors[class]).collect())
         .collect();
-    Ok((shares, means))
+    Ok((priors, means))
 }

@@ -15,7 +15,7 @@ pub(crate) fn importance(weights: &[f64], sizes: &[f32]) -> f64 {
 }
 
 /// Keeps each row with probability `weight × size / threshold`, and returns those rows with how many each stands for.
-pub(crate) fn thin(weights: &[f64], sizes: &[f32], threshold: f64) -> (Vec<u32>, Vec<f64>) {
+pub(crate) fn subsample(weights: &[f64], sizes: &[f32], threshold: f64) -> (Vec<u32>, Vec<f64>) {
     let scale = threshold.recip();
     let part = |rows: std::ops::Range<usize>| {
         let mut kept = Vec::new();

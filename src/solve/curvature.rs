@@ -1,0 +1,239 @@
+//! From a gradient to a step, and when to pay for better curvature.
+//!
+//! The solver starts with the best preconditioner that costs only a few passes, and L-BFGS makes up for what that lacks.
+//! When progress is slow it buys a better one. When that fails too it takes damped Newton steps, which must work.
+
+use super::hessian::{Hessian, Preconditioner};
+use super::lasso::subgradient;
+use super::lbfgs::{LbfgsHistory, Secant};
+use super::line_search::Step;
+use super::objective::{Objective, Point};
+use super::quadratic;
+use crate::kernel::{add_scaled, dot};
+use crate::message::{Error, ErrorKind, Result};
+
+/// What the first preconditioner may cost, in passes.
+const FIRST_COST: f64 = 6.0;
+/// The same where a diagonal would do badly: under L1, on dense columns, which are usually correlated, and on shards,
+/// whose passes cost far more than those over their sample.
+const FIRST_COST_WITHOUT_DIAGONAL: f64 = 90.0;
+/// An exact Hessian this cheap is found afresh at every step.
+const NEWTON_COST: f64 = 2.0;
+/// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
+const MOST_STALE_STEPS: f64 = 30.0;
+
+#[derive(Clone)]
+pub(crate) struct Curvature {
+    preconditioner: Preconditioner,
+    hessian: Hessian,
+    history: LbfgsHistory,
+    /// Steps taken with this kind of preconditioner.
+    steps: usize,
+    /// The Newton decrement of each step since the Hessian was found, as a share of the objective.
+    decrements: Vec<f64>,
+    /// Whether the Hessian is this objective's, rather than a neighbour's.
+    is_own: bool,
+    has_failed: bool,
+}
+
+/// From the cheapest to the best, each with its cost in passes.
+fn affordable(objective: &Objective) -> impl DoubleEndedIterator<Item = (Preconditioner, f64)> {
+    use Preconditioner::{Blocks, Diagonal, Exact, Sampled};
+    [Diagonal, Blocks, Sampled, Exact].into_iter().filter_map(|kind| Some((kind, kind.cost(objective)?)))
+}
+
+fn first_preconditioner(objective: &Objective) -> Preconditioner {
+    let cost = |kind: Preconditioner| kind.cost(objective).unwrap_or(f64::INFINITY);
+    if objective.firth || cost(Preconditioner::Exact) <= NEWTON_COST {
+        return Preconditioner::Newton;
+    }
+    let design = &objective.problem.design;
+    let has_slow_diagonal = objective.shards.is_some() || objective.strengths.has_lasso();
+    let budget = if has_slow_diagonal { FIRST_COST_WITHOUT_DIAGONAL } else { FIRST_COST };
+    let is_worthwhile = |&(kind, passes): &(Preconditioner, f64)| match kind {
+        Preconditioner::Diagonal => false,
+        Preconditioner::Exact => passes <= budget.min(1.5 * cost(Preconditioner::Sampled)),
+        _ => passes <= budget,
+    };
+    let is_dense = 2 * design.columns.len() > design.width();
+    let cheapest_matrix =
+        || affordable(objective).skip(1).find(|&(_, passes)| is_dense && passes <= FIRST_COST_WITHOUT_DIAGONAL);
+    affordable(objective)
+        .rfind(is_worthwhile)
+        .or_else(cheapest_matrix)
+        .map_or(Preconditioner::Diagonal, |(kind, _)| kind)
+}
+
+impl Curvature {
+    pub(super) fn new(objective: &Objective, point: &Point) -> Result<Self> {
+        let preconditioner = first_preconditioner(objective);
+        let hessian = hessian(preconditioner, objective, point)?;
+        let (history, decrements) = (LbfgsHistory::default(), Vec::new());
+        Ok(Self { preconditioner, hessian, history, steps: 0, decrements, is_own: true, has_failed: false })
+    }
+
+    /// For the next problem in a series, with the same parameters.
+    pub(super) fn reused(self) -> Self {
+        let (history, decrements) = (LbfgsHistory::default(), Vec::new());
+        Self { history, steps: 0, decrements, is_own: false, has_failed: false, ..self }
+    }
+
+    /// A sample's curvature at its solution, for the problem that it was drawn from.
+    pub(super) fn for_more_rows(self, sample: &Objective, parameters: &[f64]) -> Option<Self> {
+        let hessian = Hessian::new(self.preconditioner.min(Preconditioner::Exact), sample, parameters, &[])?;
+        Some(Self { hessian, preconditioner: self.preconditioner.min(Preconditioner::Sampled), ..self })
+    }
+
+    /// Whether the Hessian is the exact one at the current point.
+    pub(super) fn is_newton(&self) -> bool {
+        self.preconditioner == Preconditioner::Newton && self.is_own
+    }
+
+    pub(super) fn direction(&self, objective: &Objective, point: &Point, tolerance: f64) -> Step {
+        if let Hessian::Matrix(matrix) = &self.hessian {
+            return quadratic::proximal_step(
+                matrix,
+                point,
+                &objective.lasso(),
+                (!self.is_newton()).then_some(tolerance),
+            );
+        }
+        if objective.strengths.has_lasso() {
+            return self.orthant_direction(objective, point);
+        }
+        let constraint = objective.fixed.map(|fixed| {
+            let mut solved = fixed.to_vec();
+            self.hessian.solve(&mut solved, None);
+            (fixed, solved)
+        });
+        let project = |vector: &mut [f64]| {
+            if let Some((fixed, solved)) = &constraint {
+                add_scaled(vector, -dot(fixed, vector) / dot(fixed, solved), solved);
+            }
+        };
+        let mut direction: Vec<f64> = point.gradient.iter().map(|gradient| -gradient).collect();
+        self.history.solve(&mut direction, self.preconditioner < Preconditioner::Sampled, |vector| {
+            self.hessian.solve(vector, None);
+            project(vector);
+        });
+        // Once more, since near the optimum the first projection cancels nearly everything.
+        project(&mut direction);
+        Step { newton_decrement: -dot(&point.gradient, &direction), direction, stops_at_zero: 0 }
+    }
+
+    /// OWL-QN: the objective is smooth as long as no weight changes its sign, and a zero weight moves only downhill.
+    fn orthant_direction(&self, objective: &Objective, point: &Point) -> Step {
+        let gradient = subgradient(point, &objective.lasso());
+        let weights = objective.problem.shape.layers[0].weights().end;
+        let is_zero = |index: usize| index < weights && point.parameters[index] == 0.0;
+        let free: Vec<bool> = (0..gradient.len()).map(|index| !is_zero(index) || gradient[index] != 0.0).collect();
+        let mut direction: Vec<f64> = gradient.iter().map(|gradient| -gradient).collect();
+        self.history.restricted(&free).solve(&mut direction, true, |vector| self.hessian.solve(vector, Some(&free)));
+        for (index, change) in direction.iter_mut().enumerate() {
+            if is_zero(index) && *change * gradient[index] >= 0.0 {
+                *change = 0.0;
+            }
+        }
+        Step { newton_decrement: -dot(&gradient, &direction), direction, stops_at_zero: weights }
+    }
+
+    /// Learns from the step that led to `point`, and renews or replaces the Hessian where that pays.
+    pub(super) fn update(
+        &mut self,
+        objective: &Objective,
+        point: &Point,
+        secant: Secant,
+        decrement: f64,
+        tolerance: f64,
+    ) -> Result<()> {
+        match &mut self.hessian {
+            Hessian::Matrix(matrix) => quadratic::bfgs_update(matrix, &secant),
+            _ => self.history.push(secant),
+        }
+        self.steps += 1;
+        self.decrements.push(decrement);
+
+        // It pays once slow progress has cost a third as much, and the steps still to go would cost more.
+        let steps_left = self.steps_to(tolerance);
+        let pays = |steps: usize, cost: f64| steps as f64 >= cost / 3.0 && steps_left > cost + 5.0;
+        let cost = self.preconditioner.cost(objective).unwrap_or(f64::INFINITY);
+        let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner);
+        let age = self.decrements.len();
+        let distance: f64 = self.decrements.iter().map(|decrement| decrement.sqrt()).sum();
+        let is_stale =
+            !self.is_own || self.preconditioner == Preconditioner::Exact || (distance > 0.1 && 2 * age >= self.steps);
+
+        if self.preconditioner == Preconditioner::Exact
+            && self.steps as f64 > MOST_STALE_STEPS + 3.0 * cost
+            && objective.shards.is_none()
+        {
+            self.preconditioner = Preconditioner::Newton;
+        } else if let Some((kind, cost)) = better
+            && self.steps > 2
+            && pays(self.steps, cost)
+        {
+            (self.preconditioner, self.steps) = (kind, 0);
+        } else if self.preconditioner != Preconditioner::Newton && !(is_stale && pays(age, cost)) {
+            return Ok(());
+        }
+        // A whole Hessian at this point knows better than steps taken elsewhere. Firth's and a sample's are only
+        // stand-ins, so near the optimum the history is kept.
+        let is_stand_in = objective.shards.is_some() || (objective.firth && decrement < 1e-4);
+        if self.preconditioner >= Preconditioner::Sampled && !is_stand_in {
+            self.history.clear();
+        }
+        self.renew(objective, point)
+    }
+
+    /// How many more steps would reach `tolerance` at the rate of the later half of those so far.
+    fn steps_to(&self, tolerance: f64) -> f64 {
+        let (age, latest) = (self.decrements.len(), self.decrements[self.decrements.len() - 1]);
+        let rate =
+            if age < 2 { 0.01 } else { (latest / self.decrements[age / 2 - 1]).powf(1.0 / (age - age / 2) as f64) };
+        if rate < 1.0 { (tolerance / latest).ln() / rate.ln() } else { f64::INFINITY }
+    }
+
+    /// After a failure, forgets all that may be stale, and after a second goes over to Newton's steps. False if that
+    /// changes nothing.
+    pub(super) fn distrust(&mut self, objective: &Objective, point: &Point) -> Result<bool> {
+        let is_fresh = self.is_own && self.decrements.is_empty() && self.history.is_empty();
+        let has_newton = !self.is_newton() && Preconditioner::Newton.cost(objective).is_some();
+        if has_newton && (is_fresh || self.has_failed) {
+            self.preconditioner = Preconditioner::Newton;
+        } else if is_fresh {
+            return Ok(false);
+        }
+        (self.steps, self.has_failed) = (0, true);
+        self.history.clear();
+        self.renew(objective, point)?;
+        Ok(true)
+    }
+
+    fn renew(&mut self, objective: &Objective, point: &Point) -> Result<()> {
+        // The old one goes first, since both may be large.
+        self.hessian = Hessian::Matrix(faer::Mat::new());
+        self.hessian = hessian(self.preconditioner, objective, point)?;
+        self.is_own = true;
+        self.decrements.clear();
+        Ok(())
+    }
+}
+
+fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &Point) -> Result<Hessian> {
+    let damping = if preconditioner == Preconditioner::Newton { damping(objective, point) } else { Vec::new() };
+    Hessian::new(preconditioner, objective, &point.parameters, &damping).ok_or_else(|| {
+        let help = "look for extreme values or weights, and rescale them";
+        Error::new(ErrorKind::NotConverged, "the fit's curvature overflowed", help)
+    })
+}
+
+/// Levenberg's damping, which vanishes at the optimum. Where the objective is straight, it lets a parameter move by this
+/// many logits, or by this many times its size.
+fn damping(objective: &Objective, point: &Point) -> Vec<f64> {
+    const LOGITS: f64 = 100.0;
+    const GROWTH: f64 = 10.0;
+    let is_free = |index: usize| objective.fixed.is_none_or(|fixed| fixed[index] == 0.0);
+    let gradient = subgradient(point, &objective.lasso());
+    let of = |index: usize| gradient[index].abs() / (LOGITS + GROWTH * point.parameters[index].abs());
+    (0..gradient.len()).map(|index| if is_free(index) { of(index) } else { 0.0 }).collect()
+}

@@ -1,0 +1,239 @@
+//! The objective's second derivatives, from a cheap stand-in to the whole matrix.
+
+use faer::Mat;
+
+use super::contrasts::{ClassBasis, contrasts, variances};
+use super::diagonal::Diagonal;
+use super::objective::augmented;
+use super::{Objective, Problem};
+use crate::kernel::{Cholesky, centre, map_each, vectorised};
+
+/// The ways to stand for the Hessian, from the cheapest to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Preconditioner {
+    /// One number for each parameter, measured about the inputs' means.
+    Diagonal,
+    /// For a softmax: one matrix of inputs × inputs for each independent contrast of the classes, from samples.
+    Blocks,
+    /// The whole matrix, from a sample.
+    Sampled,
+    /// The whole matrix, kept for several steps.
+    Exact,
+    /// The whole matrix, damped, and found afresh at every step.
+    Newton,
+}
+
+/// Operations that fetching one cell of a sampled row costs.
+const FETCH: usize = 60;
+/// Contrasts cost the square of the number of classes, and with many classes gain little.
+const MOST_CONTRASTS: usize = 50;
+/// The numbers that a preconditioner's matrices may hold.
+const MOST_CELLS: usize = 25_000_000;
+
+impl Preconditioner {
+    /// How many rows it samples for its matrices in all, or `None` if that would save little.
+    fn sample_size(self, problem: &Problem) -> Option<usize> {
+        let (size, outputs) = (problem.design.width() + 1, problem.outputs());
+        let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
+        let (sampled, all) = match self {
+            Self::Blocks => (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
+            Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
+            Self::Diagonal | Self::Exact | Self::Newton => return None,
+        };
+        (2 * sampled < all).then_some(sampled)
+    }
+
+    /// What it costs, in passes over the rows. `None` where it does not apply or is too large.
+    pub fn cost(self, objective: &Objective) -> Option<f64> {
+        let problem = objective.problem;
+        let (rows, size, outputs) = (problem.rows(), problem.design.width() + 1, problem.outputs());
+        let (grams, factors, order) = match self {
+            Self::Diagonal => return Some(2.0 + outputs.min(20) as f64 / 2.0),
+            Self::Blocks if outputs == 1 || objective.strengths.has_lasso() => return None,
+            Self::Blocks => (outputs - 1, outputs - 1, size),
+            Self::Sampled if self.sample_size(problem).is_none() => return None,
+            Self::Sampled | Self::Exact | Self::Newton => (pairs(outputs).max(1), 1, size * outputs),
+        };
+        let summing = match self.sample_size(problem) {
+            Some(sampled) => {
+                (sampled * (problem.design.gram_work() + FETCH * size)) as f64 + (grams * rows) as f64 * 40.0
+            }
+            None => (grams * rows) as f64 * problem.design.gram_work() as f64,
+        };
+        let factoring = (factors * order) as f64 * order as f64 * (0.6 * order as f64 + 400.0);
+        (factors * order <= MOST_CELLS / order).then(|| 0.5 + (summing + factoring) / problem.pass_work())
+    }
+}
+
+fn pairs(classes: usize) -> usize {
+    classes * (classes - 1) / 2
+}
+
+/// Something that can stand for the inverse Hessian.
+#[derive(Clone)]
+pub(super) enum Hessian {
+    Factored {
+        factor: Cholesky,
+        outputs: usize,
+    },
+    /// Kept whole, for the L1 penalty's proximal steps.
+    Matrix(Mat<f64>),
+    /// One block for each combination of the outputs in `basis`.
+    Blocks {
+        basis: ClassBasis,
+        blocks: Vec<Block>,
+    },
+}
+
+#[derive(Clone)]
+pub(super) enum Block {
+    Dense(Cholesky),
+    Diagonal(Diagonal),
+}
+
+impl Hessian {
+    /// `damping` is added to the diagonal of a whole matrix. `None` if the numbers have overflowed.
+    pub fn new(kind: Preconditioner, objective: &Objective, parameters: &[f64], damping: &[f64]) -> Option<Self> {
+        let (problem, sample_size) = (objective.problem, kind.sample_size(objective.problem));
+        if kind < Preconditioner::Sampled {
+            return Self::blocks(kind, objective, parameters);
+        }
+        let augmented = if objective.firth { augmented(problem, parameters) } else { None };
+        let mut matrix = whole(augmented.as_ref().map_or(problem, |(rows, _)| rows), parameters, sample_size);
+        let (ridge, outputs) = (&objective.strengths.ridge, problem.outputs());
+        add_ridge(&mut matrix, ridge, outputs);
+        damping.iter().enumerate().for_each(|(index, damping)| matrix[(index, index)] += damping);
+        if objective.strengths.has_lasso() {
+            return Some(Self::Matrix(matrix));
+        }
+        Some(Self::Factored { factor: factorise(matrix, ridge, outputs)?, outputs })
+    }
+
+    fn blocks(kind: Preconditioner, objective: &Objective, parameters: &[f64]) -> Option<Self> {
+        let (problem, outputs) = (objective.problem, objective.problem.outputs());
+        let block = |curvatures: Vec<f64>| {
+            if kind == Preconditioner::Diagonal {
+                return Some(Block::Diagonal(Diagonal::new(objective, &curvatures)));
+            }
+            let for_each_block =
+                |sampled: usize| problem.importance(&curvatures) * (outputs - 1) as f64 / sampled as f64;
+            let mut matrix = problem.gram(&curvatures, kind.sample_size(problem).map_or(0.0, for_each_block));
+            add_ridge(&mut matrix, &objective.strengths.ridge, 1);
+            Cholesky::damped(&matrix).map(Block::Dense)
+        };
+        if outputs == 1 {
+            let blocks = vec![block(problem.row_curvatures(parameters))?];
+            return Some(Self::Blocks { basis: ClassBasis::Outputs, blocks });
+        }
+        let (probabilities, weights) = (problem.probabilities(parameters), problem.relative_weights());
+        let basis = match outputs {
+            _ if objective.strengths.has_lasso() => ClassBasis::Outputs,
+            ..=MOST_CONTRASTS => ClassBasis::Contrasts(contrasts(&probabilities, &weights)?),
+            _ => ClassBasis::CentredOutputs,
+        };
+        let curvatures = |index: usize| match &basis {
+            ClassBasis::Contrasts(contrasts) => variances(&contrasts[index], &probabilities, &weights),
+            _ => {
+                probabilities[index].iter().zip(&weights).map(|(p, weight)| weight * p * (1.0 - p).max(1e-16)).collect()
+            }
+        };
+        let count = outputs - usize::from(matches!(basis, ClassBasis::Contrasts(_)));
+        let blocks = map_each(count, 100 * problem.rows(), |index| block(curvatures(index)));
+        Some(Self::Blocks { blocks: blocks.into_iter().collect::<Option<_>>()?, basis })
+    }
+
+    /// Replaces `vector` by the inverse Hessian times it. Only a diagonal can leave out parameters that are not `free`.
+    pub fn solve(&self, vector: &mut [f64], free: Option<&[bool]>) {
+        match self {
+            Self::Factored { factor, outputs } => {
+                factor.solve(vector);
+                if *outputs > 1 {
+                    vector.chunks_exact_mut(*outputs).for_each(centre);
+                }
+            }
+            Self::Matrix(_) => unreachable!("a whole matrix is for proximal steps"),
+            Self::Blocks { basis, blocks } => solve_blocks(basis, blocks, vector, free),
+        }
+    }
+}
+
+fn solve_blocks(basis: &ClassBasis, blocks: &[Block], vector: &mut [f64], free: Option<&[bool]>) {
+    let outputs = blocks.len() + usize::from(matches!(basis, ClassBasis::Contrasts(_)));
+    let solve = |index: usize, part: &mut [f64]| match &blocks[index] {
+        Block::Dense(factor) => factor.solve(part),
+        Block::Diagonal(diagonal) => {
+            diagonal.solve(part, |input| free.is_none_or(|free| free[input * outputs + index]))
+        }
+    };
+    if outputs == 1 {
+        return solve(0, vector);
+    }
+    let size = vector.len() / outputs;
+    let work = size * if let Block::Dense(_) = blocks[0] { 16 * size } else { 200 };
+    let solved = map_each(blocks.len(), work, |index| {
+        let mut part: Vec<f64> = vector.chunks_exact(outputs).map(|row| basis.along(index, row)).collect();
+        solve(index, &mut part);
+        part
+    });
+    for (input, row) in vector.chunks_exact_mut(outputs).enumerate() {
+        basis.combine(solved.iter().map(|part| part[input]), row);
+    }
+}
+
+/// The factor of the unpenalised cost's Hessian. For a softmax, its inverse is right for every contrast of the classes.
+pub(super) fn observed_information(problem: &Problem, parameters: &[f64]) -> Option<Cholesky> {
+    factorise(whole(problem, parameters, None), &[], problem.outputs())
+}
+
+fn add_ridge(matrix: &mut Mat<f64>, ridge: &[f64], outputs: usize) {
+    (0..ridge.len() * outputs).for_each(|index| matrix[(index, index)] += ridge[index / outputs]);
+}
+
+/// Moving all of a softmax's classes together changes no cost, and a step is centred so that it changes no penalty. So
+/// the ridge loses its curvature along that move, and each input's best determined class is pinned to rule the move out.
+fn factorise(mut matrix: Mat<f64>, ridge: &[f64], classes: usize) -> Option<Cholesky> {
+    if classes > 1 {
+        for (input, first) in (0..matrix.nrows()).step_by(classes).enumerate() {
+            let mut block = matrix.as_mut().submatrix_mut(first, first, classes, classes);
+            let together = ridge.get(input).map_or(0.0, |ridge| ridge / classes as f64);
+            (0..classes * classes).for_each(|cell| block[(cell / classes, cell % classes)] -= together);
+            let pinned = (0..classes).max_by(|&a, &b| block[(a, a)].total_cmp(&block[(b, b)]))?;
+            block[(pinned, pinned)] *= 2.0;
+        }
+    }
+    Cholesky::new(matrix.clone()).or_else(|| Cholesky::damped(&matrix))
+}
+
+/// The cost's Hessian. A softmax's is the sum over pairs of classes of `(e_k - e_l)(e_k - e_l)ᵀ ⊗ Xᵀ diag(w p_k p_l) X`.
+fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> Mat<f64> {
+    let threshold = |curvatures: &[f64]| sample_size.map_or(0.0, |size| problem.importance(curvatures) / size as f64);
+    let (size, classes) = (problem.design.width() + 1, problem.outputs());
+    if classes == 1 {
+        let curvatures = problem.row_curvatures(parameters);
+        return problem.gram(&curvatures, threshold(&curvatures));
+    }
+    let (p, weights) = (problem.probabilities(parameters), problem.relative_weights());
+    let mut of_all_pairs = vec![0.0; weights.len()];
+    for p in &p {
+        for ((total, p), weight) in of_all_pairs.iter_mut().zip(p).zip(&weights) {
+            *total += weight * p * (1.0 - p) / 2.0;
+        }
+    }
+    let threshold = threshold(&of_all_pairs);
+    let mut matrix = Mat::zeros(size * classes, size * classes);
+    for k in 1..classes {
+        let grams = map_each(k, 100 * weights.len() + 100 * size * size, |l| {
+            let curvatures: Vec<f64> =
+                vectorised!(p[k].iter().zip(&p[l]).zip(&weights).map(|((a, b), weight)| a * b * weight).collect());
+            problem.gram(&curvatures, threshold)
+        });
+        for (l, gram) in grams.iter().enumerate() {
+            for (j, i) in (0..size).flat_map(|j| (0..size).map(move |i| (j, i))) {
+                for (a, b, sign) in [(k, k, 1.0), (l, l, 1.0), (k, l, -1.0), (l, k, -1.0)] {
+                    matrix[(i * classes + a, j * classes + b)] += sign * gram[(i, j)];
+                }
+            }
+        }
+    }
+    matrix
+}

@@ -1,0 +1,86 @@
+//! The L1 penalty: its optimality conditions, and a working set of inputs that grows until they hold for all.
+
+use super::objective::{Objective, Point};
+use super::{Solution, Solver};
+use crate::message::Result;
+
+/// An input whose gradient has reached this share of its L1 strength may soon need a weight.
+const NEARLY_IN: f64 = 0.85;
+/// Inputs leave the working set only in these first rounds, so the loop ends.
+const FREE_ROUNDS: usize = 10;
+/// While many inputs are still coming in, a round is solved only this far.
+const ROUGH: f64 = 1e-2;
+
+#[inline(always)]
+pub(super) fn soft_threshold(value: f64, by: f64) -> f64 {
+    if value.abs() <= by { 0.0 } else { value - by.copysign(value) }
+}
+
+/// The subgradient of least norm: 0 for a zero weight while `|gradient| ≤` its L1 strength.
+pub(super) fn subgradient(point: &Point, lasso: &[f64]) -> Vec<f64> {
+    let of = |((&weight, &gradient), &lasso): ((&f64, &f64), &f64)| {
+        if weight == 0.0 { soft_threshold(gradient, lasso) } else { gradient + lasso.copysign(weight) }
+    };
+    point.parameters.iter().zip(&point.gradient).zip(lasso).map(of).collect()
+}
+
+/// Solves on the inputs in use and the likeliest others, until every input that is left out is right to be zero.
+pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Solution) -> Result<Solution> {
+    let (width, outputs) = (objective.problem.design.width(), objective.problem.outputs());
+    // A start that is itself a solution, as along a path, needs no rough round.
+    let (mut is_rough, mut is_solved) = (solution.value.is_nan(), false);
+    let mut was_working = vec![false; width];
+    for round in 0.. {
+        let point = objective.evaluate(solution.parameters.clone(), false)?;
+        let is_used = |input: usize| point.parameters[input * outputs..][..outputs].iter().any(|&weight| weight != 0.0);
+        let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
+        let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
+        let candidates = candidates(objective, &point, others);
+        let violators = candidates.iter().filter(|&&(ratio, input)| ratio > 1.0 + 1e-9 && !was_working[input]).count();
+        if violators == 0 && is_solved {
+            break;
+        }
+
+        let above_one = candidates.partition_point(|&(ratio, _)| ratio > 1.0);
+        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(200));
+        working.extend(candidates.iter().take(entering).map(|&(_, input)| input));
+        working.sort_unstable();
+        was_working.fill(false);
+        working.iter().for_each(|&input| was_working[input] = true);
+
+        is_rough &= 5 * violators > working.len() && round < FREE_ROUNDS;
+        let solver = Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
+        solution = minimise_within(&solver, objective, &working, solution)?;
+        is_solved = !is_rough;
+    }
+    Ok(solution)
+}
+
+/// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`, from the largest down.
+fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
+    let outputs = objective.problem.outputs();
+    let kkt_ratio = |input: usize| {
+        let gradients = point.gradient[input * outputs..][..outputs].iter();
+        gradients.fold(0.0, |largest: f64, gradient| largest.max(gradient.abs())) / objective.strengths.lasso[input]
+    };
+    let mut candidates: Vec<_> = inputs.into_iter().map(|input| (kkt_ratio(input), input)).collect();
+    candidates.retain(|&(ratio, _)| ratio > NEARLY_IN);
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    candidates
+}
+
+/// The optimum with all weights but those of the `working` inputs at zero.
+fn minimise_within(solver: &Solver, objective: &Objective, working: &[usize], start: Solution) -> Result<Solution> {
+    let (problem, outputs) = (objective.problem, objective.problem.outputs());
+    let rows = working.iter().copied().chain([problem.design.width()]);
+    let indices: Vec<usize> = rows.flat_map(|input| input * outputs..(input + 1) * outputs).collect();
+    let part = problem.select(working);
+    let within = indices.iter().map(|&index| start.parameters[index]).collect::<Vec<f64>>();
+    let solved = solver.minimise(
+        &Objective::new(&part, objective.strengths.select(working)),
+        Solution { steps: start.steps, ..within.into() },
+    )?;
+    let mut parameters = vec![0.0; start.parameters.len()];
+    indices.iter().zip(&solved.parameters).for_each(|(&index, &value)| parameters[index] = value);
+    Ok(Solution { value: solved.value, steps: solved.steps, ..parameters.into() })
+}

@@ -1,0 +1,36 @@
+//! Exact fits of a network without hidden layers: one objective, one solver and one certificate.
+//!
+//! Start at [`exact`], which runs [`solver`] on an [`objective`] until [`certificate`] holds. Each step's direction comes
+//! from [`curvature`].
+
+pub(crate) mod basis;
+mod certificate;
+mod contrasts;
+mod curvature;
+mod diagonal;
+pub(crate) mod exact;
+mod hessian;
+mod lasso;
+mod lbfgs;
+pub(crate) mod lda;
+mod line_search;
+mod nnls;
+mod objective;
+pub(crate) mod path;
+mod problem;
+mod quadratic;
+#[cfg(feature = "remote")]
+pub(crate) mod remote;
+pub(crate) mod separation;
+pub(crate) mod shards;
+mod solver;
+mod strengths;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use objective::{Objective, quadratic_forms};
+pub(crate) use problem::Problem;
+pub use shards::Shard;
+pub(crate) use shards::{Shards, Survey, guarded};
+pub(crate) use solver::{Solution, Solver};
+pub(crate) use strengths::Strengths;

@@ -1,0 +1,159 @@
+//! The one loop that finds a minimiser.
+
+use super::certificate::{TOLERANCE, backward_error};
+use super::curvature::Curvature;
+use super::lbfgs::Secant;
+use super::line_search::line_search;
+use super::objective::{Objective, Point};
+use crate::message::{Error, ErrorKind, Result, Setting, sentence};
+use crate::progress::Listener;
+
+/// Far more than L-BFGS needs on any problem that has been tried.
+const MOST_STEPS: usize = 20_000;
+/// A step of Newton's moves a far row's logit by about 1, and past 745 the row's gradient is zero.
+const MOST_NEWTON_STEPS: usize = 1000;
+/// Steps in which the backward error must halve, or the curvature is no longer trusted.
+const PATIENCE: usize = 8;
+
+#[derive(Clone)]
+pub(crate) struct Solution {
+    pub parameters: Vec<f64>,
+    /// The objective there, or NaN for a start that has not been evaluated.
+    pub value: f64,
+    /// Of the smooth part. Empty where it is not known.
+    pub gradient: Vec<f64>,
+    pub steps: usize,
+    /// The last curvature, which a nearby problem can start with.
+    pub curvature: Option<Curvature>,
+}
+
+impl From<Vec<f64>> for Solution {
+    fn from(parameters: Vec<f64>) -> Self {
+        Self { parameters, value: f64::NAN, gradient: Vec::new(), steps: 0, curvature: None }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Solver {
+    /// For a start or a fold: stop, uncertified, after a step whose Newton decrement is this share of the objective.
+    pub rough: Option<f64>,
+    pub most_steps: Option<usize>,
+    pub listener: Listener,
+}
+
+impl Solver {
+    /// The optimum, or an error.
+    pub fn minimise(&self, objective: &Objective, start: Solution) -> Result<Solution> {
+        match self.descend(objective, start)? {
+            (solution, true) => Ok(solution),
+            (solution, false) => Err(not_converged(solution.steps)),
+        }
+    }
+
+    /// The lowest point that was reached, and whether it is the optimum.
+    pub(super) fn descend(&self, objective: &Objective, mut start: Solution) -> Result<(Solution, bool)> {
+        objective.strengths.recentre(&mut start.parameters, objective.problem.outputs());
+        let mut point = objective.evaluate(start.parameters, false)?;
+        let mut curvature = match start.curvature {
+            Some(curvature) => curvature.reused(),
+            None => Curvature::new(objective, &point)?,
+        };
+        let (mut steps, mut newton_steps, mut is_optimal) = (0, 0, false);
+        let (mut last_decrement, mut stagnation) = (f64::INFINITY, Stagnation::new());
+        while steps < self.most_steps.unwrap_or(MOST_STEPS)
+            && newton_steps < MOST_NEWTON_STEPS
+            && point.value.is_finite()
+        {
+            self.listener.tell("solving", start.steps + steps, None);
+            steps += 1;
+            newton_steps += usize::from(curvature.is_newton());
+
+            let tolerance = self.rough.unwrap_or_else(|| tolerance(objective, &curvature));
+            let step = curvature.direction(objective, &point, tolerance);
+            let decrement = step.newton_decrement / objective.scale(&point);
+            // Where rounding has taken over, the decrement stops falling.
+            let is_last = decrement <= tolerance || (last_decrement <= decrement && decrement <= 1e3 * tolerance);
+            last_decrement = decrement;
+
+            let next = line_search(objective, &point, &step, is_last && self.rough.is_none())?;
+            let is_stuck = next.is_none();
+            let secant = next.map(|next| Secant::between(&std::mem::replace(&mut point, next), &point));
+            let mut is_trusted = !is_stuck;
+            if is_last && self.rough.is_some() {
+                is_optimal = true;
+            } else if is_last || (is_stuck && curvature.is_newton()) {
+                let error = certify(objective, &mut point)?;
+                is_optimal = error <= TOLERANCE;
+                is_trusted &= !stagnation.is_shown_by(error, steps);
+            }
+            if is_optimal {
+                break;
+            }
+            match secant {
+                Some(secant) if is_trusted || curvature.is_newton() => {
+                    curvature.update(objective, &point, secant, decrement, tolerance)?
+                }
+                _ if curvature.distrust(objective, &point)? => {}
+                _ => break,
+            }
+        }
+        let Point { parameters, value, gradient, .. } = point;
+        Ok((
+            Solution { parameters, value, gradient, steps: start.steps + steps, curvature: Some(curvature) },
+            is_optimal,
+        ))
+    }
+}
+
+/// The Newton decrement, as a share of the objective, at which one more step should pass the certificate.
+fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
+    if curvature.is_newton() && !objective.firth && objective.shards.is_none() {
+        // That step squares the error.
+        1e-11
+    } else if objective.problem.is_small() && objective.shards.is_none() {
+        // Steps cost next to nothing, and buy the last digits.
+        1e-17
+    } else {
+        1e-12
+    }
+}
+
+fn certify(objective: &Objective, point: &mut Point) -> Result<f64> {
+    if point.magnitudes.is_empty() {
+        *point = objective.evaluate(std::mem::take(&mut point.parameters), true)?;
+    }
+    Ok(backward_error(objective, point))
+}
+
+/// The lowest backward error so far, to within a half, and the step that reached it.
+struct Stagnation {
+    error: f64,
+    step: usize,
+}
+
+impl Stagnation {
+    fn new() -> Self {
+        Self { error: f64::INFINITY, step: 0 }
+    }
+
+    fn is_shown_by(&mut self, error: f64, step: usize) -> bool {
+        let is_stagnant = error > self.error / 2.0 && step >= self.step + PATIENCE;
+        if error <= self.error / 2.0 || is_stagnant {
+            *self = Self { error, step };
+        }
+        is_stagnant
+    }
+}
+
+pub(super) fn not_converged(steps: usize) -> Error {
+    Error::new(
+        ErrorKind::NotConverged,
+        format!("the fit did not reach its optimum in {steps} steps"),
+        sentence![
+            "look for extreme values and nearly collinear columns, or use ",
+            Setting::PenaltyL2,
+            " with a smaller ",
+            Setting::C
+        ],
+    )
+}
