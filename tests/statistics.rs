@@ -333,7 +333,7 @@ fn trials_of_separation() -> impl Iterator<Item = (u64, usize, Classifier)> {
 fn complete_separation_names_its_column() {
     for (seed, rows, settings) in trials_of_separation() {
         let message = assert_separated(settings, &ruled(seed, rows, |x, _| u32::from(x[1] > 0.3)), &["V2"]);
-        assert!(message.contains("l2") && message.contains("firth"), "{message}");
+        assert!(message.contains("l2") && message.contains("Firth"), "{message}");
     }
 }
 
@@ -383,7 +383,7 @@ fn one_separated_class_among_many_is_found() {
         for apart in 0..3 {
             let rule = |x: &mut [f64], coin: bool| (apart + if x[2] > 0.5 { 0 } else { 1 + u32::from(coin) }) % 3;
             let message = assert_separated(unpenalised(), &ruled(seed, rows, rule), &["V3"]);
-            assert!(!message.contains("firth"), "{message}");
+            assert!(!message.contains("Firth"), "{message}");
         }
         let ordered = |x: &mut [f64], _| (x[0] + 2.0).clamp(0.0, 3.5) as u32;
         assert_separated(unpenalised(), &ruled(seed, rows, ordered), &["V1"]);
@@ -498,7 +498,7 @@ fn statistics_that_a_model_lacks_are_refused() {
     for settings in [usual().weights("survey"), usual().balanced()] {
         let model = fit(settings, "cured");
         assert!(model.inference().is_none());
-        assert!(model.fit().notices.iter().any(|notice| notice.message.contains("--sampling-weights")));
+        assert!(model.fit().notices.iter().any(|notice| notice.message.contains(".sampling_weights(")));
     }
 }
 

@@ -119,7 +119,10 @@ fn divergence_is_an_error_that_names_the_learning_rate() {
             .epochs(5)
             .fit(&table(&x, &y), "y")
             .unwrap_err();
-        assert!(error.kind() == ErrorKind::NotConverged && error.help().contains("--learning-rate"), "{error}");
+        assert!(
+            error.kind() == ErrorKind::NotConverged && error.remedies().eq([&logitnet::Setting::LearningRate]),
+            "{error}"
+        );
     }
 }
 

@@ -91,6 +91,7 @@ impl Dataset {
         dataset.drop_incomplete_rows()?;
         dataset.classes =
             dataset.response.classes(&dataset.rows, &dataset.settings.rules, dataset.settings.positive.as_deref())?;
+        dataset.choose_reference_class()?;
         dataset.notices.extend(dataset.response.lone_classes(&dataset.classes, &dataset.rows)?);
         Ok(dataset)
     }
@@ -106,7 +107,7 @@ impl Dataset {
             },
         };
         let mut variables: Vec<Variable> = columns.into_iter().map(variable).collect();
-        for (column, _) in &settings.references {
+        for (column, _) in settings.references.iter().filter(|(column, _)| *column != settings.roles.target) {
             if !variables
                 .iter()
                 .any(|variable| variable.name == *column && matches!(variable.holds, Holds::Levels { .. }))
@@ -204,6 +205,27 @@ impl Dataset {
                 names(&imputed),
                 format!("missing cells were imputed in {}", tally(&imputed)),
             ));
+        }
+        Ok(())
+    }
+
+    /// Of two classes, the reference is the one that is not positive, and so comes first. More keep their order.
+    fn choose_reference_class(&mut self) -> Result<()> {
+        let target = &self.settings.roles.target;
+        let Some((_, name)) = self.settings.references.iter().rfind(|(column, _)| column == target) else {
+            return Ok(());
+        };
+        let moved = self.classes.clone().moved(name, true, "--reference", target)?;
+        let class = self.classes.find(&moved.names()[0]).unwrap_or(0);
+        if self.classes.len() > 2 {
+            self.reference_class = class;
+        } else if class == 1 {
+            crate::message::require(
+                self.settings.positive.is_none() && self.settings.roles.trials.is_none(),
+                format!("`{name}` is the positive class, so it cannot be the reference"),
+                "name the other class",
+            )?;
+            self.classes = moved;
         }
         Ok(())
     }

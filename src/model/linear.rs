@@ -165,7 +165,7 @@ impl Classifier {
         } else if is_sampled && (self.method == Method::Lda || self.chosen_penalty() == Penalty::Firth) {
             (
                 "only a maximum-likelihood fit has sandwich errors for sampling weights",
-                sentence!["use ", Setting::ModelNetwork, " ", Setting::PenaltyNone],
+                sentence!["use ", Setting::ModelNetwork, " with ", Setting::PenaltyNone],
             )
         } else if (prepared.encoding.width() + 1) * (prepared.problem.classes() - 1) > limits::COVARIANCE.most {
             ("their covariance matrix would be past its limit", "use fewer columns or classes".into())

@@ -227,13 +227,23 @@ fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &Point)
     })
 }
 
-/// Levenberg's damping, which vanishes at the optimum. Where the objective is straight, it lets a parameter move by this
-/// many logits, or by this many times its size.
+/// How far a parameter may move where the objective is straight: by 100 logits, and by ten times its size.
+fn trust_radius(parameter: f64) -> f64 {
+    100.0 + 10.0 * parameter.abs()
+}
+
+/// Levenberg's damping, which keeps each parameter within its trust radius and vanishes at the optimum.
 fn damping(objective: &Objective, point: &Point) -> Vec<f64> {
-    const LOGITS: f64 = 100.0;
-    const GROWTH: f64 = 10.0;
     let is_free = |index: usize| objective.fixed.is_none_or(|fixed| fixed[index] == 0.0);
     let gradient = subgradient(point, &objective.lasso());
-    let of = |index: usize| gradient[index].abs() / (LOGITS + GROWTH * point.parameters[index].abs());
+    let of = |index: usize| gradient[index].abs() / trust_radius(point.parameters[index]);
     (0..gradient.len()).map(|index| if is_free(index) { of(index) } else { 0.0 }).collect()
+}
+
+/// Whether damping has held the step back, so that its Newton decrement understates what is left.
+pub(super) fn is_damped(step: &Step, point: &Point) -> bool {
+    step.direction
+        .iter()
+        .zip(&point.parameters)
+        .any(|(change, &parameter)| change.abs() > trust_radius(parameter) / 100.0)
 }

@@ -1,7 +1,7 @@
 //! The one loop that finds a minimiser.
 
 use super::certificate::{TOLERANCE, backward_error};
-use super::curvature::Curvature;
+use super::curvature::{Curvature, is_damped};
 use super::lbfgs::Secant;
 use super::line_search::line_search;
 use super::objective::{Objective, Point};
@@ -73,6 +73,7 @@ impl Solver {
             let decrement = step.newton_decrement / objective.scale(&point);
             // Where rounding has taken over, the decrement stops falling.
             let is_last = decrement <= tolerance || (last_decrement <= decrement && decrement <= 1e3 * tolerance);
+            let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
             last_decrement = decrement;
 
             let next = line_search(objective, &point, &step, is_last && self.rough.is_none())?;

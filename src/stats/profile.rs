@@ -3,8 +3,8 @@
 use crate::kernel::{Cholesky, add_scaled, dot};
 use crate::solve::{Objective, Solution, Solver};
 
-/// How closely a limit is found: in the root of the rise in deviance or, where that is a wall, as a share of the way out.
-const TOLERANCE: f64 = 1e-6;
+/// The last secant, or where the profile is a wall the last bracket, spans this share of the way out.
+const TOLERANCE: f64 = 1e-5;
 /// The most that the distance from the estimate grows from one fit to the next.
 const GROWTH: f64 = 4.0;
 const MOST_FITS: usize = 100;
@@ -51,8 +51,8 @@ impl Profile<'_> {
             };
             let root = (2.0 * total * (solution.value - self.optimum.value)).max(0.0).sqrt();
             let secant = distance + (wanted - root) * (distance - last.0) / (root - last.1);
-            if (root - wanted).abs() < TOLERANCE {
-                return Some(value(distance));
+            if (root - wanted).abs() < TOLERANCE && (secant - distance).abs() < TOLERANCE * distance {
+                return Some(value(secant));
             }
             let is_closing = (root - wanted).abs() < (last.1 - wanted).abs() / 2.0;
             last = (distance, root);
