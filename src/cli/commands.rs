@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Instant;
 
 use logitnet::{
-    AtomicFile, Classifier, Comparison, Details, Model, PathPoint, PredictionCsv, Reader, Table, json_text,
-    residuals_csv,
+    Classifier, Comparison, Details, Model, PathPoint, PredictionCsv, Reader, Table, json_text, residuals_csv,
 };
 
+use super::drafts;
 use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
-use super::output::{check_paths, finish, print, say, write};
+use super::output::{check_paths, check_redirection, finish, print, say, write};
 use super::progress::Bar;
 use super::wording::flag;
 
@@ -156,7 +156,7 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
 
 fn predict(flags: &Predict) -> Result<()> {
     flags.run.start_on_cpu()?;
-    check_paths(&[&flags.model, &flags.data], &[&flags.out])?;
+    let out = check_redirection(&[&flags.model, &flags.data], flags.out.as_deref())?;
     let (model, bar) = (Model::load(&flags.model)?, Bar::new());
     let mut reader = flags.reading.apply(model.reader()).verbatim(&flags.keep);
     // A bar would be torn apart by rows on the same terminal.
@@ -169,14 +169,14 @@ fn predict(flags: &Predict) -> Result<()> {
         reader.batches(&flags.data)
     }?;
     let mut csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(&flags.keep);
-    let mut file = flags.out.as_ref().map(AtomicFile::create).transpose()?;
+    let mut file = out.map(drafts::create).transpose()?;
     for table in batches {
         let lines = csv.lines(&table?)?;
         file.as_mut().map_or_else(|| print(&lines), |file| write(file, lines.as_bytes()))?;
     }
     bar.clear();
     csv.caveats().iter().for_each(|caveat| say("note", caveat));
-    Ok(file.map_or(Ok(()), AtomicFile::commit)?)
+    drafts::commit(file)
 }
 
 fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Result<()> {

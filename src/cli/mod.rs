@@ -1,6 +1,7 @@
 //! Flags to settings, results to streams and errors to exit codes, through the library's public API only.
 
 mod commands;
+mod drafts;
 mod failure;
 mod flags;
 mod output;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use logitnet::AtomicFile;
 
+use super::drafts;
 use super::failure::{Failure, Result};
 
 /// A message on standard error. If that cannot be written, there is nowhere to say so.
@@ -36,42 +37,81 @@ fn is_same(input: &Path, output: &Path) -> bool {
     (output.is_file() || !output.exists()) && resolved(output).is_some_and(|output| Some(output) == resolved(input))
 }
 
-/// Before any work: refuses an output that is also an input or another output, or that cannot be written.
+/// Whether a path leads to the file or pipe behind a stream. A terminal or `/dev/null` can be shared, and never counts.
+#[cfg(unix)]
+fn leads_to(path: &Path, stream: impl std::os::fd::AsFd) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let stream = stream.as_fd().try_clone_to_owned().and_then(|stream| std::fs::File::from(stream).metadata());
+    let (Ok(file), Ok(stream)) = (path.metadata(), stream) else { return false };
+    (file.dev(), file.ino()) == (stream.dev(), stream.ino()) && !file.file_type().is_char_device()
+}
+
+#[cfg(not(unix))]
+fn leads_to(_: &Path, _: impl Write) -> bool {
+    false
+}
+
+fn shared_with(stream: &str, output: &Path) -> Failure {
+    Failure::new(
+        format!("{output:?} is also this command's {stream}, and the two would be mixed"),
+        &format!("choose another path, or send {stream} elsewhere"),
+    )
+}
+
+/// Refuses an output that cannot be written, or that is standard error or one of `taken`. Returns where it leads.
+fn check_path(output: &Path, taken: &[PathBuf]) -> Result<PathBuf> {
+    if output == "-" {
+        return Err(Failure::new(
+            "an output file cannot be named -",
+            "give a path; results go to standard output anyway",
+        ));
+    }
+    if leads_to(output, io::stderr()) {
+        return Err(shared_with("standard error", output));
+    }
+    // Opening a pipe only to close it would end its reader's input.
+    let can_be_tried = output.is_file() || output.is_dir() || !output.exists();
+    let destination = if can_be_tried { drafts::create(output)?.path().to_owned() } else { output.to_owned() };
+    if taken.iter().any(|other| is_same(other, &destination)) {
+        return Err(Failure::new(
+            format!("{output:?} is also an input or another output of this command, and would be overwritten"),
+            "choose another path",
+        ));
+    }
+    Ok(destination)
+}
+
+/// Before any work: refuses an output that cannot be written, or that the command reads or writes in another way.
 pub fn check_paths(inputs: &[&Path], outputs: &[&Option<PathBuf>]) -> Result<()> {
-    let mut taken = inputs.to_vec();
+    let mut taken: Vec<PathBuf> = inputs.iter().map(PathBuf::from).collect();
     for output in outputs.iter().copied().flatten() {
-        if output == "-" {
-            return Err(Failure::new(
-                "an output file cannot be named -",
-                "give a path; results go to standard output anyway",
-            ));
+        if leads_to(output, io::stdout()) {
+            return Err(shared_with("standard output", output));
         }
-        if taken.iter().any(|other| is_same(other, output)) {
-            return Err(Failure::new(
-                format!("{output:?} is also an input or another output of this command, and would be overwritten"),
-                "choose another path",
-            ));
-        }
-        // Opening a pipe only to close it would end its reader's input.
-        if output.is_file() || output.is_dir() || !output.exists() {
-            AtomicFile::create(output)?;
-        }
-        taken.push(output);
+        taken.push(check_path(output, &taken)?);
     }
     Ok(())
 }
 
+/// Like [`check_paths`], for an output that takes the place of standard output. `None` if it is standard output.
+pub fn check_redirection<'a>(inputs: &[&Path], output: Option<&'a Path>) -> Result<Option<&'a Path>> {
+    let Some(output) = output else { return Ok(None) };
+    check_path(output, &inputs.iter().map(PathBuf::from).collect::<Vec<_>>())?;
+    Ok(if leads_to(output, io::stdout()) { None } else { Some(output) })
+}
+
 /// Writes every file as a draft, prints the result, and only then puts the drafts in place.
 pub fn finish(result: String, files: Vec<(&Path, Vec<u8>)>) -> Result<()> {
-    let mut drafts = Vec::new();
+    let mut written = Vec::new();
     for (path, bytes) in files {
-        let mut draft = AtomicFile::create(path)?;
+        let mut draft = drafts::create(path)?;
         write(&mut draft, &bytes)?;
         draft.sync()?;
-        drafts.push(draft);
+        written.push(draft);
     }
     match print(&(result + "\n")) {
-        Ok(()) | Err(Failure::ClosedPipe) => Ok(drafts.into_iter().try_for_each(AtomicFile::commit)?),
+        Ok(()) | Err(Failure::ClosedPipe) => drafts::commit(written),
         failed => failed,
     }
 }
