@@ -5,6 +5,7 @@ mod drafts;
 mod failure;
 mod flags;
 mod output;
+mod panics;
 mod progress;
 mod run;
 mod settings;
@@ -15,7 +16,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 pub fn run() -> ExitCode {
-    match commands::execute(flags::Program::parse().command) {
+    let command = flags::Program::parse().command;
+    match panics::report_to(std::io::stderr(), || commands::execute(command)) {
         Ok(()) | Err(failure::Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure::Failure::Message(message)) => {
             output::say("error", message);

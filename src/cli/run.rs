@@ -39,7 +39,10 @@ impl Run {
         match self.device {
             DeviceName::Flex => Ok(Device::flex()),
             DeviceName::Ndarray => ndarray(),
-            DeviceName::Wgpu => wgpu(),
+            DeviceName::Wgpu => {
+                super::panics::hold_back();
+                wgpu()
+            }
         }
     }
 
@@ -71,8 +74,6 @@ fn ndarray() -> Result<Device> {
 
 #[cfg(feature = "wgpu")]
 fn wgpu() -> Result<Device> {
-    // The library turns Burn's panics over a failed device into errors, which are reported once, at the end.
-    std::panic::set_hook(Box::new(|_| {}));
     let options = Device::wgpu_options().graphics_api(burn::tensor::wgpu::WgpuBackend::Vulkan);
     options.init().map_err(|cause| {
         Failure::new(
