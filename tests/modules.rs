@@ -2,6 +2,7 @@
 
 mod support;
 
+use burn::module::Param;
 use burn::nn::loss::CrossEntropyLossConfig;
 use burn::nn::{Linear, LinearConfig};
 use burn::optim::{AdamConfig, GradientsParams, ModuleOptimizer, SgdConfig};
@@ -277,6 +278,98 @@ fn parts_that_do_not_fit_together_are_refused() {
     let layer = |inputs, units| LayerConfig::new(inputs, units).init(&place.0);
     for layers in [vec![], vec![layer(2, 3), layer(4, 1)], vec![layer(2, 3)]] {
         assert_eq!(Network::from_layers(layers).unwrap_err().kind(), ErrorKind::Settings);
+    }
+}
+
+#[track_caller]
+fn assert_panics<T>(says: &str, mistake: impl FnOnce() -> T) {
+    let Err(cause) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(mistake)) else {
+        panic!("nothing panicked with {says:?}");
+    };
+    let message = cause.downcast_ref::<String>().map_or_else(|| *cause.downcast_ref::<&str>().unwrap(), String::as_str);
+    assert!(message.contains(says), "{message}");
+}
+
+#[test]
+fn targets_out_of_range_panic_on_every_path() {
+    let halves = devices().into_iter().take(2).map(|device| Place(device, DType::F16));
+    for place in Place::all().chain(halves) {
+        let input = || place.matrix(&[1.0, 2.0], 1);
+        let neuron = place.neuron(&[1.0], 0.0);
+        let network = place.init(NetworkConfig::new(1, 3).with_hidden(vec![2]));
+        let labels = |last: i32| Tensor::<1, Int>::from_ints([0, last], &place.0);
+        assert_panics("label 2 is not one of the classes 0 to 1", || neuron.cost(input(), labels(2)));
+        assert_panics("label 3 is not one of the classes 0 to 2", || network.cost(input(), labels(3)));
+        assert_panics("label -1 is not", || network.layers()[0].cost(input(), labels(-1)));
+        let learned = Targets::from(labels(3)).with_weights(place.vector(&[1.0, 1.0]).require_grad());
+        assert_panics("label 3 is not", || network.cost(input(), learned));
+
+        for wrong in [-0.25, 1.5, f64::NAN] {
+            let says = format!("a soft label must be from 0 to 1, not {wrong}");
+            assert_panics(&says, || neuron.cost(input(), place.vector(&[0.5, wrong])));
+            assert_panics(&says, || neuron.cost(input(), place.matrix(&[0.5, 0.5, wrong, 0.5], 2)));
+            assert_panics(&says, || network.cost(input(), place.matrix(&[1.0, 0.0, 0.0, 0.0, wrong, 0.0], 3)));
+        }
+        for wrong in [-1.0, f64::NAN, f64::INFINITY] {
+            let targets = Targets::from(labels(1)).with_weights(place.vector(&[2.0, wrong]));
+            assert_panics(&format!("must be finite and 0 or more, not {wrong}"), || network.cost(input(), targets));
+        }
+    }
+}
+
+#[test]
+fn layer_of_no_units_is_refused_by_every_constructor() {
+    let device = Device::flex();
+    let (weight, bias) = (Tensor::<2>::zeros([2, 0], &device), Tensor::<1>::zeros([0], &device));
+    assert_panics("at least one unit", || LayerConfig::new(2, 0).init(&device));
+    assert_panics("at least one unit", || NetworkConfig::new(2, 2).with_hidden(vec![3, 0]).init(&device));
+    assert_panics("at least one unit", || Layer::from_tensors(weight.clone(), bias.clone(), Activation::Sigmoid));
+    let empty =
+        Layer { weight: Param::from_tensor(weight), bias: Param::from_tensor(bias), activation: Activation::Tanh };
+    let error = Network::from_layers(vec![empty, LayerConfig::new(0, 1).init(&device)]).unwrap_err();
+    assert_eq!(error.message(), "layer 0 has no units");
+    let error = Classifier::new().hidden([0]).fit_slices(&[0.0, 1.0], &[0, 1]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Settings);
+}
+
+#[test]
+fn classifier_refuses_a_negative_weight_without_panicking() {
+    let (x, y) = softmax_truth(18, 4, 1, 2);
+    let data = table(&x, &y).with_numbers("w", [1.0, 1.0, -1.0, 1.0]).unwrap();
+    for classifier in [Classifier::new(), Classifier::new().hidden([2])] {
+        assert_eq!(classifier.weights("w").fit(&data, "y").unwrap_err().kind(), ErrorKind::Data);
+    }
+}
+
+#[test]
+fn relu_and_tanh_layers_have_no_cost() {
+    for place in Place::all() {
+        for (activation, says) in [(Activation::Relu, "a relu layer has no"), (Activation::Tanh, "a tanh layer has no")]
+        {
+            let layer = place.layer(&[1.0], &[0.0], activation);
+            assert_panics(says, || layer.cost(place.matrix(&[1.0], 1), place.labels(&[1])));
+        }
+    }
+}
+
+#[test]
+fn half_precision_survives_more_rows_than_it_can_count() {
+    const ROWS: usize = 70_000;
+    // f16 has 11 bits, and bf16 has 8.
+    for (dtype, tolerance) in [(DType::F16, 2e-3), (DType::BF16, 2e-2)] {
+        let place = Place(Device::flex().autodiff(), dtype);
+        let neuron = place.neuron(&[300.0, -400.0], 0.0);
+        let penalty = neuron.penalty(1.0, ROWS as f64);
+        assert_eq!(penalty.dtype(), dtype);
+        let gradient = neuron.weight.grad(&penalty.backward()).unwrap();
+        assert_close(&numbers(gradient * 1000.0), &[30.0 / 7.0, -40.0 / 7.0], tolerance);
+        assert_close(&numbers(penalty), &[125_000.0 / ROWS as f64], tolerance);
+
+        let labels = Targets::from(place.labels(&vec![1; ROWS]));
+        for targets in [labels.clone(), labels.with_weights(place.vector(&vec![1.0; ROWS]))] {
+            let cost = neuron.cost(place.matrix(&vec![0.0; 2 * ROWS], 2), targets);
+            assert_close(&numbers(cost), &[2_f64.ln()], tolerance);
+        }
     }
 }
 

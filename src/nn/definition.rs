@@ -1,6 +1,7 @@
 //! The network and its cost in ordinary Burn operations. This is the definition, and it runs on every device.
 
 use burn::prelude::*;
+use burn::tensor::DType;
 use burn::tensor::activation::{log_sigmoid, log_softmax, relu, softmax};
 
 use super::targets::{Labels, Targets};
@@ -35,27 +36,33 @@ pub(crate) fn unflatten(shape: &Shape, parameters: &Tensor<1>) -> Vec<Weights> {
         .collect()
 }
 
-/// The mean cross-entropy of a network.
+/// The type that sums and their divisors are kept in. f16 ends at 65,504, which a number of rows soon passes.
+fn accumulator(dtype: DType) -> DType {
+    if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
+}
+
+/// The mean cross-entropy of a network. The targets are not checked, so nothing is read back from the device.
 pub(crate) fn cost(shape: &Shape, layers: Vec<Weights>, input: Tensor<2>, targets: Targets) -> Tensor<1> {
     let layers = shape.layers.iter().zip(layers);
     let logits = layers.fold(input, |input, (layer, weights)| activate(layer.activation, affine(input, weights)));
     let dtype = logits.dtype();
-    let losses = cross_entropy(shape.output, logits, targets.labels);
-    match targets.weights.map(|weights| weights.cast(dtype)) {
+    let losses = cross_entropy(shape.output, logits, targets.labels).cast(accumulator(dtype));
+    let mean = match targets.weights.map(|weights| weights.cast(accumulator(dtype))) {
         Some(weights) => {
             // A batch with no weight at all costs 0.
             let total = weights.clone().sum();
             (losses * weights).sum() / total.clone().mask_fill(total.equal_elem(0.0), 1.0)
         }
         None => losses.mean(),
-    }
+    };
+    mean.cast(dtype)
 }
 
 /// Cross-entropy of each row, from logits. `[rows, outputs]` -> `[rows]`.
 fn cross_entropy(output: Output, logits: Tensor<2>, labels: Labels) -> Tensor<1> {
     let ([rows, outputs], dtype) = (logits.dims(), logits.dtype());
-    let shares = match labels {
-        Labels::Shares(shares) => shares.cast(dtype),
+    let soft_labels = match labels {
+        Labels::Soft(soft_labels) => soft_labels.cast(dtype),
         Labels::Classes(classes) => {
             let first = i64::from(outputs == 1);
             let units = Tensor::<1, Int>::arange(first..first + outputs as i64, (&classes.device(), classes.dtype()));
@@ -64,15 +71,25 @@ fn cross_entropy(output: Output, logits: Tensor<2>, labels: Labels) -> Tensor<1>
         }
     };
     let log_likelihood = match output {
-        Output::Softmax => shares * log_softmax(logits, 1),
-        Output::Binary(_) => shares.clone() * log_sigmoid(logits.clone()) + (1.0 - shares) * log_sigmoid(-logits),
+        Output::Softmax => soft_labels * log_softmax(logits, 1),
+        Output::Binary(_) => {
+            soft_labels.clone() * log_sigmoid(logits.clone()) + (1.0 - soft_labels) * log_sigmoid(-logits)
+        }
     };
     -log_likelihood.sum_dim(1).reshape([rows])
 }
 
-/// `((1 - r)/2 Σw² + r Σ|w|) / (C × total weight)`
-pub(super) fn penalty(weight: Tensor<2>, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
-    let squares = weight.clone().square().sum() * ((1.0 - l1_ratio) / 2.0);
-    let size = if l1_ratio > 0.0 { squares + weight.abs().sum() * l1_ratio } else { squares };
-    size / (c * total_weight)
+/// `((1 - r)/2 Σw² + r Σ|w|) / (C × total weight)`, over the weights of one or more layers.
+pub(super) fn penalty(weights: Vec<Tensor<2>>, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
+    assert!(c > 0.0, "a penalty's C must be above 0, not {c}");
+    assert!((0.0..=1.0).contains(&l1_ratio), "a penalty's L1 ratio must be from 0 to 1, not {l1_ratio}");
+    assert!(total_weight > 0.0, "a penalty's total weight must be above 0, not {total_weight}");
+    let dtype = weights[0].dtype();
+    let norm = |weight: Tensor<2>| {
+        let weight = weight.cast(accumulator(dtype));
+        let squares = weight.clone().square().sum() * ((1.0 - l1_ratio) / 2.0);
+        if l1_ratio > 0.0 { squares + weight.abs().sum() * l1_ratio } else { squares }
+    };
+    let total = weights.into_iter().map(norm).reduce(Tensor::add).expect("a module has weights");
+    (total / (c * total_weight)).cast(dtype)
 }

@@ -2,8 +2,6 @@
 //!
 //! A single pass of the kernel gives the value and both gradients, so going back only hands them on.
 
-use std::sync::Arc;
-
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
 use burn::backend::autodiff::grads::Gradients;
@@ -41,11 +39,13 @@ pub(super) fn cost_of_layers(shape: &Shape, layers: Vec<Weights>, input: Tensor<
     let ([rows, width], dtype) = (input.dims(), input.dtype());
     assert_eq!(width, shape.layers[0].inputs, "the input must have one column for each of the module's inputs");
     let targets = targets.fitted_to(rows, shape.outputs());
-    let learned_targets = matches!(&targets.labels, Labels::Shares(shares) if shares.is_tracked())
+    let learned_targets = matches!(&targets.labels, Labels::Soft(soft_labels) if soft_labels.is_tracked())
         || targets.weights.as_ref().is_some_and(Tensor::is_tracked);
     let agree =
         layers.iter().all(|(weight, bias)| is_fusable(weight) && weight.dtype() == dtype && bias.dtype() == dtype);
     if learned_targets || !agree || !is_fusable(&input) {
+        // The definition trusts its targets, and reading them checks them.
+        targets.read::<f64>(rows, shape.outputs());
         return definition::cost(shape, layers, input, targets);
     }
     let parameters =
@@ -62,21 +62,7 @@ fn cost_of_tensor<F: Real + Element>(
     input: Tensor<2>,
     targets: Targets,
 ) -> Tensor<1> {
-    const READ: &str = "labels and weights can be read as numbers";
-    let labels = match targets.labels {
-        Labels::Shares(shares) => kernel::Labels::Shares(Arc::new(shares.try_into_vec_as().expect(READ))),
-        Labels::Classes(classes) => {
-            let (classes, count) = (classes.into_data(), shape.outputs().max(2) as i64);
-            let checked = classes.iter::<i64>().map(|class| {
-                assert!((0..count).contains(&class), "label {class} is not one of the classes 0 to {}", count - 1);
-                class as u32
-            });
-            kernel::Labels::Classes(Arc::new(checked.collect()))
-        }
-    };
-    let weights: Option<Vec<F>> = targets.weights.map(|weights| weights.try_into_vec_as().expect(READ));
-    let unweighted = kernel::Targets { labels, weights: None, offsets: None, total: input.dims()[0] as f64 };
-    let targets = weights.map(|weights| unweighted.weighted(weights)).unwrap_or(unweighted);
+    let targets = targets.read::<F>(input.dims()[0], shape.outputs());
     let storage = contiguous(input.clone());
     cost(shape, parameters, &Rows::new(values(&storage), input.dims()), Some(input), &targets)
 }

@@ -30,13 +30,22 @@ pub struct LayerConfig {
 
 impl LayerConfig {
     /// A layer with Glorot's uniform weights and zero biases.
+    ///
+    /// # Panics
+    ///
+    /// If it has no units.
     pub fn init(&self, device: &Device) -> Layer {
+        assert_has_units(self.units);
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let limit = (6.0 / (self.inputs + self.units) as f64).sqrt();
         let weights: Vec<f64> = (0..self.inputs * self.units).map(|_| random.random_range(-limit..limit)).collect();
         let dtype = self.dtype.unwrap_or_else(|| device.settings().float_dtype.into());
         Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, dtype)
     }
+}
+
+pub(super) fn assert_has_units(units: usize) {
+    assert!(units > 0, "a layer needs at least one unit");
 }
 
 /// Units that share their inputs and one matrix product: `activation(x W + b)`.
@@ -74,7 +83,14 @@ impl Layer {
     }
 
     /// A layer with known `[inputs, units]` weights and `[units]` biases.
+    ///
+    /// # Panics
+    ///
+    /// If it has no units, or not one bias for each.
     pub fn from_tensors(weight: Tensor<2>, bias: Tensor<1>, activation: Activation) -> Self {
+        let [_, units] = weight.dims();
+        assert_has_units(units);
+        assert_eq!(bias.dims(), [units], "a layer has one bias for each unit");
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()), activation }
     }
 
@@ -123,8 +139,12 @@ impl Layer {
 
     /// The mean cross-entropy over the rows: `[1]`.
     ///
-    /// A softmax layer's units are exclusive classes. Any other layer's logits answer one yes/no question each, and a
-    /// row's cost is the sum over them.
+    /// A softmax layer's units are exclusive classes. A sigmoid or identity layer's logits answer one yes/no question
+    /// each, and a row's cost is the sum over them.
+    ///
+    /// # Panics
+    ///
+    /// On a ReLU or tanh layer, and on [`Targets`] that are out of range.
     pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::new(self.inputs(), &[], self.units(), self.output());
         fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
@@ -132,14 +152,25 @@ impl Layer {
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
     pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
-        definition::penalty(self.weight.val(), c, 0.0, total_weight)
+        definition::penalty(vec![self.weight.val()], c, 0.0, total_weight)
     }
 
     pub(super) fn weights(&self) -> Weights {
         (self.weight.val(), self.bias.val())
     }
 
+    /// How the logits become probabilities.
     pub(super) fn output(&self) -> Output {
-        if self.activation == Activation::Softmax { Output::Softmax } else { Output::Binary(Link::Logit) }
+        assert_has_units(self.units());
+        match self.activation {
+            Activation::Sigmoid | Activation::Identity => Output::Binary(Link::Logit),
+            Activation::Softmax => {
+                assert!(self.units() >= 2, "a softmax layer needs a unit for each of two or more classes");
+                Output::Softmax
+            }
+            hidden @ (Activation::Tanh | Activation::Relu) => {
+                panic!("a {hidden} layer has no probabilities and no cost: end with a sigmoid or softmax layer")
+            }
+        }
     }
 }

@@ -4,7 +4,8 @@
 //! has a `cost`: the mean cross-entropy, from logits. On Burn's Flex device that is one fused autodiff node; on any
 //! other it is the same formula in ordinary tensor operations.
 //!
-//! As with Burn's own modules, tensors of the wrong shape are a bug in the program, and panic.
+//! As with Burn's own modules, a mistake in the program panics: a tensor of the wrong shape, [`Targets`] out of
+//! range, a layer of no units, or the cost of a ReLU or tanh layer.
 
 mod adam;
 pub(crate) mod definition;

@@ -32,7 +32,7 @@ impl NetworkConfig {
     ///
     /// # Panics
     ///
-    /// If there are fewer than two classes.
+    /// If there are fewer than two classes, or a hidden layer has no units.
     pub fn init(&self, device: &Device) -> Network {
         assert!(self.classes >= 2, "a network needs two or more classes, not {}", self.classes);
         let activation =
@@ -73,8 +73,11 @@ impl Network {
     ///
     /// # Errors
     ///
-    /// Unless each layer takes the outputs of the one before, and the last is one sigmoid unit or a softmax.
+    /// Unless each layer has units and takes the outputs of the one before, and the last is one sigmoid unit or a softmax.
     pub fn from_layers(layers: Vec<Layer>) -> Result<Self> {
+        if let Some(at) = layers.iter().position(|layer| layer.units() == 0) {
+            return Err(Error::settings(format!("layer {at} has no units"), "give each layer at least one"));
+        }
         if let Some(at) = layers.windows(2).position(|pair| pair[0].units() != pair[1].inputs()) {
             let message = format!(
                 "layer {at} has {} units, but the next takes {} inputs",
@@ -125,11 +128,10 @@ impl Network {
         self.elastic_net_penalty(c, 0.0, total_weight)
     }
 
-    /// Like [`penalty`](Self::penalty), with a share `l1_ratio` of it on `Σ|w|`.
+    /// Like [`penalty`](Self::penalty), with a fraction `l1_ratio` of it on `Σ|w|`.
     pub fn elastic_net_penalty(&self, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
-        let (last, hidden) = self.split();
-        let penalty = |layer: &Layer| definition::penalty(layer.weight.val(), c, l1_ratio, total_weight);
-        hidden.iter().fold(penalty(last), |total, layer| total + penalty(layer))
+        let weights = self.layers.iter().map(|layer| layer.weight.val()).collect();
+        definition::penalty(weights, c, l1_ratio, total_weight)
     }
 
     fn split(&self) -> (&Layer, &[Layer]) {

@@ -56,6 +56,7 @@ impl Neuron {
 
     /// A neuron with known `[inputs]` weights and `[1]` bias, in their float type.
     pub fn from_tensors(weight: Tensor<1>, bias: Tensor<1>) -> Self {
+        assert_eq!(bias.dims(), [1], "a neuron has one bias");
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()) }
     }
 
@@ -77,7 +78,7 @@ impl Neuron {
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
     pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
-        definition::penalty(self.weights().0, c, 0.0, total_weight)
+        definition::penalty(vec![self.weights().0], c, 0.0, total_weight)
     }
 
     pub(super) fn weights(&self) -> Weights {
