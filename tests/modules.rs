@@ -68,7 +68,7 @@ impl Place {
     }
 
     fn init(&self, config: NetworkConfig) -> Network {
-        config.with_dtype(Some(self.1)).init(&self.0)
+        config.with_seed(0).with_dtype(Some(self.1)).init(&self.0)
     }
 
     /// A network shaped like `network`, with these weights and biases, layer by layer.
@@ -533,7 +533,8 @@ fn scale_of_row_weights_changes_nothing() {
 fn gradients_reach_the_layers_that_feed_the_network_and_follow_a_scaled_cost() {
     let (x, y) = softmax_truth(11, 25, 4, 3);
     for place in Place::all() {
-        let trunk = LayerConfig::new(4, 6).with_activation(Activation::Tanh).with_dtype(Some(place.1)).init(&place.0);
+        let trunk = LayerConfig::new(4, 6).with_activation(Activation::Tanh).with_seed(0);
+        let trunk = trunk.with_dtype(Some(place.1)).init(&place.0);
         let trainable = place.random(NetworkConfig::new(6, 3).with_hidden(vec![5]));
         for head in [trainable.clone().no_grad(), trainable.valid(), trainable] {
             let features = || trunk.forward(place.matrix(&x, 4));
@@ -703,6 +704,40 @@ fn seed_alone_fixes_the_starting_weights() {
         let neuron = NeuronConfig::new(3).with_dtype(Some(place.1)).init(&place.0);
         assert_eq!((neuron.weight.dims(), neuron.weight.dtype()), ([3], place.1));
     }
+}
+
+#[test]
+fn sigmoid_network_starts_as_the_same_function_as_its_tanh_twin() {
+    let place = Place(Device::flex(), DType::F64);
+    let input = place.matrix(&normals(&mut random(19), 10 * 4), 4);
+    let [sigmoid, tanh] = [Activation::Sigmoid, Activation::Tanh].map(|activation| {
+        let config = NetworkConfig::new(4, 3).with_hidden(vec![6, 5]).with_activations(vec![activation]);
+        numbers(place.init(config).forward(input.clone()))
+    });
+    assert_close(&sigmoid, &tanh, place.tolerance());
+    assert!(tanh.iter().all(|&logit| logit != 0.0));
+}
+
+#[test]
+fn hidden_layers_start_where_the_classifier_starts_them() {
+    // Both columns have mean 0 and variance 1, and steps this small move no weight.
+    let (x, y) = ([-1.0, -1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0], [0, 1, 1, 0]);
+    let classifier = Classifier::new().hidden([5, 3]).seed(7).epochs(1).learning_rate(1e-12).validation(0.0);
+    let fitted = classifier.fit_slices(&x, &y).unwrap().network(&Device::flex(), DType::F32).unwrap();
+    let fresh = NetworkConfig::new(2, 2).with_hidden(vec![5, 3]).with_seed(7).init(&Device::flex());
+    let hidden = (2 + 1) * 5 + (5 + 1) * 3;
+    assert_close(&parameters(&fresh)[..hidden], &parameters(&fitted)[..hidden], 1e-5);
+}
+
+#[test]
+fn configs_saved_by_the_first_release_load_with_their_seed() {
+    let network = br#"{"inputs": 3, "classes": 2, "dtype": null, "hidden": [4], "activations": ["relu"], "seed": 7}"#;
+    let layer = br#"{"inputs": 3, "units": 2, "dtype": "F64", "activation": "tanh", "seed": 7}"#;
+    let neuron = br#"{"inputs": 3, "dtype": null, "seed": 7}"#;
+    let expected = NetworkConfig::new(3, 2).with_hidden(vec![4]).with_activations(vec![Activation::Relu]).with_seed(7);
+    assert_eq!(NetworkConfig::load_binary(network).unwrap().to_string(), expected.to_string());
+    assert_eq!(LayerConfig::load_binary(layer).unwrap().seed, Some(7));
+    assert_eq!(NeuronConfig::load_binary(neuron).unwrap().seed, Some(7));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::inference::Uncertainty;
 use crate::data::{Dataset, Encoding, Holds, Levels, Reader, Roles};
 use crate::kernel::{Activation, Link, Shape, add_scaled};
 use crate::message::{Result, require};
-use crate::nn::{Layer, Network};
+use crate::nn::Network;
 
 /// What a model file holds. `docs/model-file.md` describes it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -171,17 +171,6 @@ impl Model {
             format!("the device has no {dtype:?} weights"),
             "ask for DType::F32",
         )?;
-        let (parameters, last) = (self.uncentred(), self.shape.layers.len() - 1);
-        let output = if self.shape.outputs() == 1 { Activation::Sigmoid } else { Activation::Softmax };
-        let layer = |(depth, layer): (usize, &crate::kernel::Span)| {
-            Layer::from_numbers(
-                parameters[layer.weights()].to_vec(),
-                parameters[layer.biases()].to_vec(),
-                if depth == last { output } else { layer.activation },
-                device,
-                dtype,
-            )
-        };
-        Network::from_layers(self.shape.layers.iter().enumerate().map(layer).collect())
+        Ok(Network::from_parameters(&self.shape, &self.uncentred(), device, dtype))
     }
 }

@@ -3,32 +3,42 @@
 use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::DType;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
+use super::config::module_config;
 use super::definition::{self, Weights};
-use super::{Activation, Neuron, Targets, fused};
+use super::{Activation, Neuron, Targets, fused, start};
 use crate::kernel::{Link, Output, Shape};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Layer`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LayerConfig {
     /// The number of inputs.
     pub inputs: usize,
     /// The number of units.
     pub units: usize,
     /// What turns the logits into outputs.
-    #[config(default = "Activation::Sigmoid")]
     pub activation: Activation,
-    /// The seed of the starting weights. Layers of one shape and one seed start alike.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(LayerConfig);
+
 impl LayerConfig {
+    /// A sigmoid layer of this size.
+    pub fn new(inputs: usize, units: usize) -> Self {
+        Self { inputs, units, activation: Activation::Sigmoid, seed: None, dtype: None }
+    }
+
+    /// Sets what turns the logits into outputs.
+    pub fn with_activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
     /// A layer with Glorot's uniform weights and zero biases.
     ///
     /// # Panics
@@ -36,11 +46,8 @@ impl LayerConfig {
     /// If it has no units.
     pub fn init(&self, device: &Device) -> Layer {
         assert_has_units(self.units);
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let limit = (6.0 / (self.inputs + self.units) as f64).sqrt();
-        let weights: Vec<f64> = (0..self.inputs * self.units).map(|_| random.random_range(-limit..limit)).collect();
-        let dtype = self.dtype.unwrap_or_else(|| device.settings().float_dtype.into());
-        Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, dtype)
+        let weights = start::glorot(self.inputs, self.units, &mut start::generator(self.seed, device));
+        Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, self.dtype_on(device))
     }
 }
 
@@ -94,7 +101,7 @@ impl Layer {
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()), activation }
     }
 
-    pub(crate) fn from_numbers(
+    pub(super) fn from_numbers(
         weights: Vec<f64>,
         biases: Vec<f64>,
         activation: Activation,

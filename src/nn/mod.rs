@@ -8,11 +8,13 @@
 //! range, a layer of no units, or the cost of a ReLU or tanh layer.
 
 mod adam;
+mod config;
 pub(crate) mod definition;
 pub(crate) mod fused;
 mod layer;
 mod network;
 mod neuron;
+pub(crate) mod start;
 mod targets;
 
 pub(crate) use adam::Decay;

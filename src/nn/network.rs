@@ -2,50 +2,76 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
+use serde::{Deserialize, Serialize};
 
-use super::{Activation, Layer, LayerConfig, Targets, definition, fused};
-use crate::kernel::Shape;
+use super::config::module_config;
+use super::layer::assert_has_units;
+use super::{Activation, Layer, Targets, definition, fused, start};
+use crate::kernel::{Link, Output, Shape, Span};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Network`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NetworkConfig {
     /// The number of inputs.
     pub inputs: usize,
     /// The number of classes: two or more.
     pub classes: usize,
     /// The width of each hidden layer. With none, the network is logistic or softmax regression.
-    #[config(default = "Vec::new()")]
     pub hidden: Vec<usize>,
     /// The activation of each hidden layer. The last one given serves the rest, and the default is sigmoid.
-    #[config(default = "Vec::new()")]
     pub activations: Vec<Activation>,
-    /// The seed of the starting weights.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(NetworkConfig);
+
 impl NetworkConfig {
+    /// Logistic regression for two classes, and softmax regression for more.
+    pub fn new(inputs: usize, classes: usize) -> Self {
+        Self { inputs, classes, hidden: Vec::new(), activations: Vec::new(), seed: None, dtype: None }
+    }
+
+    /// Sets the width of each hidden layer.
+    pub fn with_hidden(self, hidden: Vec<usize>) -> Self {
+        Self { hidden, ..self }
+    }
+
+    /// Sets the activation of each hidden layer. The last one given serves the rest.
+    pub fn with_activations(self, activations: Vec<Activation>) -> Self {
+        Self { activations, ..self }
+    }
+
     /// A network with random weights. It ends in one sigmoid unit for two classes, and in a softmax layer for more.
+    ///
+    /// Hidden layers start as [`Classifier`](crate::Classifier)'s do, which suits standardised inputs.
     ///
     /// # Panics
     ///
     /// If there are fewer than two classes, or a hidden layer has no units.
     pub fn init(&self, device: &Device) -> Network {
+        let shape = self.shape();
+        let mut random = start::generator(self.seed, device);
+        let mut parameters = start::hidden_layers(&shape, self.inputs as f64, &mut random);
+        // An output layer of zeros would make all networks answer alike, and pass no gradient to whatever feeds them.
+        let last = shape.last();
+        parameters[last.weights()].copy_from_slice(&start::glorot(last.inputs, last.units, &mut random));
+        start::to_sigmoid_form(&shape, &mut parameters);
+        Network::from_parameters(&shape, &parameters, device, self.dtype_on(device))
+    }
+
+    fn shape(&self) -> Shape {
         assert!(self.classes >= 2, "a network needs two or more classes, not {}", self.classes);
-        let activation =
-            |depth: usize| self.activations.get(depth).or(self.activations.last()).copied().unwrap_or_default();
-        let hidden = self.hidden.iter().enumerate().map(|(depth, &units)| (units, activation(depth)));
-        let output = if self.classes == 2 { (1, Activation::Sigmoid) } else { (self.classes, Activation::Softmax) };
-        let mut layers: Vec<Layer> = Vec::new();
-        for (units, activation) in hidden.chain([output]) {
-            let config = LayerConfig::new(layers.last().map_or(self.inputs, Layer::units), units);
-            let seed = self.seed.wrapping_add((layers.len() as u64) << 32);
-            layers.push(config.with_activation(activation).with_seed(seed).with_dtype(self.dtype).init(device));
+        let mut hidden = Vec::new();
+        for (depth, &units) in self.hidden.iter().enumerate() {
+            assert_has_units(units);
+            let activation = self.activations.get(depth).or(self.activations.last());
+            hidden.push((units, activation.copied().unwrap_or_default()));
         }
-        Network { layers }
+        Shape::classifier(self.inputs, &hidden, self.classes, Link::Logit)
     }
 }
 
@@ -93,6 +119,20 @@ impl Network {
                 "for several yes/no problems at once, use a sigmoid Layer and its own cost",
             )),
         }
+    }
+
+    /// The network that lies in a flat vector of parameters.
+    pub(crate) fn from_parameters(shape: &Shape, parameters: &[f64], device: &Device, dtype: DType) -> Self {
+        let layer = |span: &Span| {
+            let (weights, biases) = (parameters[span.weights()].to_vec(), parameters[span.biases()].to_vec());
+            Layer::from_numbers(weights, biases, span.activation, device, dtype)
+        };
+        let mut layers: Vec<Layer> = shape.layers.iter().map(layer).collect();
+        layers[shape.layers.len() - 1].activation = match shape.output {
+            Output::Binary(_) => Activation::Sigmoid,
+            Output::Softmax => Activation::Softmax,
+        };
+        Self { layers }
     }
 
     /// The layers, from the input to the output.

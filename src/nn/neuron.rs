@@ -3,28 +3,37 @@
 use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::DType;
+use serde::{Deserialize, Serialize};
 
+use super::config::module_config;
 use super::definition::{self, Weights};
-use super::{Activation, LayerConfig, Targets, fused};
+use super::{Activation, Targets, fused, start};
 use crate::kernel::{Link, Shape};
 
 /// Configuration of a [`Neuron`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NeuronConfig {
     /// The number of inputs.
     pub inputs: usize,
-    /// The seed of the starting weights.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(NeuronConfig);
+
 impl NeuronConfig {
-    /// A neuron with small random weights.
+    /// A neuron of this many inputs.
+    pub fn new(inputs: usize) -> Self {
+        Self { inputs, seed: None, dtype: None }
+    }
+
+    /// A neuron with Glorot's uniform weights and a zero bias.
     pub fn init(&self, device: &Device) -> Neuron {
-        let layer = LayerConfig::new(self.inputs, 1).with_seed(self.seed).with_dtype(self.dtype).init(device);
-        layer.neurons().remove(0)
+        let options = (device, self.dtype_on(device));
+        let weights = start::glorot(self.inputs, 1, &mut start::generator(self.seed, device));
+        Neuron::from_tensors(Tensor::from_data(weights.as_slice(), options), Tensor::zeros([1], options))
     }
 }
 
