@@ -193,6 +193,56 @@ fn neuron_is_the_sigmoid_of_a_weighted_sum() {
 }
 
 #[test]
+fn modules_take_inputs_of_any_rank() {
+    // Six rows of [x, 1], whose logits are x - 2 and 1 - x.
+    let x = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
+    let (first, both) = (x.map(|x| x - 2.0), x.map(|x| [x - 2.0, 1.0 - x]));
+    let softmax = both.map(|[a, b]| [sigmoid(a - b), sigmoid(b - a)]);
+    for place in Place::all() {
+        let close = |found: Vec<f64>, expected: &[f64]| assert_close(&found, expected, place.tolerance());
+        let input: Tensor<3> = place.matrix(x.map(|x| [x, 1.0]).as_flattened(), 2).reshape([2, 3, 2]);
+        let neuron = place.neuron(&[1.0, -3.0], 1.0);
+        let layer = |activation| place.layer(&[1.0, -1.0, -3.0, 1.0], &[1.0, 0.0], activation);
+        let network = Network::from_layers(vec![Layer::from_neurons(std::slice::from_ref(&neuron)).unwrap()]).unwrap();
+
+        assert_eq!(neuron.forward(input.clone()).dims(), [2, 3]);
+        close(numbers(neuron.logits(input.clone())), &first);
+        close(numbers(neuron.probabilities(input.clone())), &first.map(sigmoid));
+        close(numbers(layer(Activation::Relu).logits(input.clone())), both.as_flattened());
+        close(numbers(layer(Activation::Softmax).forward(input.clone())), softmax.as_flattened());
+        close(numbers(layer(Activation::Softmax).probabilities(input.clone())), softmax.as_flattened());
+        for activation in [Activation::Sigmoid, Activation::Identity] {
+            let expected = both.map(|row| row.map(sigmoid));
+            close(numbers(layer(activation).probabilities(input.clone())), expected.as_flattened());
+        }
+        assert_eq!(network.forward(input.clone().reshape([2, 1, 3, 2])).dims(), [2, 1, 3, 2]);
+        close(numbers(network.logits(input.clone())), first.map(|z| [0.0, z]).as_flattened());
+        close(numbers(network.probabilities(input.clone())), first.map(|z| [sigmoid(-z), sigmoid(z)]).as_flattened());
+
+        let input = input.detach().require_grad();
+        let cost = network.cost(input.clone(), place.labels(&[1; 6]));
+        let gradient = first.map(|z| [1.0, -3.0].map(|weight| weight * (sigmoid(z) - 1.0) / 6.0));
+        close(numbers(input.grad(&cost.backward()).unwrap()), gradient.as_flattened());
+        close(numbers(cost), &[-first.map(|z| sigmoid(z).ln()).iter().sum::<f64>() / 6.0]);
+
+        let row = place.vector(&[5.0, 1.0]);
+        close(numbers::<1>(neuron.forward(row.clone())), &[3.0]);
+        close(numbers::<1>(network.forward(row)), &[0.0, 3.0]);
+    }
+}
+
+#[test]
+fn input_whose_rank_is_never_named_is_a_matrix() {
+    let device = Device::flex();
+    let neuron = Neuron::from_weights(&[1.0, 1.0], 0.0, &device);
+    let layer = Layer::from_neurons(std::slice::from_ref(&neuron)).unwrap();
+    assert_eq!(neuron.forward(Tensor::from_floats([[1.0, 2.0]], &device)).dims().len(), 1);
+    assert_eq!(layer.forward(Tensor::from_floats([[1.0, 2.0]], &device)).dims().len(), 2);
+    let cost = layer.cost(Tensor::from_floats([[1.0, -1.0]], &device), Tensor::from_ints([1], &device));
+    assert_close(&numbers(cost), &[2_f64.ln()], 1e-6);
+}
+
+#[test]
 fn one_node_network_is_logistic_regression() {
     // With one yes/no column, the estimates are the log-odds of 1 in 4 and the log odds ratio of 3 in 5 against that.
     let (x, y) = ([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0], [1, 0, 0, 0, 1, 1, 1, 0, 0]);
@@ -342,11 +392,12 @@ fn classifier_refuses_a_negative_weight_without_panicking() {
 }
 
 #[test]
-fn relu_and_tanh_layers_have_no_cost() {
+fn relu_and_tanh_layers_have_no_cost_and_no_probabilities() {
     for place in Place::all() {
         for (activation, says) in [(Activation::Relu, "a relu layer has no"), (Activation::Tanh, "a tanh layer has no")]
         {
             let layer = place.layer(&[1.0], &[0.0], activation);
+            assert_panics(says, || layer.probabilities(place.matrix(&[1.0], 1)));
             assert_panics(says, || layer.cost(place.matrix(&[1.0], 1), place.labels(&[1])));
         }
     }

@@ -15,14 +15,22 @@ pub(super) fn affine(input: Tensor<2>, (weight, bias): Weights) -> Tensor<2> {
     input.matmul(weight) + bias.unsqueeze()
 }
 
-pub(super) fn activate(activation: Activation, logits: Tensor<2>) -> Tensor<2> {
+pub(super) fn activate<const D: usize>(activation: Activation, logits: Tensor<D>) -> Tensor<D> {
     match activation {
         // Burn's own sigmoid works in f32 on some backends, whatever the tensor's type.
         Activation::Sigmoid => log_sigmoid(logits).exp(),
-        Activation::Softmax => softmax(logits, 1),
+        Activation::Softmax => softmax(logits, D - 1),
         Activation::Tanh => logits.tanh(),
         Activation::Relu => relu(logits),
         Activation::Identity => logits,
+    }
+}
+
+/// What turns the last layer's logits into probabilities, under the logit link.
+pub(super) fn output_activation(output: Output) -> Activation {
+    match output {
+        Output::Binary(_) => Activation::Sigmoid,
+        Output::Softmax => Activation::Softmax,
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::module_config;
 use super::definition::{self, Weights};
+use super::rank::{Input, flatten_rows, map_rows};
 use super::{Activation, Neuron, Targets, fused, start};
 use crate::kernel::{Link, Output, Shape};
 use crate::message::{Error, Result};
@@ -134,14 +135,24 @@ impl Layer {
         self.weight.dims()[1]
     }
 
-    /// The logits `x W + b`. `[rows, inputs]` -> `[rows, units]`.
-    pub fn logits(&self, input: Tensor<2>) -> Tensor<2> {
-        definition::affine(input, self.weights())
+    /// The logits `x W + b`. `[..., inputs]` -> `[..., units]`.
+    pub fn logits<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        map_rows(input, |rows| definition::affine(rows, self.weights()))
     }
 
-    /// The outputs, after the activation. `[rows, inputs]` -> `[rows, units]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+    /// The outputs, after the activation. `[..., inputs]` -> `[..., units]`.
+    pub fn forward<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         definition::activate(self.activation, self.logits(input))
+    }
+
+    /// The probabilities that [`cost`](Self::cost) judges: the softmax of the logits in a softmax layer, and otherwise
+    /// the sigmoid of each. `[..., inputs]` -> `[..., units]`.
+    ///
+    /// # Panics
+    ///
+    /// On a ReLU or tanh layer.
+    pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        definition::activate(definition::output_activation(self.output()), self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`.
@@ -152,9 +163,9 @@ impl Layer {
     /// # Panics
     ///
     /// On a ReLU or tanh layer, and on [`Targets`] that are out of range.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::new(self.inputs(), &[], self.units(), self.output());
-        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+        fused::cost_of_layers(&shape, vec![self.weights()], flatten_rows(input), targets.into())
     }
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).

@@ -4,6 +4,8 @@
 //! has a `cost`: the mean cross-entropy, from logits. On Burn's Flex device that is one fused autodiff node; on any
 //! other it is the same formula in ordinary tensor operations.
 //!
+//! Like Burn's `Linear`, they take `[..., inputs]` tensors of any rank.
+//!
 //! As with Burn's own modules, a mistake in the program panics: a tensor of the wrong shape, [`Targets`] out of
 //! range, a layer of no units, or the cost of a ReLU or tanh layer.
 
@@ -14,6 +16,7 @@ pub(crate) mod fused;
 mod layer;
 mod network;
 mod neuron;
+mod rank;
 pub(crate) mod start;
 mod targets;
 
@@ -22,6 +25,7 @@ pub use adam::{Adam, AdamState};
 pub use layer::{Layer, LayerConfig};
 pub use network::{Network, NetworkConfig};
 pub use neuron::{Neuron, NeuronConfig};
+pub use rank::{Input, RowRank};
 pub use targets::Targets;
 
 pub use crate::kernel::Activation;

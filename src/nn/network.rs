@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::module_config;
 use super::layer::assert_has_units;
+use super::rank::{Input, flatten_rows, map_rows};
 use super::{Activation, Layer, Targets, definition, fused, start};
 use crate::kernel::{Link, Output, Shape, Span};
 use crate::message::{Error, Result};
@@ -128,10 +129,7 @@ impl Network {
             Layer::from_numbers(weights, biases, span.activation, device, dtype)
         };
         let mut layers: Vec<Layer> = shape.layers.iter().map(layer).collect();
-        layers[shape.layers.len() - 1].activation = match shape.output {
-            Output::Binary(_) => Activation::Sigmoid,
-            Output::Softmax => Activation::Softmax,
-        };
+        layers[shape.layers.len() - 1].activation = definition::output_activation(shape.output);
         Self { layers }
     }
 
@@ -140,24 +138,36 @@ impl Network {
         &self.layers
     }
 
-    /// The logit of each class. `[rows, inputs]` -> `[rows, classes]`. One sigmoid unit's `z` comes as `[0, z]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+    /// The logit of each class. `[..., inputs]` -> `[..., classes]`. One sigmoid unit's `z` comes as `[0, z]`.
+    pub fn logits<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         let (last, hidden) = self.split();
-        let logits = last.logits(hidden.iter().fold(input, |input, layer| layer.forward(input)));
-        if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
+        map_rows(input, |rows| {
+            let logits = last.logits(hidden.iter().fold(rows, |rows, layer| layer.forward(rows)));
+            if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
+        })
     }
 
-    /// The probability of each class. `[rows, inputs]` -> `[rows, classes]`.
-    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<2> {
-        definition::activate(Activation::Softmax, self.forward(input))
+    /// The same as [`logits`](Self::logits), which is what Burn's losses take.
+    pub fn forward<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        self.logits(input)
+    }
+
+    /// The probability of each class. `[..., inputs]` -> `[..., classes]`.
+    pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        definition::activate(Activation::Softmax, self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`. Gradients flow to the weights and to whatever made `input`.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let (last, hidden) = self.split();
         let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
         let shape = Shape::new(self.layers[0].inputs(), &hidden, last.units(), last.output());
-        fused::cost_of_layers(&shape, self.layers.iter().map(Layer::weights).collect(), input, targets.into())
+        fused::cost_of_layers(
+            &shape,
+            self.layers.iter().map(Layer::weights).collect(),
+            flatten_rows(input),
+            targets.into(),
+        )
     }
 
     /// The L2 penalty `Σw² / (2 C × total_weight)` on every weight, and on no bias: `[1]`.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::module_config;
 use super::definition::{self, Weights};
+use super::rank::{Input, RowRank, flatten_rows, map_rows, squeeze_last};
 use super::{Activation, Targets, fused, start};
 use crate::kernel::{Link, Shape};
 
@@ -69,20 +70,34 @@ impl Neuron {
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()) }
     }
 
-    /// The logits `w·x + b`. `[rows, inputs]` -> `[rows]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<1> {
-        definition::affine(input, self.weights()).squeeze_dim(1)
+    /// The logits `w·x + b`. `[rows, inputs]` -> `[rows]`, and so for any rank. One `[inputs]` row gives `[1]`.
+    pub fn logits<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        squeeze_last(map_rows(input, |rows| definition::affine(rows, self.weights())))
     }
 
-    /// The probability of class 1. `[rows, inputs]` -> `[rows]`.
-    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<1> {
-        definition::activate(Activation::Sigmoid, definition::affine(input, self.weights())).squeeze_dim(1)
+    /// The same as [`logits`](Self::logits).
+    pub fn forward<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        self.logits(input)
+    }
+
+    /// The probability of class 1, in the shape of the [`logits`](Self::logits).
+    pub fn probabilities<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        definition::activate(Activation::Sigmoid, self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::classifier(self.weight.dims()[0], &[], 2, Link::Logit);
-        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+        fused::cost_of_layers(&shape, vec![self.weights()], flatten_rows(input), targets.into())
     }
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).

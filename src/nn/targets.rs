@@ -18,6 +18,8 @@ use crate::kernel::{self, Real};
 /// | `[rows, classes]` | The probability of each class |
 /// | `[rows, units]` | For several sigmoid units, the answer to each one's yes/no question |
 ///
+/// An input of higher rank counts its rows in order, so a `[batch, time, inputs]` input takes `[batch × time]` labels.
+///
 /// A `cost` panics on a label that is no class, a soft label outside [0, 1], or a weight that is negative or not finite.
 /// To check them it reads them back from the device.
 #[derive(Clone, Debug)]
