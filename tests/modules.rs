@@ -326,7 +326,13 @@ fn parts_that_do_not_fit_together_are_refused() {
         assert_eq!(Layer::from_neurons(&neurons).unwrap_err().kind(), ErrorKind::Settings);
     }
     let layer = |inputs, units| LayerConfig::new(inputs, units).init(&place.0);
-    for layers in [vec![], vec![layer(2, 3), layer(4, 1)], vec![layer(2, 3)]] {
+    let ending = |units, activation| Layer { activation, ..layer(2, units) };
+    for layers in [
+        vec![],
+        vec![layer(2, 3), layer(4, 1)],
+        vec![ending(3, Activation::Relu)],
+        vec![ending(1, Activation::Softmax)],
+    ] {
         assert_eq!(Network::from_layers(layers).unwrap_err().kind(), ErrorKind::Settings);
     }
 }
@@ -442,6 +448,28 @@ fn sigmoid_layer_costs_the_sum_of_its_neurons() {
         let found = layer.cost(place.matrix(&x, 2), place.matrix(&answers, 3));
         assert_close(&numbers(layer.bias.grad(&found.backward()).unwrap()), &slopes, place.tolerance());
         assert_close(&numbers(found), &[cost], place.tolerance());
+    }
+}
+
+#[test]
+fn multi_label_network_gives_each_class_its_own_yes_or_no() {
+    for place in Place::all() {
+        for classes in [2, 3] {
+            let config = NetworkConfig::new(3, classes).with_hidden(vec![4]).with_multi_label(true);
+            let (network, input) = (place.random(config), place.matrix(&normals(&mut random(20), 7 * 3), 3));
+            let answers: Vec<f64> = normals(&mut random(21), 7 * classes).iter().map(|&z| f64::from(z > 0.0)).collect();
+            let answers = place.matrix(&answers, classes);
+            let logits = |input: Tensor<2>| network.layers()[1].logits(network.layers()[0].forward(input));
+            assert_eq!(numbers(network.forward(input.clone())), numbers(logits(input.clone())));
+            let expected: Vec<f64> = numbers(logits(input.clone())).into_iter().map(sigmoid).collect();
+            assert_close(&numbers(network.probabilities(input.clone())), &expected, place.tolerance());
+
+            // The cross-entropy of one answer is ln(1 + exp(z)) - y z.
+            let plain = |z: Tensor<2>| (z.clone().exp().log1p() - z * answers.clone()).sum() / 7.0;
+            let expected = differentiate(&network, input.clone(), |input| plain(logits(input)));
+            let found = differentiate(&network, input, |input| network.cost(input, answers.clone()));
+            assert_close(&found, &expected, place.tolerance());
+        }
     }
 }
 

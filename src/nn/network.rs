@@ -18,6 +18,9 @@ pub struct NetworkConfig {
     pub inputs: usize,
     /// The number of classes: two or more.
     pub classes: usize,
+    /// Whether a row can be in any number of the classes. Each then has a sigmoid unit, and its own yes or no.
+    #[serde(default)]
+    pub multi_label: bool,
     /// The width of each hidden layer. With none, the network is logistic or softmax regression.
     pub hidden: Vec<usize>,
     /// The activation of each hidden layer. The last one given serves the rest, and the default is sigmoid.
@@ -33,7 +36,20 @@ module_config!(NetworkConfig);
 impl NetworkConfig {
     /// Logistic regression for two classes, and softmax regression for more.
     pub fn new(inputs: usize, classes: usize) -> Self {
-        Self { inputs, classes, hidden: Vec::new(), activations: Vec::new(), seed: None, dtype: None }
+        Self {
+            inputs,
+            classes,
+            multi_label: false,
+            hidden: Vec::new(),
+            activations: Vec::new(),
+            seed: None,
+            dtype: None,
+        }
+    }
+
+    /// Sets whether a row can be in any number of the classes.
+    pub fn with_multi_label(self, multi_label: bool) -> Self {
+        Self { multi_label, ..self }
     }
 
     /// Sets the width of each hidden layer.
@@ -46,7 +62,8 @@ impl NetworkConfig {
         Self { activations, ..self }
     }
 
-    /// A network with random weights. It ends in one sigmoid unit for two classes, and in a softmax layer for more.
+    /// A network with random weights. It ends in one sigmoid unit for two classes, in a softmax layer for more, and
+    /// in a sigmoid unit for each class if it is multi-label.
     ///
     /// Hidden layers start as [`Classifier`](crate::Classifier)'s do, which suits standardised inputs.
     ///
@@ -72,7 +89,11 @@ impl NetworkConfig {
             let activation = self.activations.get(depth).or(self.activations.last());
             hidden.push((units, activation.copied().unwrap_or_default()));
         }
-        Shape::classifier(self.inputs, &hidden, self.classes, Link::Logit)
+        if self.multi_label {
+            Shape::new(self.inputs, &hidden, self.classes, Output::Binary(Link::Logit))
+        } else {
+            Shape::classifier(self.inputs, &hidden, self.classes, Link::Logit)
+        }
     }
 }
 
@@ -96,11 +117,11 @@ pub struct Network {
 }
 
 impl Network {
-    /// A network of these layers, from the input to the output.
+    /// A network of these layers, from the input to the output. Ending in several sigmoid units makes it multi-label.
     ///
     /// # Errors
     ///
-    /// Unless each layer has units and takes the outputs of the one before, and the last is one sigmoid unit or a softmax.
+    /// Unless each layer has units and takes the outputs of the one before, and the last is a sigmoid or softmax layer.
     pub fn from_layers(layers: Vec<Layer>) -> Result<Self> {
         if let Some(at) = layers.iter().position(|layer| layer.units() == 0) {
             return Err(Error::settings(format!("layer {at} has no units"), "give each layer at least one"));
@@ -114,10 +135,10 @@ impl Network {
             return Err(Error::settings(message, "give each layer as many inputs as the one before has units"));
         }
         match layers.last().map(|last| (last.activation, last.units())) {
-            Some((Activation::Sigmoid, 1) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
+            Some((Activation::Sigmoid, _) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
             _ => Err(Error::settings(
-                "a network must end in one sigmoid unit or in a softmax layer",
-                "for several yes/no problems at once, use a sigmoid Layer and its own cost",
+                "a network must end in a sigmoid layer, or in a softmax layer of two or more units",
+                "use sigmoid units for yes/no answers, and a softmax for exclusive classes",
             )),
         }
     }
@@ -153,11 +174,21 @@ impl Network {
     }
 
     /// The probability of each class. `[..., inputs]` -> `[..., classes]`.
+    ///
+    /// A row's probabilities sum to 1, unless the network is multi-label.
     pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
-        definition::activate(Activation::Softmax, self.logits(input))
+        let (last, _) = self.split();
+        let activation = if last.units() == 1 { Activation::Softmax } else { last.activation };
+        definition::activate(activation, self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`. Gradients flow to the weights and to whatever made `input`.
+    ///
+    /// A multi-label network takes `[rows, classes]` answers, and a row's cost is the sum over them.
+    ///
+    /// # Panics
+    ///
+    /// On [`Targets`] that are out of range.
     pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let (last, hidden) = self.split();
         let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
