@@ -72,12 +72,7 @@ impl NetworkConfig {
     /// If there are fewer than two classes, or a hidden layer has no units.
     pub fn init(&self, device: &Device) -> Network {
         let shape = self.shape();
-        let mut random = start::generator(self.seed, device);
-        let mut parameters = start::hidden_layers(&shape, self.inputs as f64, &mut random);
-        // An output layer of zeros would make all networks answer alike, and pass no gradient to whatever feeds them.
-        let last = shape.last();
-        parameters[last.weights()].copy_from_slice(&start::glorot(last.inputs, last.units, &mut random));
-        start::to_sigmoid_form(&shape, &mut parameters);
+        let parameters = start::network(&shape, &mut start::generator(self.seed, device));
         Network::from_parameters(&shape, &parameters, device, self.dtype_on(device))
     }
 

@@ -25,6 +25,10 @@ const LATER_TANH: Spread = Spread { gain: 1.0, bias: 2.0 };
 /// He's gain of about √2, with the kinks moved off the origin.
 const OTHER: Spread = Spread { gain: 1.4, bias: 0.5 };
 
+/// Above hidden layers, smaller output weights learn sooner. Zeros would make all networks answer alike, and pass no
+/// gradient to whatever feeds them.
+const OUTPUT_SCALE: f64 = 0.1;
+
 /// Keeps the weights finite when every input is constant.
 const MIN_VARIANCE: f64 = 1e-12;
 
@@ -43,6 +47,16 @@ fn draw_seed(device: &Device) -> u64 {
 pub(super) fn glorot(inputs: usize, units: usize, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let limit = (6.0 / (inputs + units) as f64).sqrt();
     (0..inputs * units).map(|_| random.random_range(-limit..limit)).collect()
+}
+
+/// A network's parameters for standardised inputs, in sigmoid form.
+pub(super) fn network(shape: &Shape, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+    let (first, last) = (shape.layers[0], shape.last());
+    let mut parameters = hidden_layers(shape, first.inputs as f64, random);
+    let scale = if shape.layers.len() > 1 { OUTPUT_SCALE } else { 1.0 };
+    add_scaled(&mut parameters[last.weights()], scale, &glorot(last.inputs, last.units, random));
+    to_sigmoid_form(shape, &mut parameters);
+    parameters
 }
 
 /// A network's parameters in tanh form: random hidden layers, and an output layer of zeros.
