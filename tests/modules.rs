@@ -465,7 +465,7 @@ fn multi_label_network_gives_each_class_its_own_yes_or_no() {
             assert_close(&numbers(network.probabilities(input.clone())), &expected, place.tolerance());
 
             // The cross-entropy of one answer is ln(1 + exp(z)) - y z.
-            let plain = |z: Tensor<2>| (z.clone().exp().log1p() - z * answers.clone()).sum() / 7.0;
+            let plain = |z: Tensor<2>| (z.clone().exp().log1p() - z * answers.clone()).sum() / place.vector(&[7.0]);
             let expected = differentiate(&network, input.clone(), |input| plain(logits(input)));
             let found = differentiate(&network, input, |input| network.cost(input, answers.clone()));
             assert_close(&found, &expected, place.tolerance());
@@ -689,6 +689,8 @@ fn penalty_is_on_every_weight_and_no_bias() {
             network.elastic_net_penalty(2.0, 0.5, 5.0),
         ];
         assert_close(&found.map(numbers).concat(), &[0.25, 0.45, 0.7, 0.35 + 0.3], place.tolerance());
+        let gradient = neuron.weight.grad(&neuron.penalty(1.0, 7.0).backward()).unwrap();
+        assert_close(&numbers(gradient), &[3.0 / 7.0, 0.0], place.tolerance());
     }
 }
 

@@ -99,5 +99,6 @@ pub(super) fn penalty(weights: Vec<Tensor<2>>, c: f64, l1_ratio: f64, total_weig
         if l1_ratio > 0.0 { squares + weight.abs().sum() * l1_ratio } else { squares }
     };
     let total = weights.into_iter().map(norm).reduce(Tensor::add).expect("a module has weights");
-    (total / (c * total_weight)).cast(dtype)
+    // Multiplied, since Burn differentiates a division by a scalar in f32.
+    (total * (c * total_weight).recip()).cast(dtype)
 }
