@@ -14,6 +14,8 @@ mod config;
 pub(crate) mod definition;
 pub(crate) mod fused;
 mod layer;
+#[cfg(feature = "train")]
+mod learner;
 mod network;
 mod neuron;
 mod rank;
@@ -23,6 +25,8 @@ mod targets;
 pub(crate) use adam::Decay;
 pub use adam::{Adam, AdamState};
 pub use layer::{Layer, LayerConfig};
+#[cfg(feature = "train")]
+pub use learner::RowBatcher;
 pub use network::{Network, NetworkConfig};
 pub use neuron::{Neuron, NeuronConfig};
 pub use rank::{Input, RowRank};
