@@ -31,7 +31,7 @@ fn main() -> logitnet::Result<()> {
     let wired = Network::from_layers(vec![Layer::from_neurons(&[or, nand])?, Layer::from_neurons(&[and])?])?;
     show("XOR, three neurons wired by hand", &wired, &input);
 
-    // So small a network gets stuck from about half of its starts.
+    // So small a network gets stuck from about three starts in four.
     let cost = |network: &Network| network.cost(input.clone(), Tensor::<1, Int>::from_data(XOR, &device));
     for seed in 0..10 {
         let mut network = NetworkConfig::new(2, 2).with_hidden(vec![2]).with_seed(seed).init(&device);
