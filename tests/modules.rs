@@ -2,6 +2,7 @@
 
 mod support;
 
+use burn::module::Param;
 use burn::nn::loss::CrossEntropyLossConfig;
 use burn::nn::{Linear, LinearConfig};
 use burn::optim::{AdamConfig, GradientsParams, ModuleOptimizer, SgdConfig};
@@ -67,7 +68,7 @@ impl Place {
     }
 
     fn init(&self, config: NetworkConfig) -> Network {
-        config.with_dtype(Some(self.1)).init(&self.0)
+        config.with_seed(0).with_dtype(Some(self.1)).init(&self.0)
     }
 
     /// A network shaped like `network`, with these weights and biases, layer by layer.
@@ -192,6 +193,56 @@ fn neuron_is_the_sigmoid_of_a_weighted_sum() {
 }
 
 #[test]
+fn modules_take_inputs_of_any_rank() {
+    // Six rows of [x, 1], whose logits are x - 2 and 1 - x.
+    let x = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
+    let (first, both) = (x.map(|x| x - 2.0), x.map(|x| [x - 2.0, 1.0 - x]));
+    let softmax = both.map(|[a, b]| [sigmoid(a - b), sigmoid(b - a)]);
+    for place in Place::all() {
+        let close = |found: Vec<f64>, expected: &[f64]| assert_close(&found, expected, place.tolerance());
+        let input: Tensor<3> = place.matrix(x.map(|x| [x, 1.0]).as_flattened(), 2).reshape([2, 3, 2]);
+        let neuron = place.neuron(&[1.0, -3.0], 1.0);
+        let layer = |activation| place.layer(&[1.0, -1.0, -3.0, 1.0], &[1.0, 0.0], activation);
+        let network = Network::from_layers(vec![Layer::from_neurons(std::slice::from_ref(&neuron)).unwrap()]).unwrap();
+
+        assert_eq!(neuron.forward(input.clone()).dims(), [2, 3]);
+        close(numbers(neuron.logits(input.clone())), &first);
+        close(numbers(neuron.probabilities(input.clone())), &first.map(sigmoid));
+        close(numbers(layer(Activation::Relu).logits(input.clone())), both.as_flattened());
+        close(numbers(layer(Activation::Softmax).forward(input.clone())), softmax.as_flattened());
+        close(numbers(layer(Activation::Softmax).probabilities(input.clone())), softmax.as_flattened());
+        for activation in [Activation::Sigmoid, Activation::Identity] {
+            let expected = both.map(|row| row.map(sigmoid));
+            close(numbers(layer(activation).probabilities(input.clone())), expected.as_flattened());
+        }
+        assert_eq!(network.forward(input.clone().reshape([2, 1, 3, 2])).dims(), [2, 1, 3, 2]);
+        close(numbers(network.logits(input.clone())), first.map(|z| [0.0, z]).as_flattened());
+        close(numbers(network.probabilities(input.clone())), first.map(|z| [sigmoid(-z), sigmoid(z)]).as_flattened());
+
+        let input = input.detach().require_grad();
+        let cost = network.cost(input.clone(), place.labels(&[1; 6]));
+        let gradient = first.map(|z| [1.0, -3.0].map(|weight| weight * (sigmoid(z) - 1.0) / 6.0));
+        close(numbers(input.grad(&cost.backward()).unwrap()), gradient.as_flattened());
+        close(numbers(cost), &[-first.map(|z| sigmoid(z).ln()).iter().sum::<f64>() / 6.0]);
+
+        let row = place.vector(&[5.0, 1.0]);
+        close(numbers::<1>(neuron.forward(row.clone())), &[3.0]);
+        close(numbers::<1>(network.forward(row)), &[0.0, 3.0]);
+    }
+}
+
+#[test]
+fn input_whose_rank_is_never_named_is_a_matrix() {
+    let device = Device::flex();
+    let neuron = Neuron::from_weights(&[1.0, 1.0], 0.0, &device);
+    let layer = Layer::from_neurons(std::slice::from_ref(&neuron)).unwrap();
+    assert_eq!(neuron.forward(Tensor::from_floats([[1.0, 2.0]], &device)).dims().len(), 1);
+    assert_eq!(layer.forward(Tensor::from_floats([[1.0, 2.0]], &device)).dims().len(), 2);
+    let cost = layer.cost(Tensor::from_floats([[1.0, -1.0]], &device), Tensor::from_ints([1], &device));
+    assert_close(&numbers(cost), &[2_f64.ln()], 1e-6);
+}
+
+#[test]
 fn one_node_network_is_logistic_regression() {
     // With one yes/no column, the estimates are the log-odds of 1 in 4 and the log odds ratio of 3 in 5 against that.
     let (x, y) = ([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0], [1, 0, 0, 0, 1, 1, 1, 0, 0]);
@@ -275,8 +326,107 @@ fn parts_that_do_not_fit_together_are_refused() {
         assert_eq!(Layer::from_neurons(&neurons).unwrap_err().kind(), ErrorKind::Settings);
     }
     let layer = |inputs, units| LayerConfig::new(inputs, units).init(&place.0);
-    for layers in [vec![], vec![layer(2, 3), layer(4, 1)], vec![layer(2, 3)]] {
+    let ending = |units, activation| Layer { activation, ..layer(2, units) };
+    for layers in [
+        vec![],
+        vec![layer(2, 3), layer(4, 1)],
+        vec![ending(3, Activation::Relu)],
+        vec![ending(1, Activation::Softmax)],
+    ] {
         assert_eq!(Network::from_layers(layers).unwrap_err().kind(), ErrorKind::Settings);
+    }
+}
+
+#[track_caller]
+fn assert_panics<T>(says: &str, mistake: impl FnOnce() -> T) {
+    let Err(cause) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(mistake)) else {
+        panic!("nothing panicked with {says:?}");
+    };
+    let message = cause.downcast_ref::<String>().map_or_else(|| *cause.downcast_ref::<&str>().unwrap(), String::as_str);
+    assert!(message.contains(says), "{message}");
+}
+
+#[test]
+fn targets_out_of_range_panic_on_every_path() {
+    let halves = devices().into_iter().take(2).map(|device| Place(device, DType::F16));
+    for place in Place::all().chain(halves) {
+        let input = || place.matrix(&[1.0, 2.0], 1);
+        let neuron = place.neuron(&[1.0], 0.0);
+        let network = place.init(NetworkConfig::new(1, 3).with_hidden(vec![2]));
+        let labels = |last: i32| Tensor::<1, Int>::from_ints([0, last], &place.0);
+        assert_panics("label 2 is not one of the classes 0 to 1", || neuron.cost(input(), labels(2)));
+        assert_panics("label 3 is not one of the classes 0 to 2", || network.cost(input(), labels(3)));
+        assert_panics("label -1 is not", || network.layers()[0].cost(input(), labels(-1)));
+        let learned = Targets::from(labels(3)).with_weights(place.vector(&[1.0, 1.0]).require_grad());
+        assert_panics("label 3 is not", || network.cost(input(), learned));
+
+        for wrong in [-0.25, 1.5, f64::NAN] {
+            let says = format!("a soft label must be from 0 to 1, not {wrong}");
+            assert_panics(&says, || neuron.cost(input(), place.vector(&[0.5, wrong])));
+            assert_panics(&says, || neuron.cost(input(), place.matrix(&[0.5, 0.5, wrong, 0.5], 2)));
+            assert_panics(&says, || network.cost(input(), place.matrix(&[1.0, 0.0, 0.0, 0.0, wrong, 0.0], 3)));
+        }
+        for wrong in [-1.0, f64::NAN, f64::INFINITY] {
+            let targets = Targets::from(labels(1)).with_weights(place.vector(&[2.0, wrong]));
+            assert_panics(&format!("must be finite and 0 or more, not {wrong}"), || network.cost(input(), targets));
+        }
+    }
+}
+
+#[test]
+fn layer_of_no_units_is_refused_by_every_constructor() {
+    let device = Device::flex();
+    let (weight, bias) = (Tensor::<2>::zeros([2, 0], &device), Tensor::<1>::zeros([0], &device));
+    assert_panics("at least one unit", || LayerConfig::new(2, 0).init(&device));
+    assert_panics("at least one unit", || NetworkConfig::new(2, 2).with_hidden(vec![3, 0]).init(&device));
+    assert_panics("at least one unit", || Layer::from_tensors(weight.clone(), bias.clone(), Activation::Sigmoid));
+    let empty =
+        Layer { weight: Param::from_tensor(weight), bias: Param::from_tensor(bias), activation: Activation::Tanh };
+    let error = Network::from_layers(vec![empty, LayerConfig::new(0, 1).init(&device)]).unwrap_err();
+    assert_eq!(error.message(), "layer 0 has no units");
+    let error = Classifier::new().hidden([0]).fit_slices(&[0.0, 1.0], &[0, 1]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Settings);
+}
+
+#[test]
+fn classifier_refuses_a_negative_weight_without_panicking() {
+    let (x, y) = softmax_truth(18, 4, 1, 2);
+    let data = table(&x, &y).with_numbers("w", [1.0, 1.0, -1.0, 1.0]).unwrap();
+    for classifier in [Classifier::new(), Classifier::new().hidden([2])] {
+        assert_eq!(classifier.weights("w").fit(&data, "y").unwrap_err().kind(), ErrorKind::Data);
+    }
+}
+
+#[test]
+fn relu_and_tanh_layers_have_no_cost_and_no_probabilities() {
+    for place in Place::all() {
+        for (activation, says) in [(Activation::Relu, "a relu layer has no"), (Activation::Tanh, "a tanh layer has no")]
+        {
+            let layer = place.layer(&[1.0], &[0.0], activation);
+            assert_panics(says, || layer.probabilities(place.matrix(&[1.0], 1)));
+            assert_panics(says, || layer.cost(place.matrix(&[1.0], 1), place.labels(&[1])));
+        }
+    }
+}
+
+#[test]
+fn half_precision_survives_more_rows_than_it_can_count() {
+    const ROWS: usize = 70_000;
+    // f16 has 11 bits, and bf16 has 8.
+    for (dtype, tolerance) in [(DType::F16, 2e-3), (DType::BF16, 2e-2)] {
+        let place = Place(Device::flex().autodiff(), dtype);
+        let neuron = place.neuron(&[300.0, -400.0], 0.0);
+        let penalty = neuron.penalty(1.0, ROWS as f64);
+        assert_eq!(penalty.dtype(), dtype);
+        let gradient = neuron.weight.grad(&penalty.backward()).unwrap();
+        assert_close(&numbers(gradient * 1000.0), &[30.0 / 7.0, -40.0 / 7.0], tolerance);
+        assert_close(&numbers(penalty), &[125_000.0 / ROWS as f64], tolerance);
+
+        let labels = Targets::from(place.labels(&vec![1; ROWS]));
+        for targets in [labels.clone(), labels.with_weights(place.vector(&vec![1.0; ROWS]))] {
+            let cost = neuron.cost(place.matrix(&vec![0.0; 2 * ROWS], 2), targets);
+            assert_close(&numbers(cost), &[2_f64.ln()], tolerance);
+        }
     }
 }
 
@@ -298,6 +448,28 @@ fn sigmoid_layer_costs_the_sum_of_its_neurons() {
         let found = layer.cost(place.matrix(&x, 2), place.matrix(&answers, 3));
         assert_close(&numbers(layer.bias.grad(&found.backward()).unwrap()), &slopes, place.tolerance());
         assert_close(&numbers(found), &[cost], place.tolerance());
+    }
+}
+
+#[test]
+fn multi_label_network_gives_each_class_its_own_yes_or_no() {
+    for place in Place::all() {
+        for classes in [2, 3] {
+            let config = NetworkConfig::new(3, classes).with_hidden(vec![4]).with_multi_label(true);
+            let (network, input) = (place.random(config), place.matrix(&normals(&mut random(20), 7 * 3), 3));
+            let answers: Vec<f64> = normals(&mut random(21), 7 * classes).iter().map(|&z| f64::from(z > 0.0)).collect();
+            let answers = place.matrix(&answers, classes);
+            let logits = |input: Tensor<2>| network.layers()[1].logits(network.layers()[0].forward(input));
+            assert_eq!(numbers(network.forward(input.clone())), numbers(logits(input.clone())));
+            let expected: Vec<f64> = numbers(logits(input.clone())).into_iter().map(sigmoid).collect();
+            assert_close(&numbers(network.probabilities(input.clone())), &expected, place.tolerance());
+
+            // The cross-entropy of one answer is ln(1 + exp(z)) - y z.
+            let plain = |z: Tensor<2>| (z.clone().exp().log1p() - z * answers.clone()).sum() / place.vector(&[7.0]);
+            let expected = differentiate(&network, input.clone(), |input| plain(logits(input)));
+            let found = differentiate(&network, input, |input| network.cost(input, answers.clone()));
+            assert_close(&found, &expected, place.tolerance());
+        }
     }
 }
 
@@ -440,7 +612,8 @@ fn scale_of_row_weights_changes_nothing() {
 fn gradients_reach_the_layers_that_feed_the_network_and_follow_a_scaled_cost() {
     let (x, y) = softmax_truth(11, 25, 4, 3);
     for place in Place::all() {
-        let trunk = LayerConfig::new(4, 6).with_activation(Activation::Tanh).with_dtype(Some(place.1)).init(&place.0);
+        let trunk = LayerConfig::new(4, 6).with_activation(Activation::Tanh).with_seed(0);
+        let trunk = trunk.with_dtype(Some(place.1)).init(&place.0);
         let trainable = place.random(NetworkConfig::new(6, 3).with_hidden(vec![5]));
         for head in [trainable.clone().no_grad(), trainable.valid(), trainable] {
             let features = || trunk.forward(place.matrix(&x, 4));
@@ -516,6 +689,8 @@ fn penalty_is_on_every_weight_and_no_bias() {
             network.elastic_net_penalty(2.0, 0.5, 5.0),
         ];
         assert_close(&found.map(numbers).concat(), &[0.25, 0.45, 0.7, 0.35 + 0.3], place.tolerance());
+        let gradient = neuron.weight.grad(&neuron.penalty(1.0, 7.0).backward()).unwrap();
+        assert_close(&numbers(gradient), &[3.0 / 7.0, 0.0], place.tolerance());
     }
 }
 
@@ -610,6 +785,40 @@ fn seed_alone_fixes_the_starting_weights() {
         let neuron = NeuronConfig::new(3).with_dtype(Some(place.1)).init(&place.0);
         assert_eq!((neuron.weight.dims(), neuron.weight.dtype()), ([3], place.1));
     }
+}
+
+#[test]
+fn sigmoid_network_starts_as_the_same_function_as_its_tanh_twin() {
+    let place = Place(Device::flex(), DType::F64);
+    let input = place.matrix(&normals(&mut random(19), 10 * 4), 4);
+    let [sigmoid, tanh] = [Activation::Sigmoid, Activation::Tanh].map(|activation| {
+        let config = NetworkConfig::new(4, 3).with_hidden(vec![6, 5]).with_activations(vec![activation]);
+        numbers(place.init(config).forward(input.clone()))
+    });
+    assert_close(&sigmoid, &tanh, place.tolerance());
+    assert!(tanh.iter().all(|&logit| logit != 0.0));
+}
+
+#[test]
+fn hidden_layers_start_where_the_classifier_starts_them() {
+    // Both columns have mean 0 and variance 1, and steps this small move no weight.
+    let (x, y) = ([-1.0, -1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0], [0, 1, 1, 0]);
+    let classifier = Classifier::new().hidden([5, 3]).seed(7).epochs(1).learning_rate(1e-12).validation(0.0);
+    let fitted = classifier.fit_slices(&x, &y).unwrap().network(&Device::flex(), DType::F32).unwrap();
+    let fresh = NetworkConfig::new(2, 2).with_hidden(vec![5, 3]).with_seed(7).init(&Device::flex());
+    let hidden = (2 + 1) * 5 + (5 + 1) * 3;
+    assert_close(&parameters(&fresh)[..hidden], &parameters(&fitted)[..hidden], 1e-5);
+}
+
+#[test]
+fn configs_saved_by_the_first_release_load_with_their_seed() {
+    let network = br#"{"inputs": 3, "classes": 2, "dtype": null, "hidden": [4], "activations": ["relu"], "seed": 7}"#;
+    let layer = br#"{"inputs": 3, "units": 2, "dtype": "F64", "activation": "tanh", "seed": 7}"#;
+    let neuron = br#"{"inputs": 3, "dtype": null, "seed": 7}"#;
+    let expected = NetworkConfig::new(3, 2).with_hidden(vec![4]).with_activations(vec![Activation::Relu]).with_seed(7);
+    assert_eq!(NetworkConfig::load_binary(network).unwrap().to_string(), expected.to_string());
+    assert_eq!(LayerConfig::load_binary(layer).unwrap().seed, Some(7));
+    assert_eq!(NeuronConfig::load_binary(neuron).unwrap().seed, Some(7));
 }
 
 #[test]

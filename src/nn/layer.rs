@@ -3,40 +3,57 @@
 use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::DType;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
+use super::config::module_config;
 use super::definition::{self, Weights};
-use super::{Activation, Neuron, Targets, fused};
+use super::rank::{Input, flatten_rows, map_rows};
+use super::{Activation, Neuron, Targets, fused, start};
 use crate::kernel::{Link, Output, Shape};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Layer`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LayerConfig {
     /// The number of inputs.
     pub inputs: usize,
     /// The number of units.
     pub units: usize,
     /// What turns the logits into outputs.
-    #[config(default = "Activation::Sigmoid")]
     pub activation: Activation,
-    /// The seed of the starting weights. Layers of one shape and one seed start alike.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(LayerConfig);
+
 impl LayerConfig {
-    /// A layer with Glorot's uniform weights and zero biases.
-    pub fn init(&self, device: &Device) -> Layer {
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let limit = (6.0 / (self.inputs + self.units) as f64).sqrt();
-        let weights: Vec<f64> = (0..self.inputs * self.units).map(|_| random.random_range(-limit..limit)).collect();
-        let dtype = self.dtype.unwrap_or_else(|| device.settings().float_dtype.into());
-        Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, dtype)
+    /// A sigmoid layer of this size.
+    pub fn new(inputs: usize, units: usize) -> Self {
+        Self { inputs, units, activation: Activation::Sigmoid, seed: None, dtype: None }
     }
+
+    /// Sets what turns the logits into outputs.
+    pub fn with_activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// A layer with Glorot's uniform weights and zero biases.
+    ///
+    /// # Panics
+    ///
+    /// If it has no units.
+    pub fn init(&self, device: &Device) -> Layer {
+        assert_has_units(self.units);
+        let weights = start::glorot(self.inputs, self.units, &mut start::generator(self.seed, device));
+        Layer::from_numbers(weights, vec![0.0; self.units], self.activation, device, self.dtype_on(device))
+    }
+}
+
+pub(super) fn assert_has_units(units: usize) {
+    assert!(units > 0, "a layer needs at least one unit");
 }
 
 /// Units that share their inputs and one matrix product: `activation(x W + b)`.
@@ -74,11 +91,18 @@ impl Layer {
     }
 
     /// A layer with known `[inputs, units]` weights and `[units]` biases.
+    ///
+    /// # Panics
+    ///
+    /// If it has no units, or not one bias for each.
     pub fn from_tensors(weight: Tensor<2>, bias: Tensor<1>, activation: Activation) -> Self {
+        let [_, units] = weight.dims();
+        assert_has_units(units);
+        assert_eq!(bias.dims(), [units], "a layer has one bias for each unit");
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()), activation }
     }
 
-    pub(crate) fn from_numbers(
+    pub(super) fn from_numbers(
         weights: Vec<f64>,
         biases: Vec<f64>,
         activation: Activation,
@@ -111,35 +135,60 @@ impl Layer {
         self.weight.dims()[1]
     }
 
-    /// The logits `x W + b`. `[rows, inputs]` -> `[rows, units]`.
-    pub fn logits(&self, input: Tensor<2>) -> Tensor<2> {
-        definition::affine(input, self.weights())
+    /// The logits `x W + b`. `[..., inputs]` -> `[..., units]`.
+    pub fn logits<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        map_rows(input, |rows| definition::affine(rows, self.weights()))
     }
 
-    /// The outputs, after the activation. `[rows, inputs]` -> `[rows, units]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+    /// The outputs, after the activation. `[..., inputs]` -> `[..., units]`.
+    pub fn forward<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         definition::activate(self.activation, self.logits(input))
+    }
+
+    /// The probabilities that [`cost`](Self::cost) judges: the softmax of the logits in a softmax layer, and otherwise
+    /// the sigmoid of each. `[..., inputs]` -> `[..., units]`.
+    ///
+    /// # Panics
+    ///
+    /// On a ReLU or tanh layer.
+    pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        definition::activate(definition::output_activation(self.output()), self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`.
     ///
-    /// A softmax layer's units are exclusive classes. Any other layer's logits answer one yes/no question each, and a
-    /// row's cost is the sum over them.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    /// A softmax layer's units are exclusive classes. A sigmoid or identity layer's logits answer one yes/no question
+    /// each, and a row's cost is the sum over them.
+    ///
+    /// # Panics
+    ///
+    /// On a ReLU or tanh layer, and on [`Targets`] that are out of range.
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::new(self.inputs(), &[], self.units(), self.output());
-        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+        fused::cost_of_layers(&shape, vec![self.weights()], flatten_rows(input), targets.into())
     }
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
     pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
-        definition::penalty(self.weight.val(), c, 0.0, total_weight)
+        definition::penalty(vec![self.weight.val()], c, 0.0, total_weight)
     }
 
     pub(super) fn weights(&self) -> Weights {
         (self.weight.val(), self.bias.val())
     }
 
+    /// How the logits become probabilities.
     pub(super) fn output(&self) -> Output {
-        if self.activation == Activation::Softmax { Output::Softmax } else { Output::Binary(Link::Logit) }
+        assert_has_units(self.units());
+        match self.activation {
+            Activation::Sigmoid | Activation::Identity => Output::Binary(Link::Logit),
+            Activation::Softmax => {
+                assert!(self.units() >= 2, "a softmax layer needs a unit for each of two or more classes");
+                Output::Softmax
+            }
+            hidden @ (Activation::Tanh | Activation::Relu) => {
+                panic!("a {hidden} layer has no probabilities and no cost: end with a sigmoid or softmax layer")
+            }
+        }
     }
 }

@@ -4,21 +4,32 @@
 //! has a `cost`: the mean cross-entropy, from logits. On Burn's Flex device that is one fused autodiff node; on any
 //! other it is the same formula in ordinary tensor operations.
 //!
-//! As with Burn's own modules, tensors of the wrong shape are a bug in the program, and panic.
+//! Like Burn's `Linear`, they take `[..., inputs]` tensors of any rank.
+//!
+//! As with Burn's own modules, a mistake in the program panics: a tensor of the wrong shape, [`Targets`] out of
+//! range, a layer of no units, or the cost of a ReLU or tanh layer.
 
 mod adam;
+mod config;
 pub(crate) mod definition;
 pub(crate) mod fused;
 mod layer;
+#[cfg(feature = "train")]
+mod learner;
 mod network;
 mod neuron;
+mod rank;
+pub(crate) mod start;
 mod targets;
 
 pub(crate) use adam::Decay;
 pub use adam::{Adam, AdamState};
 pub use layer::{Layer, LayerConfig};
+#[cfg(feature = "train")]
+pub use learner::RowBatcher;
 pub use network::{Network, NetworkConfig};
 pub use neuron::{Neuron, NeuronConfig};
+pub use rank::{Input, RowRank};
 pub use targets::Targets;
 
 pub use crate::kernel::Activation;

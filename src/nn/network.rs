@@ -2,50 +2,93 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
+use serde::{Deserialize, Serialize};
 
-use super::{Activation, Layer, LayerConfig, Targets, definition, fused};
-use crate::kernel::Shape;
+use super::config::module_config;
+use super::layer::assert_has_units;
+use super::rank::{Input, flatten_rows, map_rows};
+use super::{Activation, Layer, Targets, definition, fused, start};
+use crate::kernel::{Link, Output, Shape, Span};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Network`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NetworkConfig {
     /// The number of inputs.
     pub inputs: usize,
     /// The number of classes: two or more.
     pub classes: usize,
+    /// Whether a row can be in any number of the classes. Each then has a sigmoid unit, and its own yes or no.
+    #[serde(default)]
+    pub multi_label: bool,
     /// The width of each hidden layer. With none, the network is logistic or softmax regression.
-    #[config(default = "Vec::new()")]
     pub hidden: Vec<usize>,
     /// The activation of each hidden layer. The last one given serves the rest, and the default is sigmoid.
-    #[config(default = "Vec::new()")]
     pub activations: Vec<Activation>,
-    /// The seed of the starting weights.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(NetworkConfig);
+
 impl NetworkConfig {
-    /// A network with random weights. It ends in one sigmoid unit for two classes, and in a softmax layer for more.
+    /// Logistic regression for two classes, and softmax regression for more.
+    pub fn new(inputs: usize, classes: usize) -> Self {
+        Self {
+            inputs,
+            classes,
+            multi_label: false,
+            hidden: Vec::new(),
+            activations: Vec::new(),
+            seed: None,
+            dtype: None,
+        }
+    }
+
+    /// Sets whether a row can be in any number of the classes.
+    pub fn with_multi_label(self, multi_label: bool) -> Self {
+        Self { multi_label, ..self }
+    }
+
+    /// Sets the width of each hidden layer.
+    pub fn with_hidden(self, hidden: Vec<usize>) -> Self {
+        Self { hidden, ..self }
+    }
+
+    /// Sets the activation of each hidden layer. The last one given serves the rest.
+    pub fn with_activations(self, activations: Vec<Activation>) -> Self {
+        Self { activations, ..self }
+    }
+
+    /// A network with random weights. It ends in one sigmoid unit for two classes, in a softmax layer for more, and
+    /// in a sigmoid unit for each class if it is multi-label.
+    ///
+    /// Hidden layers start as [`Classifier`](crate::Classifier)'s do, which suits standardised inputs.
     ///
     /// # Panics
     ///
-    /// If there are fewer than two classes.
+    /// If there are fewer than two classes, or a hidden layer has no units.
     pub fn init(&self, device: &Device) -> Network {
+        let shape = self.shape();
+        let parameters = start::network(&shape, &mut start::generator(self.seed, device));
+        Network::from_parameters(&shape, &parameters, device, self.dtype_on(device))
+    }
+
+    fn shape(&self) -> Shape {
         assert!(self.classes >= 2, "a network needs two or more classes, not {}", self.classes);
-        let activation =
-            |depth: usize| self.activations.get(depth).or(self.activations.last()).copied().unwrap_or_default();
-        let hidden = self.hidden.iter().enumerate().map(|(depth, &units)| (units, activation(depth)));
-        let output = if self.classes == 2 { (1, Activation::Sigmoid) } else { (self.classes, Activation::Softmax) };
-        let mut layers: Vec<Layer> = Vec::new();
-        for (units, activation) in hidden.chain([output]) {
-            let config = LayerConfig::new(layers.last().map_or(self.inputs, Layer::units), units);
-            let seed = self.seed.wrapping_add((layers.len() as u64) << 32);
-            layers.push(config.with_activation(activation).with_seed(seed).with_dtype(self.dtype).init(device));
+        let mut hidden = Vec::new();
+        for (depth, &units) in self.hidden.iter().enumerate() {
+            assert_has_units(units);
+            let activation = self.activations.get(depth).or(self.activations.last());
+            hidden.push((units, activation.copied().unwrap_or_default()));
         }
-        Network { layers }
+        if self.multi_label {
+            Shape::new(self.inputs, &hidden, self.classes, Output::Binary(Link::Logit))
+        } else {
+            Shape::classifier(self.inputs, &hidden, self.classes, Link::Logit)
+        }
     }
 }
 
@@ -69,12 +112,15 @@ pub struct Network {
 }
 
 impl Network {
-    /// A network of these layers, from the input to the output.
+    /// A network of these layers, from the input to the output. Ending in several sigmoid units makes it multi-label.
     ///
     /// # Errors
     ///
-    /// Unless each layer takes the outputs of the one before, and the last is one sigmoid unit or a softmax.
+    /// Unless each layer has units and takes the outputs of the one before, and the last is a sigmoid or softmax layer.
     pub fn from_layers(layers: Vec<Layer>) -> Result<Self> {
+        if let Some(at) = layers.iter().position(|layer| layer.units() == 0) {
+            return Err(Error::settings(format!("layer {at} has no units"), "give each layer at least one"));
+        }
         if let Some(at) = layers.windows(2).position(|pair| pair[0].units() != pair[1].inputs()) {
             let message = format!(
                 "layer {at} has {} units, but the next takes {} inputs",
@@ -84,12 +130,23 @@ impl Network {
             return Err(Error::settings(message, "give each layer as many inputs as the one before has units"));
         }
         match layers.last().map(|last| (last.activation, last.units())) {
-            Some((Activation::Sigmoid, 1) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
+            Some((Activation::Sigmoid, _) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
             _ => Err(Error::settings(
-                "a network must end in one sigmoid unit or in a softmax layer",
-                "for several yes/no problems at once, use a sigmoid Layer and its own cost",
+                "a network must end in a sigmoid layer, or in a softmax layer of two or more units",
+                "use sigmoid units for yes/no answers, and a softmax for exclusive classes",
             )),
         }
+    }
+
+    /// The network that lies in a flat vector of parameters.
+    pub(crate) fn from_parameters(shape: &Shape, parameters: &[f64], device: &Device, dtype: DType) -> Self {
+        let layer = |span: &Span| {
+            let (weights, biases) = (parameters[span.weights()].to_vec(), parameters[span.biases()].to_vec());
+            Layer::from_numbers(weights, biases, span.activation, device, dtype)
+        };
+        let mut layers: Vec<Layer> = shape.layers.iter().map(layer).collect();
+        layers[shape.layers.len() - 1].activation = definition::output_activation(shape.output);
+        Self { layers }
     }
 
     /// The layers, from the input to the output.
@@ -97,24 +154,46 @@ impl Network {
         &self.layers
     }
 
-    /// The logit of each class. `[rows, inputs]` -> `[rows, classes]`. One sigmoid unit's `z` comes as `[0, z]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+    /// The logit of each class. `[..., inputs]` -> `[..., classes]`. One sigmoid unit's `z` comes as `[0, z]`.
+    pub fn logits<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         let (last, hidden) = self.split();
-        let logits = last.logits(hidden.iter().fold(input, |input, layer| layer.forward(input)));
-        if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
+        map_rows(input, |rows| {
+            let logits = last.logits(hidden.iter().fold(rows, |rows, layer| layer.forward(rows)));
+            if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
+        })
     }
 
-    /// The probability of each class. `[rows, inputs]` -> `[rows, classes]`.
-    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<2> {
-        definition::activate(Activation::Softmax, self.forward(input))
+    /// The same as [`logits`](Self::logits), which is what Burn's losses take.
+    pub fn forward<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        self.logits(input)
+    }
+
+    /// The probability of each class. `[..., inputs]` -> `[..., classes]`.
+    ///
+    /// A row's probabilities sum to 1, unless the network is multi-label.
+    pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
+        let (last, _) = self.split();
+        let activation = if last.units() == 1 { Activation::Softmax } else { last.activation };
+        definition::activate(activation, self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`. Gradients flow to the weights and to whatever made `input`.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    ///
+    /// A multi-label network takes `[rows, classes]` answers, and a row's cost is the sum over them.
+    ///
+    /// # Panics
+    ///
+    /// On [`Targets`] that are out of range.
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let (last, hidden) = self.split();
         let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
         let shape = Shape::new(self.layers[0].inputs(), &hidden, last.units(), last.output());
-        fused::cost_of_layers(&shape, self.layers.iter().map(Layer::weights).collect(), input, targets.into())
+        fused::cost_of_layers(
+            &shape,
+            self.layers.iter().map(Layer::weights).collect(),
+            flatten_rows(input),
+            targets.into(),
+        )
     }
 
     /// The L2 penalty `Σw² / (2 C × total_weight)` on every weight, and on no bias: `[1]`.
@@ -125,11 +204,10 @@ impl Network {
         self.elastic_net_penalty(c, 0.0, total_weight)
     }
 
-    /// Like [`penalty`](Self::penalty), with a share `l1_ratio` of it on `Σ|w|`.
+    /// Like [`penalty`](Self::penalty), with a fraction `l1_ratio` of it on `Σ|w|`.
     pub fn elastic_net_penalty(&self, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
-        let (last, hidden) = self.split();
-        let penalty = |layer: &Layer| definition::penalty(layer.weight.val(), c, l1_ratio, total_weight);
-        hidden.iter().fold(penalty(last), |total, layer| total + penalty(layer))
+        let weights = self.layers.iter().map(|layer| layer.weight.val()).collect();
+        definition::penalty(weights, c, l1_ratio, total_weight)
     }
 
     fn split(&self) -> (&Layer, &[Layer]) {

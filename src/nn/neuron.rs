@@ -3,28 +3,38 @@
 use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::DType;
+use serde::{Deserialize, Serialize};
 
+use super::config::module_config;
 use super::definition::{self, Weights};
-use super::{Activation, LayerConfig, Targets, fused};
+use super::rank::{Input, RowRank, flatten_rows, map_rows, squeeze_last};
+use super::{Activation, Targets, fused, start};
 use crate::kernel::{Link, Shape};
 
 /// Configuration of a [`Neuron`].
-#[derive(Config, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NeuronConfig {
     /// The number of inputs.
     pub inputs: usize,
-    /// The seed of the starting weights.
-    #[config(default = 0)]
-    pub seed: u64,
+    /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
+    pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
     pub dtype: Option<DType>,
 }
 
+module_config!(NeuronConfig);
+
 impl NeuronConfig {
-    /// A neuron with small random weights.
+    /// A neuron of this many inputs.
+    pub fn new(inputs: usize) -> Self {
+        Self { inputs, seed: None, dtype: None }
+    }
+
+    /// A neuron with Glorot's uniform weights and a zero bias.
     pub fn init(&self, device: &Device) -> Neuron {
-        let layer = LayerConfig::new(self.inputs, 1).with_seed(self.seed).with_dtype(self.dtype).init(device);
-        layer.neurons().remove(0)
+        let options = (device, self.dtype_on(device));
+        let weights = start::glorot(self.inputs, 1, &mut start::generator(self.seed, device));
+        Neuron::from_tensors(Tensor::from_data(weights.as_slice(), options), Tensor::zeros([1], options))
     }
 }
 
@@ -56,28 +66,43 @@ impl Neuron {
 
     /// A neuron with known `[inputs]` weights and `[1]` bias, in their float type.
     pub fn from_tensors(weight: Tensor<1>, bias: Tensor<1>) -> Self {
+        assert_eq!(bias.dims(), [1], "a neuron has one bias");
         Self { weight: Param::from_tensor(weight.detach()), bias: Param::from_tensor(bias.detach()) }
     }
 
-    /// The logits `w·x + b`. `[rows, inputs]` -> `[rows]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<1> {
-        definition::affine(input, self.weights()).squeeze_dim(1)
+    /// The logits `w·x + b`. `[rows, inputs]` -> `[rows]`, and so for any rank. One `[inputs]` row gives `[1]`.
+    pub fn logits<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        squeeze_last(map_rows(input, |rows| definition::affine(rows, self.weights())))
     }
 
-    /// The probability of class 1. `[rows, inputs]` -> `[rows]`.
-    pub fn probabilities(&self, input: Tensor<2>) -> Tensor<1> {
-        definition::activate(Activation::Sigmoid, definition::affine(input, self.weights())).squeeze_dim(1)
+    /// The same as [`logits`](Self::logits).
+    pub fn forward<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        self.logits(input)
+    }
+
+    /// The probability of class 1, in the shape of the [`logits`](Self::logits).
+    pub fn probabilities<const D: usize, const R: usize>(&self, input: impl Input<D>) -> Tensor<R>
+    where
+        Tensor<D>: RowRank<R>,
+    {
+        definition::activate(Activation::Sigmoid, self.logits(input))
     }
 
     /// The mean cross-entropy over the rows: `[1]`.
-    pub fn cost(&self, input: Tensor<2>, targets: impl Into<Targets>) -> Tensor<1> {
+    pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::classifier(self.weight.dims()[0], &[], 2, Link::Logit);
-        fused::cost_of_layers(&shape, vec![self.weights()], input, targets.into())
+        fused::cost_of_layers(&shape, vec![self.weights()], flatten_rows(input), targets.into())
     }
 
     /// The L2 penalty to add to the cost. See [`Network::penalty`](super::Network::penalty).
     pub fn penalty(&self, c: f64, total_weight: f64) -> Tensor<1> {
-        definition::penalty(self.weights().0, c, 0.0, total_weight)
+        definition::penalty(vec![self.weights().0], c, 0.0, total_weight)
     }
 
     pub(super) fn weights(&self) -> Weights {
