@@ -89,6 +89,10 @@ impl Curvature {
         self.preconditioner == Preconditioner::Newton && self.is_own
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        self.preconditioner >= Preconditioner::Sampled
+    }
+
     pub(super) fn direction(&self, objective: &Objective, point: &Point, tolerance: f64) -> Step {
         if let Hessian::Matrix(matrix) = &self.hessian {
             return quadratic::proximal_step(
@@ -112,7 +116,7 @@ impl Curvature {
             }
         };
         let mut direction: Vec<f64> = point.gradient.iter().map(|gradient| -gradient).collect();
-        self.history.solve(&mut direction, self.preconditioner < Preconditioner::Sampled, |vector| {
+        self.history.solve(&mut direction, !self.is_whole(), |vector| {
             self.hessian.solve(vector, None);
             project(vector);
         });
@@ -179,7 +183,7 @@ impl Curvature {
         // A whole Hessian at this point knows better than steps taken elsewhere. Firth's and a sample's are only
         // stand-ins, so near the optimum the history is kept.
         let is_stand_in = objective.shards.is_some() || (objective.firth && decrement < 1e-4);
-        if self.preconditioner >= Preconditioner::Sampled && !is_stand_in {
+        if self.is_whole() && !is_stand_in {
             self.history.clear();
         }
         self.renew(objective, point)

@@ -12,6 +12,8 @@ use crate::progress::Listener;
 const MOST_STEPS: usize = 20_000;
 /// A step of Newton's moves a far row's logit by about 1, and past 745 the row's gradient is zero.
 const MOST_NEWTON_STEPS: usize = 1000;
+/// A whole Hessian is not trusted after a step that gains under this share of its Newton decrement. A half is due.
+const POOR_GAIN: f64 = 0.05;
 /// Steps in which the backward error must halve, or the curvature is no longer trusted.
 const PATIENCE: usize = 8;
 
@@ -78,8 +80,10 @@ impl Solver {
 
             let next = line_search(objective, &point, &step, is_last && self.rough.is_none())?;
             let is_stuck = next.is_none();
+            let gain = next.as_ref().map_or(0.0, |next| (point.value - next.value) / step.newton_decrement);
+            let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8;
             let secant = next.map(|next| Secant::between(&std::mem::replace(&mut point, next), &point));
-            let mut is_trusted = !is_stuck;
+            let mut is_trusted = !is_stuck && !is_poor;
             if is_last && self.rough.is_some() {
                 is_optimal = true;
             } else if is_last || (is_stuck && curvature.is_newton()) {
