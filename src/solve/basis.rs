@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::Problem;
 use crate::kernel::{self, Column, Design, EliminatedRow, Elimination, Link, Output, Shape, add_scaled, dot, sum};
 
+/// A sparse input is centred if its mean explains this share of its sum of squares, on this many evenly spaced rows.
+const NEARLY_CONSTANT: f64 = 0.9;
+const PROBES: usize = 256;
 /// A term that earlier ones explain up to this share of its sum of squares is judged on its own residuals.
 const SUSPECT: f64 = 1e-7;
 /// What a Gram matrix can tell from zero, as a share of a sum of squares.
@@ -55,23 +58,31 @@ fn spread_weights<'a>(
 }
 
 impl Problem {
-    /// The same problem with the sparse inputs that are mostly filled as dense columns, which can be centred.
+    /// The same problem with the sparse inputs that lie far from zero as dense columns, which can be centred.
     pub fn densified(mut self) -> Self {
         let Some(sparse) = self.design.sparse.clone().filter(|sparse| !sparse.values.is_empty()) else { return self };
-        let mut entries = vec![0; sparse.width];
-        sparse.columns.iter().for_each(|&column| entries[column as usize] += 1);
-        let filled: Vec<usize> = (0..sparse.width).filter(|&column| 2 * entries[column] > self.rows()).collect();
-        if filled.is_empty() {
+        let probes = (0..self.rows()).step_by(self.rows().div_ceil(PROBES));
+        let mut sums = foldhash::HashMap::<usize, (f64, f64)>::default();
+        for row in probes.clone() {
+            sparse.for_row(row, |column, x| {
+                let (sum, squares) = sums.entry(column).or_default();
+                (*sum, *squares) = (*sum + x, *squares + x * x);
+            });
+        }
+        sums.retain(|_, (sum, squares)| *sum * *sum > NEARLY_CONSTANT * probes.len() as f64 * *squares);
+        let mut distant: Vec<usize> = sums.into_keys().collect();
+        distant.sort_unstable();
+        if distant.is_empty() {
             return self;
         }
-        let mut columns = vec![vec![0.0; self.rows()]; filled.len()];
+        let mut columns = vec![vec![0.0; self.rows()]; distant.len()];
         for row in 0..self.rows() {
             sparse.for_row(row, |column, value| {
-                filled.binary_search(&column).into_iter().for_each(|index| columns[index][row] = value)
+                distant.binary_search(&column).into_iter().for_each(|index| columns[index][row] = value)
             });
         }
         let dense = self.design.columns.len();
-        self.replace(filled.iter().zip(columns).map(|(column, values)| (dense + column, values, Vec::new())).collect());
+        self.replace(distant.iter().zip(columns).map(|(column, values)| (dense + column, values, Vec::new())).collect());
         self
     }
 
