@@ -33,7 +33,7 @@ mod report;
 mod stats;
 
 pub use compare::{Candidate, Comparison, Score, Verdict};
-pub use data::{Batches, Case, Cause, Caveat, Decimal, Missing, Reader, Table, Value};
+pub use data::{Batches, Case, Cause, Caveat, Decimal, Format, Missing, Reader, Table, Value};
 pub use fit::Shard;
 #[cfg(feature = "remote")]
 pub use fit::remote::connect;

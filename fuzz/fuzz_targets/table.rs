@@ -13,6 +13,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         4 => Reader::new().decimal(Decimal::Comma),
         5 => Reader::new().encoding("windows-1252"),
         6 => Reader::new().verbatim(["a", "y"]),
+        7 => Reader::new().no_quotes(),
         _ => Reader::new(),
     };
     // Repeating the text takes it past the end of the first batch.

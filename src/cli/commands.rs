@@ -1,17 +1,19 @@
 //! What each command does, in order.
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Instant;
 
 use logitnet::{
-    AtomicFile, Classifier, Comparison, Details, Model, PathPoint, PredictionCsv, Reader, Table, json_text,
-    residuals_csv,
+    AtomicFile, Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, PathPoint, PredictionCsv, Reader,
+    Table, json_text, residuals_csv,
 };
 
 use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
 use super::output::{check_paths, finish, print, say, write};
 use super::progress::Bar;
+use super::settings::items;
 use super::wording::flag;
 
 const STDIN: &str = "standard input";
@@ -32,29 +34,43 @@ fn read(reader: &Reader, path: &Path) -> Result<Table> {
     Ok(if path == "-" { reader.read_from(std::io::stdin(), STDIN) } else { reader.read(path) }?)
 }
 
-fn target(job: &Job) -> Result<&str> {
-    match (&job.target, Reader::is_svmlight(&job.data)) {
+fn batches(reader: &Reader, path: &Path) -> logitnet::Result<Batches<'static>> {
+    if path == "-" { reader.batches_from(std::io::stdin(), STDIN) } else { reader.batches(path) }
+}
+
+fn target<'a>(job: &'a Job, reader: &Reader) -> Result<&'a str> {
+    match (&job.target, reader.format_of(&job.data) == Format::Svmlight) {
         (Some(target), false) => Ok(target),
         (None, true) => Ok(Table::LABEL),
-        (Some(_), true) => {
-            Err(Failure::new("an svmlight file's target is the first thing on each line", "leave out --target"))
+        (Some(_), true) => Err(Failure::new(
+            "an svmlight file's target is the first thing on each line",
+            "leave out --target, or for delimited text pass --format csv",
+        )),
+        (None, false) => {
+            // No target would help with a file of another format, so that is said first.
+            let would_wait = job.data == Path::new("-") && std::io::stdin().is_terminal();
+            if !would_wait
+                && let Err(error) = batches(reader, &job.data)
+                && error.kind() == ErrorKind::Format
+            {
+                return Err(error.into());
+            }
+            let message = "name the column to predict with --target <COL>\n";
+            clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit()
         }
-        (None, false) => clap::Error::raw(
-            clap::error::ErrorKind::MissingRequiredArgument,
-            "name the column to predict with --target <COL>\n",
-        )
-        .exit(),
     }
 }
 
 fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<()> {
-    let (target, bar) = (target(job)?, Bar::new());
+    let reader = reading.apply(Reader::new());
+    let (target, bar) = (target(job, &reader)?, Bar::new());
     let classifier = choice.apply(settings.classifier()?).seed(run.seed).device(run.start()?);
     classifier.check()?;
     check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals])?;
 
     let start = Instant::now();
-    let table = read(&reading.apply(Reader::new()), &job.data)?;
+    let table = read(&reader, &job.data)?;
+    let classifier = settings.with_columns(classifier, &table);
     let (classifier, read_at) = (classifier.on_progress(bar.callback()), Instant::now());
     let model = classifier.fit(&table, target)?;
     let seconds =
@@ -84,7 +100,7 @@ fn penalty_path(classifier: &Classifier, model: &Model, table: &Table) -> Vec<Pa
     }
     let grid = fit.tuning.as_ref().map_or(&[][..], |tuning| &tuning.c);
     classifier.path(table, model.target(), grid).unwrap_or_else(|error| {
-        say("note", format!("the report has no penalty path: {}", error.message()));
+        say("note", format!("the report has no penalty path: {}", error.reworded(flag).message()));
         Vec::new()
     })
 }
@@ -115,8 +131,9 @@ fn details<'a>(
         details.column_tests = wanted.column_tests.then(|| analysis.column_tests()).transpose()?;
         details.marginal_effects = wanted.marginal_effects.then(|| analysis.marginal_effects()).transpose()?;
         details.hosmer_lemeshow = wanted.calibration.then(|| analysis.hosmer_lemeshow()).transpose()?;
-        for column in &wanted.linearity {
-            details.linearity.push((column.clone(), analysis.linearity(column)?));
+        for column in items(&wanted.linearity, table) {
+            let bins = analysis.linearity(&column)?;
+            details.linearity.push((column, bins));
         }
         if let Some(path) = &wanted.residuals {
             files.push((path, residuals_csv(&analysis.residuals()?).into_bytes()));
@@ -126,15 +143,16 @@ fn details<'a>(
 }
 
 fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {
-    let (target, bar) = (target(job)?, Bar::new());
+    let reader = reading.apply(Reader::new());
+    let (target, bar) = (target(job, &reader)?, Bar::new());
     let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
     check_paths(
         &[job.data.as_path()].into_iter().chain(test.as_deref()).collect::<Vec<_>>(),
         &[&job.out, &job.results.report],
     )?;
 
-    let reader = reading.apply(Reader::new());
     let (table, test) = (read(&reader, &job.data)?, test.as_ref().map(|path| read(&reader, path)).transpose()?);
+    let classifier = settings.with_columns(classifier, &table);
     let comparison =
         models.iter().cloned().fold(Comparison::new(classifier.on_progress(bar.callback())), Comparison::models);
     let verdict = test.into_iter().fold(comparison, Comparison::test).run(&table, target)?;
@@ -158,19 +176,19 @@ fn predict(flags: &Predict) -> Result<()> {
     flags.run.start_on_cpu()?;
     check_paths(&[&flags.model, &flags.data], &[&flags.out])?;
     let (model, bar) = (Model::load(&flags.model)?, Bar::new());
-    let mut reader = flags.reading.apply(model.reader()).verbatim(&flags.keep);
+    // Until the header is read, each list may be one name or several.
+    let maybe_kept = items(&flags.keep, &Table::new()).into_iter().chain(flags.keep.iter().cloned());
+    let mut reader = flags.reading.apply(model.reader()).verbatim(maybe_kept);
     // A bar would be torn apart by rows on the same terminal.
-    if flags.out.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+    if flags.out.is_some() || !std::io::stdout().is_terminal() {
         reader = reader.on_progress(bar.callback());
     }
-    let batches = if flags.data == Path::new("-") {
-        reader.batches_from(std::io::stdin(), STDIN)
-    } else {
-        reader.batches(&flags.data)
-    }?;
-    let mut csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(&flags.keep);
+    let mut batches = batches(&reader, &flags.data)?;
+    let first = batches.next().transpose()?.unwrap_or_default();
+    let keep = items(&flags.keep, &first);
+    let mut csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(keep);
     let mut file = flags.out.as_ref().map(AtomicFile::create).transpose()?;
-    for table in batches {
+    for table in [Ok(first)].into_iter().chain(batches) {
         let lines = csv.lines(&table?)?;
         file.as_mut().map_or_else(|| print(&lines), |file| write(file, lines.as_bytes()))?;
     }

@@ -10,7 +10,13 @@ use super::settings::{Choice, Reading, Settings};
 
 /// Logistic regression, softmax regression and networks of logistic units, for tables.
 #[derive(Parser)]
-#[command(version, max_term_width = 110, after_help = "Start with: logitnet compare DATA --target COL")]
+// An option that a message suggests takes the place of one that was given before it.
+#[command(
+    version,
+    args_override_self = true,
+    max_term_width = 110,
+    after_help = "Start with: logitnet compare DATA --target COL"
+)]
 pub struct Program {
     #[command(subcommand)]
     pub command: Command,
@@ -108,7 +114,7 @@ pub struct Statistics {
     #[arg(long)]
     pub covariance: bool,
     /// Is the logit linear in these columns? Observed and fitted log-odds in bins
-    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    #[arg(long, value_name = "COLS")]
     pub linearity: Vec<String>,
     /// Write each row's residuals, leverage and Cook's distance as CSV
     #[arg(long, value_name = "FILE")]
@@ -122,7 +128,7 @@ pub struct Predict {
     /// The rows to score, or - for standard input
     pub data: PathBuf,
     /// Copy these columns to the output
-    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    #[arg(long, value_name = "COLS")]
     pub keep: Vec<String>,
     /// Write logits in place of probabilities
     #[arg(long)]

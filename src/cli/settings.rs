@@ -2,7 +2,9 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use logitnet::{Activation, Case, Classifier, Decimal, Interval, Link, Method, Missing, Penalty, Reader, Strength};
+use logitnet::{
+    Activation, Case, Classifier, Decimal, Format, Interval, Link, Method, Missing, Penalty, Reader, Strength, Table,
+};
 
 use super::failure::{Failure, Result};
 
@@ -27,8 +29,17 @@ fn costs(text: &str) -> std::result::Result<(f64, f64), &'static str> {
         .ok_or("give two numbers, as in 1,4")
 }
 
+/// Splits `COL=VALUE` at the first `=` after any backticks round the column.
 fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    if let Some((name, value)) = text.strip_prefix('`').and_then(|rest| rest.split_once("`=")) {
+        return Ok((name.replace("``", "`"), value.to_owned()));
+    }
     text.split_once('=').map(|(column, level)| (column.to_owned(), level.to_owned())).ok_or("write it as COL=LEVEL")
+}
+
+/// The items of every list that an option was given. A list that is the name of one of `table`'s columns is one item.
+pub fn items(lists: &[String], table: &Table) -> Vec<String> {
+    lists.iter().flat_map(|list| table.names_in(list)).collect()
 }
 
 fn delimiter(text: &str) -> std::result::Result<char, &'static str> {
@@ -87,14 +98,14 @@ impl Choice {
 
 #[derive(Args)]
 pub struct Settings {
-    /// The features, such as a,b,a:b,a^2 [default: every other column]
-    #[arg(long, help_heading = "Columns", value_name = "LIST", value_delimiter = ',')]
+    /// The features, such as a,b,a:b,a^2; in any list, a name with a comma goes in `backticks` [default: every other column]
+    #[arg(long, help_heading = "Columns", value_name = "LIST")]
     features: Option<Vec<String>>,
     /// Columns to leave out
-    #[arg(long, help_heading = "Columns", value_name = "COLS", value_delimiter = ',')]
+    #[arg(long, help_heading = "Columns", value_name = "COLS")]
     ignore: Vec<String>,
     /// Columns that are categories, even if they hold numbers
-    #[arg(long, help_heading = "Columns", value_name = "COLS", value_delimiter = ',')]
+    #[arg(long, help_heading = "Columns", value_name = "COLS")]
     categorical: Vec<String>,
     /// The level that a column's others are measured against [default: its first]
     #[arg(long, help_heading = "Columns", value_name = "COL=LEVEL", value_parser = assignment)]
@@ -170,7 +181,7 @@ pub struct Settings {
     /// One more marker of a missing cell, in every column or in one
     #[arg(long, help_heading = "Reading", value_name = "[COL=]VALUE", allow_hyphen_values = true)]
     na: Vec<String>,
-    /// Only an empty cell is missing, not NA, N/A, NaN, null or ?
+    /// Only an empty cell is missing, not NA, ?, #N/A and the like
     #[arg(long, help_heading = "Reading")]
     no_default_na: bool,
     /// Whether levels that differ only by letter case are one (fold) or not (keep)
@@ -180,9 +191,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn classifier(&self) -> Result<Classifier> {
-        let mut it =
-            Classifier::new().ignore(&self.ignore).categorical(&self.categorical).activation(self.activation.clone());
-        it = given(it, self.features.as_ref(), Classifier::features);
+        let mut it = Classifier::new().activation(self.activation.clone());
         it = self.reference.iter().fold(it, |it, (column, level)| it.reference(column, level));
         it = given(it, self.weights.as_deref(), Classifier::weights);
         it = given(it, self.sampling_weights.as_deref(), Classifier::sampling_weights);
@@ -204,11 +213,17 @@ impl Settings {
         it = given(it, self.missing, Classifier::missing);
         it = if self.no_default_na { it.no_default_na() } else { it };
         it = given(it, self.case, Classifier::case);
-        Ok(self.na.iter().fold(it, |it, marker| match marker.split_once('=') {
-            Some(("", marker)) => it.na(marker),
-            Some((column, marker)) => it.na_in(column, marker),
-            None => it.na(marker),
+        Ok(self.na.iter().fold(it, |it, marker| match assignment(marker) {
+            Ok((column, marker)) if column.is_empty() => it.na(&marker),
+            Ok((column, marker)) => it.na_in(&column, &marker),
+            Err(_) => it.na(marker),
         }))
+    }
+
+    /// Adds the lists of columns, which can be split only once the table's names are known.
+    pub fn with_columns(&self, classifier: Classifier, table: &Table) -> Classifier {
+        let classifier = classifier.ignore(items(&self.ignore, table)).categorical(items(&self.categorical, table));
+        given(classifier, self.features.as_ref().map(|lists| items(lists, table)), Classifier::features)
     }
 
     fn penalty(&self) -> Result<Option<Penalty>> {
@@ -236,29 +251,37 @@ impl Settings {
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
+    /// The format of standard input, or of a file whose name does not show it [default: by the name]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&[("csv", Format::Csv), ("svmlight", Format::Svmlight)]))]
+    format: Option<Format>,
+    /// A quote is a character like any other
+    #[arg(long)]
+    no_quotes: bool,
     /// The character between cells [default: found from the file]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
     delimiter: Option<char>,
     /// The decimal mark [default: found from the file]
     #[arg(long, value_name = "CHAR", value_parser = one_of(&[(".", Decimal::Point), (",", Decimal::Comma)]))]
     decimal: Option<Decimal>,
-    /// The encoding, such as windows-1252 [default: UTF-8, or that of a byte-order mark]
+    /// The encoding of a file without a byte-order mark, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The first row is data; the columns are V1, V2, ...
     #[arg(long)]
     no_header: bool,
     /// The first row is data, and these are the columns' names
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST")]
     columns: Option<Vec<String>>,
 }
 
 impl Reading {
     pub fn apply(&self, reader: Reader) -> Reader {
+        let reader = given(reader, self.format, Reader::format);
+        let reader = if self.no_quotes { reader.no_quotes() } else { reader };
         let reader = given(reader, self.delimiter, Reader::delimiter);
         let reader = given(reader, self.decimal, Reader::decimal);
         let reader = given(reader, self.encoding.as_deref(), Reader::encoding);
         let reader = if self.no_header { reader.no_header() } else { reader };
-        given(reader, self.columns.as_ref().map(|names| names.iter().map(|name| name.trim())), Reader::columns)
+        given(reader, self.columns.as_ref().map(|lists| items(lists, &Table::new())), Reader::columns)
     }
 }

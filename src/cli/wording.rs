@@ -1,11 +1,14 @@
 //! The library's settings as the flags that set them, ready to be pasted into a shell.
 
-use logitnet::Setting;
+use logitnet::{Format, Setting};
 
 pub fn flag(setting: &Setting) -> String {
     let flag = match setting {
-        Setting::Ignore(Some(column)) => return format!("--ignore {}", quoted(column)),
-        Setting::Categorical(Some(column)) => return format!("--categorical {}", quoted(column)),
+        Setting::Ignore(Some(column)) => return format!("--ignore {}", quoted(&name(column))),
+        Setting::Categorical(Some(column)) => return format!("--categorical {}", quoted(&name(column))),
+        // What comes before the first `=` is a column, and none stands for every column.
+        Setting::Na(marker) if marker.contains('=') => return format!("--na {}", quoted(&format!("={marker}"))),
+        Setting::NaIn(column, marker) => return format!("--na {}", quoted(&format!("{}={marker}", name(column)))),
         Setting::Na(marker) => return format!("--na {}", quoted(marker)),
         Setting::Encoding(name) => return format!("--encoding {name}"),
         Setting::Features => "--features",
@@ -25,6 +28,9 @@ pub fn flag(setting: &Setting) -> String {
         Setting::NoDefaultNa => "--no-default-na",
         Setting::CaseFold => "--case fold",
         Setting::CaseKeep => "--case keep",
+        Setting::Format(Format::Csv) => "--format csv",
+        Setting::Format(Format::Svmlight) => "--format svmlight",
+        Setting::NoQuotes => "--no-quotes",
         Setting::Delimiter => "--delimiter",
         Setting::DecimalPoint => "--decimal .",
         Setting::DecimalComma => "--decimal ,",
@@ -35,6 +41,7 @@ pub fn flag(setting: &Setting) -> String {
         Setting::Hidden => "--hidden",
         Setting::Activation => "--activation",
         Setting::Link => "--link",
+        Setting::LinkLogit => "--link logit",
         Setting::Penalty => "--penalty",
         Setting::PenaltyNone => "--penalty none",
         Setting::PenaltyFirth => "--penalty firth",
@@ -60,6 +67,24 @@ pub fn flag(setting: &Setting) -> String {
     flag.to_owned()
 }
 
+/// A column's name as an option takes it: in backticks if it could be read as a list, an assignment or a flag.
+fn name(column: &str) -> String {
+    if column.contains([',', '=', '`']) || column.starts_with('-') {
+        format!("`{}`", column.replace('`', "``"))
+    } else {
+        column.to_owned()
+    }
+}
+
+/// Text as one word of a shell.
 fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    // A message shows these as escapes, so the shell must be given their bytes.
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains(is_hidden) {
+        format!("$'{}'", text.as_bytes().escape_ascii())
+    } else if text.contains('\'') && !text.contains(['"', '$', '`', '\\', '!']) {
+        format!("\"{text}\"")
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }

@@ -1,19 +1,25 @@
 //! One piece of a delimited file, parsed on one thread.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use indexmap::IndexMap;
 
 use super::Decimal;
 use super::column::{word_cell, word_of};
-use super::number::{is_code, parse_plain};
-use super::records::{count_lines, field, is_line_end, next_line, short_field};
+use super::decimal::{Example, Marks, can_be_undone};
+use super::number::{Form, parse_plain};
+use super::records::{Dialect, count_lines, field, is_line_end, next_line, short_field, swallows_rows};
 
 /// What is known of the file before a piece is parsed.
-pub(super) struct Format {
-    pub delimiter: u8,
-    /// Until it is known, a cell that holds a mark is kept as a word.
-    pub decimal: Option<Decimal>,
+pub(super) struct Grammar {
+    pub dialect: Dialect,
+    /// The decimal mark that numbers are parsed with.
+    pub guess: Decimal,
+    /// Whether the user named that mark, so that it is no guess.
+    pub is_mark_given: bool,
+    /// Whether cells that hold a mark are kept as words, for the sake of labels such as `0.50`.
+    pub keeps_spellings: bool,
     /// For each column, whether numbers too are kept as words.
     pub verbatim: Vec<bool>,
     /// Columns up to the last one that has a name.
@@ -24,8 +30,14 @@ pub(super) struct Format {
 
 pub(super) enum Fault {
     OpenQuote,
+    SwallowedRows,
     Length(usize),
 }
+
+// Beside a bit for each whole number from -9 to 9, modulo 32, a column's `seen` has these.
+const SEEN_FORM: u32 = 12;
+/// Never set, since each such cell becomes a word.
+const OPEN_AND_WHOLE: u32 = 1 << 20;
 
 /// A column's distinct words, each with its first row and the number of cells that point to it.
 pub(super) type Words<'a> = IndexMap<Cow<'a, [u8]>, (usize, usize), foldhash::fast::RandomState>;
@@ -63,8 +75,9 @@ pub(super) struct Chunk<'a> {
     capacity: usize,
     pub rows: usize,
     pub words: Vec<Words<'a>>,
-    /// For each column, a bit for each small whole number whose spelling is among its words.
-    spelled: Vec<u32>,
+    pub marks: Vec<Marks>,
+    /// For each column, a bit for each kind of plain number that needs no more looking at.
+    seen: Vec<u32>,
     recent: Recent,
     /// Rows whose cells are all empty.
     pub blanks: Vec<usize>,
@@ -75,17 +88,18 @@ pub(super) struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// Parses whole records. A fault comes with its line, from 0.
-    pub fn parse(text: &'a [u8], format: &Format) -> Result<Self, (usize, Fault)> {
-        let width = format.verbatim.len();
+    pub fn parse(text: &'a [u8], grammar: &Grammar) -> Result<Self, (usize, Fault)> {
+        let width = grammar.verbatim.len();
         // One more than fits, for a row that turns out not to be one. An odd distance spreads columns over the cache.
-        let capacity = (count_lines(text).min(text.len() / format.named.max(1)) + 2) | 1;
+        let capacity = (count_lines(text).min(text.len() / grammar.named.max(1)) + 2) | 1;
         let words = std::iter::repeat_with(Words::default).take(width).collect();
         let mut chunk = Self {
             cells: vec![0.0; capacity * width],
             capacity,
             rows: 0,
             words,
-            spelled: vec![0; width],
+            marks: vec![Marks::new(grammar.guess); width],
+            seen: vec![1 << (SEEN_FORM + Form::Unmarked as u32); width],
             recent: Recent::new(text),
             blanks: Vec::new(),
             jumps: Vec::new(),
@@ -94,7 +108,7 @@ impl<'a> Chunk<'a> {
         let (mut at, mut expected_line) = (0, usize::MAX);
         while at < text.len() {
             let (line, rows) = (chunk.lines, chunk.rows);
-            at = chunk.record(text, at, format).map_err(|fault| (line, fault))?;
+            at = chunk.record(text, at, grammar).map_err(|fault| (line, fault))?;
             if chunk.rows > rows {
                 chunk.jumps.extend((line != expected_line).then_some((rows, line)));
                 expected_line = line + 1;
@@ -109,58 +123,91 @@ impl<'a> Chunk<'a> {
 
     /// Reads the record at `start`, and returns where the next one starts.
     #[inline(always)]
-    fn record(&mut self, text: &'a [u8], start: usize, format: &Format) -> Result<usize, Fault> {
-        let (width, delimiter) = (format.verbatim.len(), format.delimiter);
-        let mark = format.decimal.map(Decimal::byte).filter(|&mark| mark != delimiter);
+    fn record(&mut self, text: &'a [u8], start: usize, grammar: &Grammar) -> Result<usize, Fault> {
+        let (width, dialect) = (grammar.verbatim.len(), grammar.dialect);
+        let delimiter = dialect.delimiter;
+        let mark = Some(grammar.guess.byte()).filter(|&mark| mark != delimiter && !grammar.keeps_spellings);
         let ends_field = |at: usize| text.get(at).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
-        let (mut at, mut column, mut reach) = (start, 0, 0);
+        let (mut at, mut column, mut reach) = (dialect.skip_padding(text, start), 0, 0);
         let end = loop {
-            let is_numeric = format.verbatim.get(column) == Some(&false);
-            let end = match parse_plain(text, at, mark).filter(|&(_, end)| is_numeric && ends_field(end)) {
-                Some((value, end)) => {
+            let is_numeric = grammar.verbatim.get(column) == Some(&false);
+            let end = match parse_plain(text, at, mark).filter(|&(_, end, _)| is_numeric && ends_field(end)) {
+                Some((value, end, form)) => {
                     self.cells[column * self.capacity + self.rows] = value;
-                    // `1.0` may be a label, which keeps its spelling.
-                    let (whole, spelled) = (value as i32, &mut self.spelled[column]);
-                    let bit = u32::from((value == f64::from(whole)) & (whole.unsigned_abs() < 10) & (end - at > 2))
-                        << (whole & 31);
-                    if bit & !*spelled != 0 {
-                        *spelled |= bit;
-                        self.words[column].entry(text[at..end].into()).or_insert((self.rows, 0));
+                    let is_whole = value == f64::from(value as i32);
+                    let mut kind = 1 << (SEEN_FORM + form as u32);
+                    if is_whole & (form != Form::Unmarked) {
+                        kind |= whole_kind(value as i32, form, grammar);
+                    }
+                    if kind & !self.seen[column] != 0 {
+                        self.first_of_its_kind(column, &text[at..end], form, kind, grammar);
                     }
                     reach = column + 1;
                     end
                 }
                 None => {
-                    let (end, is_filled) = self.other(text, at, column, format)?;
+                    let (end, is_filled) = self.other(text, start..at, column, grammar)?;
                     reach = if is_filled { column + 1 } else { reach };
                     end
                 }
             };
             column += 1;
-            if text.get(end) != Some(&delimiter) {
-                break end;
+            match dialect.next_field(text, end) {
+                Ok(next) => at = next,
+                Err(line_end) => break line_end,
             }
-            at = end + 1;
         };
         self.lines += 1;
-        if reach > format.cells || (reach > 0 && column < format.named) {
+        if reach > grammar.cells || (reach > 0 && column < grammar.named) {
             return Err(Fault::Length(column));
         }
-        if column < format.named {
+        if column < grammar.named {
             // An empty line is not a row, so its cells are taken back.
             self.words[..column].iter_mut().filter_map(|words| words.get_mut(&b""[..])).for_each(|word| word.1 -= 1);
             return Ok(next_line(text, end));
         }
-        (column..width).for_each(|column| self.unusual(column, Cow::Borrowed(b""), None));
+        (column..width).for_each(|column| self.word(column, Cow::Borrowed(b"")));
         self.blanks.extend((reach == 0).then_some(self.rows));
         self.rows += 1;
         Ok(next_line(text, end))
     }
 
-    /// Reads a field that is not a plain number, and returns where it ends and whether it is filled.
+    /// Records what a plain number, which has just been stored, shows of its column.
+    #[cold]
+    fn first_of_its_kind(&mut self, column: usize, cell: &'a [u8], form: Form, kind: u32, grammar: &Grammar) {
+        self.seen[column] |= kind & !OPEN_AND_WHOLE;
+        self.note_form(column, cell, form, grammar.has_unquoted_points(), grammar);
+        if kind & OPEN_AND_WHOLE != 0 {
+            self.word(column, cell.into());
+        } else if kind != 1 << (SEEN_FORM + form as u32) {
+            self.words[column].entry(cell.into()).or_insert((self.rows, 0));
+        }
+    }
+
+    /// Keeps the first cell of each form. `has_point` says that this one's mark cannot be the comma.
     #[inline(always)]
-    fn other(&mut self, text: &'a [u8], at: usize, column: usize, format: &Format) -> Result<(usize, bool), Fault> {
-        let (short, slot) = (short_field(text, at, format.delimiter), column * self.capacity + self.rows);
+    fn note_form(&mut self, column: usize, cell: &[u8], form: Form, has_point: bool, grammar: &Grammar) {
+        let marks = &mut self.marks[column];
+        let first = match form {
+            Form::Shown => &mut marks.shown,
+            Form::Open | Form::Thousands if has_point => &mut marks.unquoted,
+            Form::Open if !grammar.is_mark_given => &mut marks.open,
+            _ => return,
+        };
+        first.get_or_insert_with(|| Example { row: self.rows, text: String::from_utf8_lossy(cell).into_owned() });
+    }
+
+    /// Reads the field after `before`, which is not a plain number, and returns where it ends and whether it is filled.
+    #[inline(always)]
+    fn other(
+        &mut self,
+        text: &'a [u8],
+        before: Range<usize>,
+        column: usize,
+        grammar: &Grammar,
+    ) -> Result<(usize, bool), Fault> {
+        let (at, dialect) = (before.end, grammar.dialect);
+        let (short, slot) = (short_field(text, at, dialect.delimiter), column * self.capacity + self.rows);
         if let Some((bytes, end)) = short
             && let Some(word) = self.recent.get(bytes, column)
         {
@@ -168,13 +215,19 @@ impl<'a> Chunk<'a> {
             self.words[column][word].1 += 1;
             return Ok((end, true));
         }
-        let (cell, end) = field(text, at, format.delimiter).map_err(|_| Fault::OpenQuote)?;
+        let (cell, end) = field(text, at, dialect).map_err(|_| Fault::OpenQuote)?;
+        let mut is_quoted = false;
         if cell.len() < end - at {
-            self.lines += count_lines(&text[at..end]);
+            is_quoted = text[at..end].trim_ascii_start().starts_with(b"\"");
+            let line_ends = count_lines(&text[at..end]);
+            if line_ends > 0 && swallows_rows(text, before.start, end, dialect, grammar.named..=grammar.cells) {
+                return Err(Fault::SwallowedRows);
+            }
+            self.lines += line_ends;
         }
         let is_filled = !cell.is_empty();
-        if let Some(&verbatim) = format.verbatim.get(column) {
-            self.unusual(column, cell, format.decimal.filter(|_| !verbatim));
+        if column < grammar.verbatim.len() {
+            self.unusual(column, cell, is_quoted, grammar);
             if let Some(((bytes, _), word)) =
                 short.filter(|short| is_filled && short.1 == end).zip(word_of(self.cells[slot]))
             {
@@ -186,22 +239,47 @@ impl<'a> Chunk<'a> {
 
     /// Stores a cell that is not a plain number: a word, or a number with quotes, spaces or separators.
     #[inline(always)]
-    fn unusual(&mut self, column: usize, cell: Cow<'a, [u8]>, decimal: Option<Decimal>) {
-        let slot = &mut self.cells[column * self.capacity + self.rows];
-        if let (Some(decimal), Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b',')) = (decimal, cell.first()) {
-            let plain = parse_plain(&cell, 0, Some(decimal.byte())).filter(|&(_, end)| end == cell.len());
-            let other =
-                || str::from_utf8(&cell).ok().filter(|text| !is_code(text)).and_then(|text| decimal.parse(text));
+    fn unusual(&mut self, column: usize, cell: Cow<'a, [u8]>, is_quoted: bool, grammar: &Grammar) {
+        if let Some((value, form)) = grammar.guess.read(&cell) {
+            let has_point = grammar.has_unquoted_points() && !is_quoted;
+            if has_point && grammar.guess == Decimal::Comma && form == Form::Shown {
+                // `1.234.567`, which is no number here.
+                return self.word(column, cell);
+            }
+            self.note_form(column, &cell, form, has_point, grammar);
             // Small whole numbers stay words for now, since they may be labels, which keep their spelling.
-            if let Some(value) =
-                plain.map(|(value, _)| value).or_else(other).filter(|value| value.abs() >= 10.0 || value.fract() != 0.0)
-            {
-                *slot = value;
+            let may_be_label = grammar.keeps_spellings || (value.abs() < 10.0 && value.fract() == 0.0);
+            if !grammar.verbatim[column] && !may_be_label && (grammar.is_mark_given || can_be_undone(value, form)) {
+                self.cells[column * self.capacity + self.rows] = value;
                 return;
             }
         }
+        self.word(column, cell);
+    }
+
+    #[inline(always)]
+    fn word(&mut self, column: usize, cell: Cow<'a, [u8]>) {
         let entry = self.words[column].entry(cell);
-        *slot = word_cell(entry.index());
+        self.cells[column * self.capacity + self.rows] = word_cell(entry.index());
         entry.or_insert((self.rows, 0)).1 += 1;
+    }
+}
+
+/// The bits of a whole number that is written with a mark.
+#[inline(always)]
+fn whole_kind(whole: i32, form: Form, grammar: &Grammar) -> u32 {
+    if form == Form::Open && !grammar.is_mark_given && !grammar.has_unquoted_points() {
+        OPEN_AND_WHOLE
+    } else {
+        // `1.0` may be a label, which keeps its spelling.
+        u32::from(whole.unsigned_abs() < 10) << (whole & 31)
+    }
+}
+
+impl Grammar {
+    /// An unquoted cell of a comma-separated file has a decimal point.
+    #[inline(always)]
+    fn has_unquoted_points(&self) -> bool {
+        self.dialect.delimiter == b',' && !self.is_mark_given
     }
 }

@@ -4,23 +4,24 @@
 //! the kernel as it is, and a stray word is still there to be named in an error.
 
 use std::fmt::{Display, Write};
-use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::number::{is_ambiguous, is_code, looks_numeric};
+use super::decimal::{MarkRule, Marks, as_thousands};
+use super::number::is_code;
 use super::rules::Rules;
 use super::{Decimal, Table};
 use crate::kernel::Picks;
-use crate::message::text::shortened;
-use crate::message::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
     pub name: String,
     pub cells: Arc<Vec<f64>>,
     pub(super) words: Vec<Word>,
+    pub(super) marks: Marks,
+    /// Whether its words are labels that a program passed in memory, among which `NA` is a label like any other.
+    pub(super) is_literal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,13 +40,6 @@ pub(super) fn word_cell(word: usize) -> f64 {
 #[inline(always)]
 pub(super) fn word_of(cell: f64) -> Option<usize> {
     cell.is_nan().then_some(cell.to_bits() as u32 as usize)
-}
-
-/// A column read as numbers. Missing cells are NaN.
-#[derive(Clone, Debug)]
-pub(crate) struct Numbers {
-    pub values: Arc<Vec<f64>>,
-    pub has_missing: bool,
 }
 
 /// A column read as labels: each row points to a spelling, or to `None` for a missing cell.
@@ -89,11 +83,26 @@ impl Column {
         };
         let cells =
             Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect());
-        Self {
-            name,
-            cells,
-            words: words.into_iter().map(|(text, (first_row, count))| Word { text, first_row, count }).collect(),
-        }
+        let words = words.into_iter().map(|(text, (first_row, count))| Word { text, first_row, count }).collect();
+        Self { words, ..Self::of_numbers(name, cells) }
+    }
+
+    /// A column of finite numbers.
+    pub(super) fn of_numbers(name: String, cells: Arc<Vec<f64>>) -> Self {
+        Self { name, cells, words: Vec::new(), marks: Marks::new(Decimal::Point), is_literal: false }
+    }
+
+    pub(super) fn is_missing(&self, text: &str, rules: &Rules) -> bool {
+        if self.is_literal { rules.is_declared_missing(&self.name, text) } else { rules.is_missing(&self.name, text) }
+    }
+
+    pub(super) fn is_missing_number(&self, text: &str, rules: &Rules) -> bool {
+        if self.is_literal { self.is_missing(text, rules) } else { rules.is_missing_number(&self.name, text) }
+    }
+
+    /// The words that would not be missing among numbers.
+    pub(super) fn filled_words(&self, rules: &Rules) -> impl Iterator<Item = &Word> {
+        self.words_in_use().filter(|word| !self.is_missing_number(&word.text, rules))
     }
 
     pub(super) fn words_in_use(&self) -> impl Iterator<Item = &Word> + Clone {
@@ -104,67 +113,32 @@ impl Column {
         self.words.iter().filter(|word| word.text.is_empty()).map(|word| word.count).sum::<usize>() == self.cells.len()
     }
 
-    /// Cuts off the empty cells outside `kept`, and puts `added` empty cells in front.
-    pub(super) fn reframe(&mut self, kept: Range<usize>, added: usize) {
+    /// Cuts off the empty cells after the first `kept`, and puts `added` empty cells in front.
+    pub(super) fn reframe(&mut self, kept: usize, added: usize) {
         let empty = self.words.iter().position(|word| word.text.is_empty()).unwrap_or_else(|| {
             self.words.push(Word { text: String::new(), first_row: 0, count: 0 });
             self.words.len() - 1
         });
-        self.words[empty].count = self.words[empty].count + added + kept.len() - self.cells.len();
-        self.words.iter_mut().for_each(|word| word.first_row = (word.first_row + added).saturating_sub(kept.start));
+        self.words[empty].count = self.words[empty].count + added + kept - self.cells.len();
+        self.words.iter_mut().for_each(|word| word.first_row += added);
+        self.marks.examples().into_iter().flatten().for_each(|example| example.row += added);
         let cells = Arc::make_mut(&mut self.cells);
-        cells.truncate(kept.end);
-        cells.splice(..kept.start, std::iter::repeat_n(word_cell(empty), added));
-    }
-
-    pub fn numbers(&self, table: &Table, rules: &Rules) -> Result<Numbers> {
-        let (decimal, markers) = (table.decimal(rules), rules.numeric_markers(&self.name));
-        let is_missing = |word: &Word| word.count == 0 || rules.is_missing(&self.name, &word.text);
-        if markers.is_empty() && self.words.iter().all(is_missing) {
-            return Ok(Numbers { values: self.cells.clone(), has_missing: self.words_in_use().next().is_some() });
-        }
-        let value = |word: &Word| match decimal.unwrap_or(Decimal::Point).parse(&word.text) {
-            _ if is_missing(word) => Ok(f64::NAN),
-            Some(number) if decimal.is_some() || !is_ambiguous(&word.text) => Ok(number),
-            _ => Err(self.stray(table, word, decimal)),
-        };
-        let values = self.words.iter().map(value).collect::<Result<Vec<f64>>>()?;
-
-        let numbers = self.cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| values[word]));
-        let values: Vec<f64> =
-            numbers.map(|number| if markers.contains(&number) { f64::NAN } else { number }).collect();
-        Ok(Numbers { has_missing: values.iter().any(|value| value.is_nan()), values: Arc::new(values) })
-    }
-
-    fn stray(&self, table: &Table, word: &Word, decimal: Option<Decimal>) -> Error {
-        let (place, name, text) = (table.place(word.first_row), &self.name, shortened(&word.text, 60));
-        if decimal.is_none() && is_ambiguous(&word.text) {
-            let message = format!(
-                "{place}: in column `{name}`, \"{text}\" is one number with a decimal comma and another with a decimal point"
-            );
-            return Error::data(message, "pass --decimal , or --decimal .");
-        }
-        let help = match Decimal::shown_by(&word.text) {
-            Some(_) => {
-                "use one decimal mark throughout, or name it with --decimal; for a list of codes, pass --categorical"
-                    .to_owned()
-            }
-            None if looks_numeric(&word.text) => {
-                "save the column as plain numbers such as -1.5, without currency or percent signs, or pass --categorical or --ignore"
-                    .to_owned()
-            }
-            None => format!(
-                "correct the cell, or fit with --na '{text}' to treat it as missing, or with --categorical '{name}'"
-            ),
-        };
-        Error::data(format!("{place}: column `{name}` holds numbers, but this cell is \"{text}\""), help)
+        cells.truncate(kept);
+        cells.splice(..0, std::iter::repeat_n(word_cell(empty), added));
     }
 
     pub fn labels(&self, table: &Table, rules: &Rules) -> Labels {
-        let (decimal, markers) = (table.decimal(rules).unwrap_or(Decimal::Point), rules.numeric_markers(&self.name));
+        let table_mark = match table.mark_rule(rules) {
+            MarkRule::Fixed(mark) => mark,
+            MarkRule::PerCell { .. } if self.marks.unquoted.is_some() => Decimal::Point,
+            MarkRule::PerCell { .. } => rules.decimal.unwrap_or(self.marks.guess),
+        };
+        // Labels are never refused for their mark.
+        let decimal = if self.marks.confirm_guess() { self.marks.guess } else { table_mark };
+        let are_thousands = self.marks.are_thousands_under(decimal);
+        let markers = rules.numeric_markers(&self.name);
         let spell = |text: String, first_row: usize, number: Option<f64>| {
-            let is_missing =
-                rules.is_missing(&self.name, &text) || number.is_some_and(|number| markers.contains(&number));
+            let is_missing = self.is_missing(&text, rules) || number.is_some_and(|number| markers.contains(&number));
             (!is_missing).then_some(Spelling { text, number, first_row })
         };
         // Adding zero makes -0 the same label as 0.
@@ -188,14 +162,12 @@ impl Column {
                 others.entry(cell.to_bits()).or_insert(u32::MAX)
             };
             if *code == u32::MAX {
-                let typed = as_typed
-                    .get(&row)
-                    .filter(|word| number(word) == Some(cell) && (decimal == Decimal::Point || cell.fract() == 0.0));
-                let spelling = spell(
-                    typed.map_or_else(|| (cell + 0.0).to_string(), |word| word.text.clone()),
-                    row,
-                    Some(cell + 0.0),
-                );
+                let value = if are_thousands { as_thousands(cell) } else { cell + 0.0 };
+                // A number with a decimal comma is named with a point, as in a clean file.
+                let keeps_spelling = table_mark == Decimal::Point || cell.fract() == 0.0;
+                let typed = as_typed.get(&row).filter(|word| keeps_spelling && number(word) == Some(value));
+                let spelling =
+                    spell(typed.map_or_else(|| value.to_string(), |word| word.text.clone()), row, Some(value));
                 (*code, has_missing) = (spellings.len() as u32, has_missing || spelling.is_none());
                 spellings.push(spelling);
             }

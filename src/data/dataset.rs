@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::encoding::{Encoding, Factor, Feature, Holds, Variable};
 use super::features::Selection;
 use super::rules::Rules;
-use super::{Levels, Missing, Response, Roles, Table, Values};
+use super::table::without_header;
+use super::{Levels, Missing, Remedies, Response, Roles, Table, Values, kinds, wild};
 use crate::kernel::{Picks, Targets, map_each};
 use crate::limits;
-use crate::message::text::{counted, grouped, listed};
-use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
 
 /// The settings that say what each column is for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,13 +26,52 @@ pub(crate) struct Columns {
     pub rules: Rules,
 }
 
+impl Columns {
+    /// Names each column as the table does, and returns those that have a job, the target first.
+    fn find_in(&mut self, table: &Table) -> Result<Vec<usize>> {
+        let mut taken = Vec::new();
+        for name in self.roles.names().chain(&mut self.offset) {
+            let at = table.position(name)?;
+            if taken.contains(&at) {
+                let message = format!("column `{name}` has been given two jobs");
+                return Err(Error::settings(message, "use a different column for each").in_column(name));
+            }
+            taken.push(at);
+            name.clone_from(&table.columns()[at].name);
+        }
+        let marked = self.rules.na.iter_mut().filter_map(|(column, _)| column.as_mut());
+        let referenced = self.references.iter_mut().map(|(column, _)| column);
+        for name in marked.chain(referenced).chain(&mut self.categorical) {
+            *name = table.column(name)?.name.clone();
+        }
+        Ok(taken)
+    }
+
+    /// The rules with what the columns that are used show: the decimal mark, and where `.` is among numbers.
+    fn rules_for(&self, table: &Table, selection: &Selection) -> Result<Rules> {
+        let (mut numeric, mut labelled) = (Vec::new(), Vec::new());
+        for &(at, is_category) in &selection.columns {
+            if is_category { &mut labelled } else { &mut numeric }.push(&table.columns()[at]);
+        }
+        for name in self.roles.numeric().chain(&self.offset) {
+            numeric.push(table.column(name)?);
+        }
+        for name in [&self.roles.target].into_iter().chain(self.roles.grouping()) {
+            labelled.push(table.column(name)?);
+        }
+        labelled.retain(|column| kinds::is_numbered(column, &self.rules));
+        let numbered = labelled.into_iter().map(|column| column.name.clone()).collect();
+        Ok(Rules { numbered, ..table.with_settled_mark(&numeric, &self.rules) })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Dataset {
     pub table: Table,
     /// With every column named as the table names it.
     pub settings: Columns,
     /// Without levels, fills or centres, which depend on the rows.
-    outline: Encoding,
+    pub(super) outline: Encoding,
     pub values: Vec<Values>,
     pub response: Response,
     pub classes: Levels,
@@ -47,33 +86,32 @@ impl Dataset {
     pub fn new(table: &Table, target: &str, settings: &Columns) -> Result<Self> {
         let mut settings = settings.clone();
         settings.roles.target = target.to_owned();
-        settings.rules.decimal = table.decimal(&settings.rules);
-        let mut taken = Vec::new();
-        for name in settings.roles.names().chain(&mut settings.offset) {
-            let at = table.position(name)?;
-            if taken.contains(&at) {
-                return Err(Error::settings(
-                    format!("column `{name}` has been given two jobs"),
-                    "use a different column for each",
-                ));
-            }
-            taken.push(at);
-            name.clone_from(&table.columns()[at].name);
-        }
-        for name in settings
-            .rules
-            .na
-            .iter_mut()
-            .filter_map(|(column, _)| column.as_mut())
-            .chain(settings.references.iter_mut().map(|(column, _)| column))
-        {
-            *name = table.column(name)?.name.clone();
-        }
-
+        let taken = settings.find_in(table)?;
         let mut notices = Vec::new();
+        if kinds::header_looks_like_data(table) {
+            let what =
+                format!("the first row of {} was taken for a header, but looks like data; if it is, ", table.name());
+            notices.push(Notice::new(NoticeKind::Header, Vec::new(), sentence![what, without_header()]));
+        }
         let selection = Selection::new(table, &settings, &taken, &settings.rules, &mut notices)?;
+        settings.rules = settings.rules_for(table, &selection)?;
         let outline = Self::outline(table, &settings, selection)?;
-        let (values, response) = (outline.read(table)?, Response::read(table, &settings.roles, &settings.rules)?);
+
+        let target = &table.columns()[taken[0]];
+        let is_categorical = settings.categorical.contains(&target.name);
+        if settings.roles.trials.is_none()
+            && !is_categorical
+            && let Some(word) = kinds::stray_class(target, &settings.rules)
+        {
+            return Err(target.stray_class(table, &settings.rules, word));
+        }
+        let mut remedies = vec![Remedies::MarkersOrCategory; outline.variables.len()];
+        let raised = outline.features.iter().flat_map(|feature| &feature.0).filter(|factor| factor.power > 1);
+        for variable in raised.map(|factor| factor.variable).chain(outline.offset) {
+            remedies[variable] = Remedies::Markers;
+        }
+        let values = outline.read_offering(table, |variable| remedies[variable])?;
+        let response = Response::read(table, &settings.roles, &settings.rules, Remedies::Markers)?;
         let mut dataset = Self {
             table: table.clone(),
             settings,
@@ -87,10 +125,21 @@ impl Dataset {
             origins: None,
         };
         dataset.drop_incomplete_rows()?;
-        dataset.classes =
-            dataset.response.classes(&dataset.rows, &dataset.settings.rules, dataset.settings.positive.as_deref())?;
+        let Columns { rules, positive, .. } = &dataset.settings;
+        dataset.classes = dataset.response.classes(&dataset.rows, rules, positive.as_deref(), is_categorical)?;
         dataset.notices.extend(dataset.response.lone_classes(&dataset.classes, &dataset.rows)?);
+        dataset.notices.extend(dataset.wild_values());
         Ok(dataset)
+    }
+
+    fn wild_values(&self) -> Vec<Notice> {
+        let mut columns = Vec::new();
+        for (variable, values) in self.outline.variables.iter().zip(&self.values) {
+            if let Values::Numbers(numbers) = values {
+                columns.push((variable.name.as_str(), numbers.values.as_slice()));
+            }
+        }
+        wild::notices(&self.table, &columns, &self.rows)
     }
 
     fn outline(table: &Table, settings: &Columns, Selection { columns, mut features }: Selection) -> Result<Encoding> {
@@ -109,101 +158,33 @@ impl Dataset {
                 .iter()
                 .any(|variable| variable.name == *column && matches!(variable.holds, Holds::Levels { .. }))
             {
-                return Err(Error::settings(
-                    format!("--reference names `{column}`, which is not a categorical feature"),
-                    format!("add --categorical '{column}'"),
-                ));
+                let message =
+                    sentence![Setting::Reference, format!(" names `{column}`, which is not a categorical feature")];
+                let help = if variables.iter().any(|variable| variable.name == *column) {
+                    sentence!["add ", Setting::Categorical(Some(column.clone()))]
+                } else {
+                    "name a column that is among the features".into()
+                };
+                return Err(Error::settings(message, help).in_column(column));
             }
         }
         if let Some((sparse, first)) = table.sparse() {
             features.push(Feature(vec![Factor { variable: variables.len(), power: 1, skips_first: false }]));
-            variables.push(Variable {
-                name: "(sparse)".to_owned(),
-                holds: Holds::Sparse { first: *first, width: sparse.width },
-            });
+            variables.push(Variable { name: "(sparse)".to_owned(), holds: Holds::of_sparse(sparse, *first) });
         }
         if features.is_empty() && settings.features.is_none() {
             let message = format!("{} has no column to predict `{}` from", table.name(), settings.roles.target);
             return Err(Error::data(
                 message,
-                "identifiers, dates and free text are left out unless --features names them",
+                sentence!["identifiers, dates and free text are left out unless ", Setting::Features, " names them"],
             ));
         }
         let offset = settings.offset.as_ref().map(|name| {
             variables.push(Variable { name: name.clone(), holds: Holds::Numbers { fill: None } });
             variables.len() - 1
         });
-        Ok(Encoding { rules: settings.rules.clone(), variables, features, offset, ..Encoding::default() })
-    }
-
-    fn drop_incomplete_rows(&mut self) -> Result<()> {
-        let (present, response) = (self.rows.clone(), self.response.columns());
-        let is_imputed =
-            |holds: &Holds| matches!(holds, Holds::Numbers { fill: Some(_) } | Holds::Levels { imputed: true, .. });
-        let features = self
-            .outline
-            .variables
-            .iter()
-            .zip(&self.values)
-            .map(|(variable, values)| (variable.name.as_str(), values, is_imputed(&variable.holds)));
-        let (mut dropped, mut imputed) = (Vec::new(), Vec::new());
-        for (name, values, is_imputed) in response
-            .iter()
-            .map(|(name, values)| (*name, values, false))
-            .chain(features)
-            .filter(|column| column.1.has_missing())
-        {
-            let count = present.iter().filter(|&row| values.is_missing(row)).count();
-            if count > 0 && is_imputed {
-                imputed.push((name, count));
-            } else if count > 0 {
-                dropped.push((name, count));
-                self.rows = self.rows.filter(|row| !values.is_missing(row));
-            }
-        }
-        dropped.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        self.rows_dropped = present.len() - self.rows.len();
-        let tally = |columns: &[(&str, usize)]| {
-            listed(columns.iter().map(|(name, count)| format!("`{name}` ({})", grouped(*count))))
-        };
-        let names = |columns: &[(&str, usize)]| columns.iter().map(|(name, _)| (*name).to_owned()).collect();
-        let lost = format!(
-            "{} of {} have a missing cell, in {}",
-            grouped(self.rows_dropped),
-            counted(present.len(), "row"),
-            tally(&dropped)
-        );
-        if present.len() == 0 {
-            return Err(Error::data(
-                format!("{} has no rows to fit", self.table.name()),
-                "check that it has data below its header, and a weight above 0",
-            ));
-        }
-        if self.rows.len() == 0 || (2 * self.rows_dropped > present.len() && self.settings.missing.is_none()) {
-            let help = match dropped.iter().find(|(name, _)| response.iter().all(|(other, _)| other != name)) {
-                Some((name, _)) => format!(
-                    "leave a column out with --ignore '{name}', keep the rows with --missing impute, or accept the loss with --missing drop"
-                ),
-                None if self.rows.len() == 0 => "fill in the cells, or choose another column".to_owned(),
-                None => "fill in the cells, or accept the loss with --missing drop".to_owned(),
-            };
-            return Err(Error::data(format!("{}: {lost}", self.table.name()), help));
-        }
-        if !dropped.is_empty() {
-            self.notices.push(Notice::new(
-                NoticeKind::RowsDropped,
-                names(&dropped),
-                format!("{lost}, and were left out"),
-            ));
-        }
-        if !imputed.is_empty() {
-            self.notices.push(Notice::new(
-                NoticeKind::Imputed,
-                names(&imputed),
-                format!("missing cells were imputed in {}", tally(&imputed)),
-            ));
-        }
-        Ok(())
+        let matrix_width = table.origin().matrix_width;
+        Ok(Encoding { rules: settings.rules.clone(), variables, features, offset, matrix_width, ..Encoding::default() })
     }
 
     /// The same rows and target with no features, for a model of the class shares alone.
@@ -298,7 +279,7 @@ impl Dataset {
                             .map(|(names, _)| Levels::from(names).find(level.trim()))
                     };
                     if levels.find(level.trim()).is_some() || in_table()?.is_none() {
-                        levels = levels.moved(level, true, "--reference", name)?;
+                        levels = levels.moved(level, true, Setting::Reference, name)?;
                     }
                 }
                 Some(Holds::Levels { levels, imputed })

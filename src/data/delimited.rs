@@ -5,32 +5,36 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::chunk::{Chunk, Fault, Format};
+use super::chunk::{Chunk, Fault, Grammar};
 use super::column::{Column, Word, word_cell, word_of};
+use super::decimal::{Example, Marks, can_be_undone};
 use super::layout::Layout;
-use super::number::{is_ambiguous, is_code};
-use super::source::{PIECE, Source, not_text};
+use super::number::Form;
+use super::records::Dialect;
+use super::source::{PIECE, Source};
 use super::table::Origin;
-use super::{Decimal, Reader, Table};
+use super::{Reader, Table, foreign};
 use crate::limits;
 use crate::message::text::{counted, folded};
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
 
-/// The first piece is small, since cells are slow to parse until they have settled the decimal mark.
+/// The first piece is small, since its cells keep their spelling, which is slow.
 const FIRST_PIECE: usize = 1 << 13;
 /// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
 const MOST_UNNAMED: usize = 8;
 
 /// A column while it is being read.
-#[derive(Default)]
 struct Growing {
     cells: Vec<f64>,
     words: IndexMap<String, (usize, usize), foldhash::fast::RandomState>,
-    /// How many of the words have had their say on the decimal mark.
-    voted: usize,
+    marks: Marks,
 }
 
 impl Growing {
+    fn new(grammar: &Grammar) -> Self {
+        Self { cells: Vec::new(), words: IndexMap::default(), marks: Marks::new(grammar.guess) }
+    }
+
     /// Fails with the row of a word that is not UTF-8.
     fn append(&mut self, chunk: &Chunk, column: usize) -> Result<(), usize> {
         let (start, cells) = (self.cells.len(), chunk.column(column));
@@ -44,6 +48,12 @@ impl Growing {
             self.words[place].1 += count;
             places.push(word_cell(place));
         }
+        let Marks { shown, open, unquoted, .. } = &chunk.marks[column];
+        for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted]) {
+            if let (None, Some(Example { row, text })) = (&first, found) {
+                *first = Some(Example { row: start + row, text: text.clone() });
+            }
+        }
         if places.is_empty() {
             self.cells.extend_from_slice(cells);
         } else {
@@ -53,11 +63,17 @@ impl Growing {
     }
 
     /// Turns the words that are numbers after all into numbers. They stay listed, for their spelling.
-    fn finish(mut self, name: String, decimal: Option<Decimal>, verbatim: bool) -> Column {
-        let number = |text: &str| match decimal {
-            _ if verbatim || is_code(text) => None,
-            Some(decimal) => decimal.parse(text),
-            None => Decimal::Point.parse(text).filter(|_| !text.contains(['.', ','])),
+    fn finish(mut self, name: String, grammar: &Grammar, verbatim: bool) -> Column {
+        let is_confirmed = self.marks.confirm_guess();
+        let number = |text: &str| {
+            let (value, form) = grammar.guess.read(text.as_bytes()).filter(|_| !verbatim)?;
+            let is_safe = match form {
+                Form::Shown => self.marks.shown.is_some(),
+                Form::Open if self.marks.open.is_none() && self.marks.unquoted.is_none() => false,
+                Form::Thousands => false,
+                _ => is_confirmed || can_be_undone(value, form),
+            };
+            (grammar.is_mark_given || is_safe).then_some(value)
         };
         let numbers: Vec<Option<f64>> =
             self.words.iter().map(|(text, &(_, count))| number(text).filter(|_| count > 0)).collect();
@@ -75,25 +91,24 @@ impl Growing {
             first_row,
             count: if number.is_some() { 0 } else { count },
         };
-        Column { name, cells: Arc::new(self.cells), words: self.words.into_iter().zip(numbers).map(word).collect() }
+        let words = self.words.into_iter().zip(numbers).map(word).collect();
+        Column { name, cells: Arc::new(self.cells), words, marks: self.marks, is_literal: false }
     }
 }
 
 pub(super) struct Delimited<'a> {
     source: Source<'a>,
-    format: Format,
+    grammar: Grammar,
+    has_header: bool,
     names: Vec<String>,
     /// Which of them the header gave.
     is_named: Vec<bool>,
     /// The most bytes in one piece of a batch.
     batch_piece: usize,
-    /// The mark to assume for the likes of `1,250` where a batch must be handed out before the file has settled one.
-    assumed_decimal: Option<Decimal>,
     /// The number of the next line to be read.
     line: usize,
-    started: bool,
-    /// Empty rows that have a place only if data follows. `None` before any data.
-    held_blanks: Option<usize>,
+    /// Empty rows that have a place only if data follows.
+    held_blanks: usize,
 }
 
 impl<'a> Delimited<'a> {
@@ -101,7 +116,10 @@ impl<'a> Delimited<'a> {
         // Enough for a few long lines too.
         let first_line = source.whole(FIRST_PIECE, None, || 1)?;
         let top = source.whole((4 * first_line).clamp(1 << 16, limits::LINE.most), None, || 1)?;
-        let layout = Layout::find(&source.pending[..top], &source.name, reader)?;
+        if reader.format.is_none() {
+            foreign::check_text(&source.pending[..top], &source.name)?;
+        }
+        let layout = Layout::find(&source.pending[..top], &source, reader)?;
         source.pending.drain(..layout.start);
         let (cells, mut names) = (layout.names.len(), layout.names);
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
@@ -109,23 +127,24 @@ impl<'a> Delimited<'a> {
         let is_named = names.iter().map(|name| !name.is_empty()).collect();
         name_the_unnamed(&mut names);
         let is_verbatim = |name: &String| reader.verbatim.iter().any(|wanted| folded(wanted) == folded(name));
-        let format = Format {
-            delimiter: layout.delimiter,
-            decimal: reader.decimal,
+        let grammar = Grammar {
+            dialect: layout.dialect,
+            guess: layout.guess,
+            is_mark_given: reader.decimal.is_some(),
+            keeps_spellings: true,
             verbatim: names.iter().map(is_verbatim).collect(),
             named,
             cells,
         };
         Ok(Self {
             source,
-            format,
+            grammar,
+            has_header: reader.header,
             names,
             is_named,
             batch_piece: reader.batch_piece(),
-            assumed_decimal: reader.assumed_decimal,
             line: layout.line,
-            started: false,
-            held_blanks: None,
+            held_blanks: 0,
         })
     }
 
@@ -135,23 +154,25 @@ impl<'a> Delimited<'a> {
 
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
     pub fn table(&mut self, all: bool) -> Result<Table> {
-        let mut columns: Vec<Growing> = self.names.iter().map(|_| Growing::default()).collect();
-        let mut origin =
-            Origin { file: self.source.name.clone(), semicolons: self.format.delimiter == b';', ..Origin::default() };
+        let mut columns: Vec<Growing> = self.names.iter().map(|_| Growing::new(&self.grammar)).collect();
+        let Dialect { delimiter, has_quotes, .. } = self.grammar.dialect;
+        let mut origin = Origin {
+            file: self.source.name.clone(),
+            decimal: self.grammar.is_mark_given.then_some(self.grammar.guess),
+            delimiter: (delimiter != Dialect::NO_DELIMITER).then_some(delimiter.into()),
+            has_header: self.has_header,
+            ..Origin::default()
+        };
         let (mut rows, mut blanks) = (0, Vec::new());
         loop {
+            let is_first = self.grammar.keeps_spellings;
             // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
-            let size = if self.started { PIECE.max(256 * self.names.len()).min(16 * PIECE) } else { FIRST_PIECE };
+            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()).min(16 * PIECE) };
             let size = if all { size } else { size.min(self.batch_piece) };
-            let count = match self.format.decimal {
-                _ if !self.started => 1,
-                // Which cells get to vote on the mark must not depend on the number of threads.
-                None => 8,
-                Some(_) => (2 * rayon::current_num_threads()).clamp(4, 16),
-            };
-            let pieces = self.source.pieces(size, count, Some(self.format.delimiter), self.line)?;
+            let count = if is_first { 1 } else { (2 * rayon::current_num_threads()).clamp(4, 16) };
+            let pieces = self.source.pieces(size, count, has_quotes.then_some(delimiter), self.line)?;
             let mut chunks = Vec::new();
-            for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.format)).collect::<Vec<_>>() {
+            for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {
                 let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
                 origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
                 blanks.extend(chunk.blanks.iter().map(|row| rows + row));
@@ -163,7 +184,7 @@ impl<'a> Delimited<'a> {
             let expected = self
                 .source
                 .share_done()
-                .filter(|_| all && self.started)
+                .filter(|_| all && !is_first)
                 .map(|share| (1.03 * rows as f64 / share) as usize);
             let append = |(at, column): (usize, &mut Growing)| {
                 if let Some(expected) = expected.filter(|_| column.cells.capacity() < rows) {
@@ -173,26 +194,19 @@ impl<'a> Delimited<'a> {
                 chunks.iter().try_for_each(|chunk| column.append(chunk, at)).err()
             };
             if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
-                return Err(not_text(&origin.file, origin.line(row).unwrap_or(self.line)));
+                return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
             }
-            self.format.decimal = self.format.decimal.or_else(|| vote(&mut columns));
-            if self.is_done() || (std::mem::replace(&mut self.started, true) && !all) {
+            self.grammar.keeps_spellings = false;
+            if self.is_done() || !(is_first || all) {
                 break;
             }
         }
-        if !self.is_done()
-            && self.format.decimal.is_none()
-            && columns.iter().any(|column| column.words.keys().any(|word| is_ambiguous(word)))
-        {
-            self.format.decimal = self.assumed_decimal;
-        }
         if let Some(line) = self.repeated_header(&columns).and_then(|row| origin.line(row)) {
-            let message = format!("{}, line {line}: this row repeats the names of the columns", origin.file);
-            return Err(Error::data(message, "delete it; where files are joined, keep only the first header"));
+            let help = "delete it; where files are joined, keep only the first header";
+            return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
         }
-        origin.decimal = self.format.decimal;
         let finish = |(at, column): (usize, Growing)| {
-            column.finish(self.names[at].clone(), origin.decimal, self.format.verbatim[at])
+            column.finish(self.names[at].clone(), &self.grammar, self.grammar.verbatim[at])
         };
         let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
         self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
@@ -210,42 +224,45 @@ impl<'a> Delimited<'a> {
         (rows.len() > 1 && rows.iter().all(|&row| row == rows[0])).then(|| rows[0])
     }
 
-    /// Leaves only the empty rows that lie between rows of data, counting those at the end of the batch before.
+    /// Leaves only the empty rows that data follows, counting those at the end of the batch before.
     fn trim_blanks(&mut self, columns: &mut [Column], origin: &mut Origin, blanks: &mut Vec<usize>, rows: usize) {
         let trailing = blanks.iter().rev().zip((0..rows).rev()).take_while(|&(&blank, row)| blank == row).count();
         blanks.truncate(blanks.len() - trailing);
-        let leading = blanks.iter().zip(0..).take_while(|&(&blank, row)| blank == row).count();
-        let (kept, added) = match self.held_blanks {
-            _ if trailing == rows => (0..0, 0),
-            Some(held) => (0..rows - trailing, held),
-            None => (leading..rows - trailing, 0),
-        };
-        self.held_blanks = if trailing == rows { self.held_blanks.map(|held| held + rows) } else { Some(trailing) };
-        if kept.len() < rows || added > 0 {
-            columns.iter_mut().for_each(|column| column.reframe(kept.clone(), added));
-            *blanks = (0..added).chain(blanks[kept.start..].iter().map(|row| row + added - kept.start)).collect();
-            for (row, line) in &mut origin.jumps {
-                (*row, *line) = ((*row + added).saturating_sub(kept.start), *line + kept.start.saturating_sub(*row));
-            }
+        let kept = rows - trailing;
+        let added = if kept > 0 { std::mem::take(&mut self.held_blanks) } else { 0 };
+        self.held_blanks += trailing;
+        if trailing > 0 || added > 0 {
+            columns.iter_mut().for_each(|column| column.reframe(kept, added));
+            *blanks = (0..added).chain(blanks.iter().map(|row| row + added)).collect();
+            origin.jumps.iter_mut().for_each(|(row, _)| *row += added);
         }
     }
 
     fn refuse(&self, line: usize, fault: Fault) -> Error {
-        let place = format!("{}, line {line}", self.source.name);
-        match fault {
+        let no_quotes = sentence!["if quotes in this file are ordinary characters, use ", Setting::NoQuotes];
+        let error = match fault {
             Fault::OpenQuote => Error::data(
-                format!("{place}: a quote opens here and never closes"),
-                "close it, and write a quote inside a quoted cell twice",
+                "a quote opens here and never closes",
+                sentence!["close it, and write a quote inside a quoted cell twice; or, ", no_quotes],
             ),
-            Fault::Length(cells) => Error::data(
-                format!(
-                    "{place}: this row has {}, but the table has {}",
-                    counted(cells, "cell"),
-                    counted(self.format.named, "column")
-                ),
-                "correct or delete the row, put quotes round any cell that holds the delimiter, or name the delimiter with --delimiter",
+            Fault::SwallowedRows => Error::data(
+                "a quote opens here, and its cell swallows the lines below, which are whole rows themselves",
+                sentence!["remove the quote or, ", no_quotes],
             ),
-        }
+            Fault::Length(cells) => {
+                let (cells, columns) = (counted(cells, "cell"), counted(self.grammar.named, "column"));
+                let help = if self.grammar.dialect.has_quotes {
+                    "correct or delete the row, put quotes round any cell that holds the delimiter, or name it with "
+                } else {
+                    "correct or delete the row, or name the delimiter with "
+                };
+                Error::data(
+                    format!("this row has {cells}, but the table has {columns}"),
+                    sentence![help, Setting::Delimiter],
+                )
+            }
+        };
+        error.at(self.source.place(line))
     }
 }
 
@@ -256,18 +273,4 @@ fn name_the_unnamed(names: &mut [String]) {
         let mut candidates = [format!("Unnamed: {at}")].into_iter().chain((1..).map(|n| format!("Unnamed: {at}.{n}")));
         *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
     }
-}
-
-/// The mark that most of the new cells need, if any needs one.
-fn vote(columns: &mut [Growing]) -> Option<Decimal> {
-    let mut votes = [0, 0];
-    for column in columns {
-        for (word, &(_, count)) in &column.words.as_slice()[column.voted..] {
-            if let Some(decimal) = word.contains(['.', ',']).then(|| Decimal::shown_by(word)).flatten() {
-                votes[decimal as usize] += count;
-            }
-        }
-        column.voted = column.words.len();
-    }
-    (votes != [0, 0]).then_some(if votes[1] > votes[0] { Decimal::Comma } else { Decimal::Point })
 }

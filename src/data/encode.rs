@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::column::{Labels, Numbers};
+use super::column::Labels;
 use super::encoding::{Encoding, Feature, Holds, Variable};
-use super::{Cause, Caveat, Levels, Table};
+use super::numbers::Numbers;
+use super::{Cause, Caveat, Format, Levels, Remedies, Table};
 use crate::kernel::{Column, Design, Picks, Sparse, map_each};
 use crate::limits;
-use crate::message::{Error, Result};
+use crate::message::text::counted;
+use crate::message::{Error, Result, Setting, sentence};
 
 /// A variable's cells in some table.
 #[derive(Clone, Debug)]
@@ -80,6 +82,24 @@ pub(crate) fn find_levels(labels: &Labels, levels: &Levels) -> Vec<Option<usize>
 impl Encoding {
     /// Each variable's cells, read as the model's types say.
     pub fn read(&self, table: &Table) -> Result<Vec<Values>> {
+        self.read_offering(table, |_| Remedies::None)
+    }
+
+    /// The same, with what an error may offer for each variable.
+    pub(super) fn read_offering(
+        &self,
+        table: &Table,
+        remedies: impl Fn(usize) -> Remedies + Sync,
+    ) -> Result<Vec<Values>> {
+        if let (Some(expected), Some(width)) = (self.matrix_width, table.origin().matrix_width)
+            && width != expected
+        {
+            let message = format!(
+                "the model was fitted on a matrix of {}, and this one has {width}",
+                counted(expected, "column")
+            );
+            return Err(Error::data(message, "give the same columns in the same order"));
+        }
         // Up front, since the advice on each absent column looks at every column that is there.
         for variable in self.variables.iter().filter(|variable| !matches!(variable.holds, Holds::Sparse { .. })) {
             table.position(&variable.name)?;
@@ -87,13 +107,18 @@ impl Encoding {
         let values = map_each(self.variables.len(), 20 * table.rows(), |at| {
             let Variable { name, holds } = &self.variables[at];
             Ok(match holds {
-                Holds::Numbers { .. } => Values::Numbers(table.column(name)?.numbers(table, &self.rules)?),
+                Holds::Numbers { .. } => {
+                    Values::Numbers(table.column(name)?.numbers(table, &self.rules, remedies(at))?)
+                }
                 Holds::Levels { .. } => Values::Labels(Arc::new(table.column(name)?.labels(table, &self.rules))),
                 Holds::Sparse { .. } => {
                     let dense = || {
                         Error::data(
                             format!("the model takes sparse input, but {} has none", table.name()),
-                            "give it an svmlight file, named .svm",
+                            sentence![
+                                "give it an svmlight file, named .svm or read with ",
+                                Setting::Format(Format::Svmlight)
+                            ],
                         )
                     };
                     table.sparse().map(|(sparse, first)| Values::Sparse(sparse.clone(), *first)).ok_or_else(dense)?
@@ -128,15 +153,14 @@ impl Encoding {
                         .add_to(caveats);
                     rows = if self.reference_levels { kept } else { rows };
                 }
-                (&Holds::Sparse { first, width }, Values::Sparse(sparse, from)) => {
+                (Holds::Sparse { .. }, Values::Sparse(sparse, from)) => {
                     let indices = |row: usize| {
                         sparse.columns[sparse.starts[row]..sparse.starts[row + 1]]
                             .iter()
                             .map(|&column| column as usize + from)
                     };
-                    let mut unseen = rows
-                        .iter()
-                        .filter_map(|row| indices(row).find(|index| !(first..first + width).contains(index)));
+                    let mut unseen =
+                        rows.iter().filter_map(|row| indices(row).find(|&index| holds.sparse_term(index).is_none()));
                     if let Some(index) = unseen.next() {
                         Caveat::new(Cause::UnseenIgnored, None, Some(format!("index {index}")), 1 + unseen.count())
                             .add_to(caveats);
@@ -217,11 +241,12 @@ impl Encoding {
 
         let (mut width, mut partitions, mut categories, mut input) = (0, Vec::new(), Vec::new(), None);
         for (feature, terms) in &others {
-            if let (Holds::Sparse { first, .. }, Values::Sparse(sparse, from)) =
+            if let (holds @ Holds::Sparse { first, indices, .. }, Values::Sparse(sparse, from)) =
                 (&self.variables[feature.0[0].variable].holds, &values[feature.0[0].variable])
             {
-                let place = |column: usize| (column + from).checked_sub(*first).filter(|&at| at < terms.len());
-                let is_as_needed = matches!(rows, Picks::All(_)) && (from, sparse.width) == (first, terms.len());
+                let place = |column: usize| holds.sparse_term(column + from);
+                let is_as_needed =
+                    indices.is_none() && matches!(rows, Picks::All(_)) && (from, sparse.width) == (first, terms.len());
                 input = Some(if is_as_needed {
                     sparse.clone()
                 } else {

@@ -1,11 +1,13 @@
 //! What a model remembers of its table: the columns that it uses, and the terms that they become.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::Levels;
 use super::rules::Rules;
+use crate::kernel::Sparse;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Encoding {
@@ -18,6 +20,9 @@ pub(crate) struct Encoding {
     pub reference_levels: bool,
     /// What is subtracted from each dense term before it meets the weights.
     pub centres: Vec<f64>,
+    /// The width of the matrix that the model was fitted on, if it was.
+    #[serde(default)]
+    pub matrix_width: Option<usize>,
 }
 
 /// A column that the model reads.
@@ -35,8 +40,43 @@ pub(crate) enum Holds {
     Numbers { fill: Option<f64> },
     /// If `imputed`, a missing cell is the level [`Levels::MISSING`].
     Levels { levels: Levels, imputed: bool },
-    /// The table's sparse block, with terms named from `first`.
-    Sparse { first: usize, width: usize },
+    /// The table's sparse block, with a term for each of `width` indices.
+    Sparse {
+        first: usize,
+        width: usize,
+        /// In ascending order. Without them, the indices run on from `first`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        indices: Option<Arc<[u32]>>,
+    },
+}
+
+/// With more unused indices than this, only those that occur get a term. Each term costs about 130 bytes to print.
+const MOST_UNUSED_INDICES: usize = 1 << 20;
+
+impl Holds {
+    /// For a block whose first column is called by the index `first`.
+    pub(super) fn of_sparse(sparse: &Sparse, first: usize) -> Self {
+        if sparse.width > MOST_UNUSED_INDICES {
+            let mut occurs = vec![false; sparse.width];
+            sparse.columns.iter().for_each(|&column| occurs[column as usize] = true);
+            let indices: Arc<[u32]> =
+                (first as u32..).zip(occurs).filter_map(|(index, occurs)| occurs.then_some(index)).collect();
+            if sparse.width - indices.len() > MOST_UNUSED_INDICES {
+                return Self::Sparse { first, width: indices.len(), indices: Some(indices) };
+            }
+        }
+        Self::Sparse { first, width: sparse.width, indices: None }
+    }
+
+    /// Which of a sparse block's terms has this index.
+    #[inline]
+    pub(super) fn sparse_term(&self, index: usize) -> Option<usize> {
+        match self {
+            Self::Sparse { indices: Some(indices), .. } => indices.binary_search(&(index as u32)).ok(),
+            Self::Sparse { first, width, .. } => index.checked_sub(*first).filter(|term| term < width),
+            _ => None,
+        }
+    }
 }
 
 /// A product of factors, most often of one. It has a term for each combination of its factors' levels.
@@ -68,7 +108,7 @@ impl Encoding {
         let features = (0..centres.len())
             .map(|variable| Feature(vec![Factor { variable, power: 1, skips_first: false }]))
             .collect();
-        Self { variables, features, centres, ..Self::default() }
+        Self { variables, features, matrix_width: Some(centres.len()), centres, ..Self::default() }
     }
 
     /// How many terms a factor has on its own.
@@ -133,6 +173,7 @@ impl Encoding {
                 Holds::Levels { levels, .. } => {
                     format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])
                 }
+                Holds::Sparse { indices: Some(indices), .. } => indices[index].to_string(),
                 Holds::Sparse { first, .. } => (first + index).to_string(),
             }
         };
@@ -168,8 +209,13 @@ impl Encoding {
             let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
                 Some(Holds::Numbers { .. }) => factor.power > 0,
                 Some(Holds::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
-                Some(Holds::Sparse { first, .. }) => {
-                    *first <= 1 && feature.plain().is_some() && at + 1 == self.features.len()
+                Some(Holds::Sparse { first, width, indices }) => {
+                    let are_listed =
+                        |indices: &Arc<[u32]>| indices.len() == *width && indices.is_sorted_by(|a, b| a < b);
+                    indices.iter().all(are_listed)
+                        && *first <= 1
+                        && feature.plain().is_some()
+                        && at + 1 == self.features.len()
                 }
                 None => false,
             };

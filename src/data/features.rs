@@ -3,10 +3,10 @@
 use super::encoding::{Factor, Feature};
 use super::kinds::{Kind, kind, why_not_a_feature};
 use super::rules::Rules;
-use super::{Columns, Table};
+use super::{Columns, Table, names};
 use crate::kernel::map_each;
 use crate::message::text::named;
-use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
 
 /// The features of a table. Their variables are numbered in the order of `columns`.
 pub(super) struct Selection {
@@ -17,22 +17,23 @@ pub(super) struct Selection {
 
 /// `a`, `a^2` or `a:b` as places in the table and powers. A column whose name has such signs in it is found first.
 fn parse(table: &Table, feature: &str) -> Result<Vec<(usize, u8)>> {
-    let factor = |text: &str| match (table.position(text), text.rsplit_once('^')) {
-        (Err(_), Some((name, power))) => {
-            let invalid = || {
-                Error::settings(
-                    format!("in `{feature}`, the power `{power}` is not a whole number from 1 to 10"),
-                    "write a power as in age^2",
-                )
-            };
-            Ok((
-                table.position(name)?,
-                power.trim().parse().ok().filter(|power| (1..=10).contains(power)).ok_or_else(invalid)?,
-            ))
-        }
-        (found, _) => found.map(|at| (at, 1)),
+    let power = |text: &str| {
+        let invalid = || {
+            let message = format!("in `{feature}`, the power `{text}` is not a whole number from 1 to 10");
+            Error::settings(message, "write a power as in age^2")
+        };
+        text.trim().parse().ok().filter(|power| (1..=10).contains(power)).ok_or_else(invalid)
     };
-    factor(feature).map(|only| vec![only]).or_else(|_| feature.split(':').map(factor).collect())
+    let factor = |text: &str| {
+        let (name, exponent) = match names::backticked(text) {
+            _ if table.has_column(text) => (text.to_owned(), "1"),
+            Some((name, "")) => (name, "1"),
+            Some((name, rest)) if rest.starts_with('^') => (name, &rest[1..]),
+            _ => text.rsplit_once('^').map_or((text.to_owned(), "1"), |(name, power)| (name.to_owned(), power)),
+        };
+        Ok((table.position(&name)?, power(exponent)?))
+    };
+    factor(feature).map(|only| vec![only]).or_else(|_| names::split(feature, ':').into_iter().map(factor).collect())
 }
 
 impl Selection {
@@ -61,7 +62,7 @@ impl Selection {
             let job = if ignored[at] { "ignored" } else { "the target" };
             return Err(Error::settings(
                 format!("`{}` is {job}, so it cannot be a feature", all[at].name),
-                "take it out of --features",
+                sentence!["take it out of ", Setting::Features],
             ));
         }
         wanted.sort_unstable();
@@ -69,31 +70,38 @@ impl Selection {
         let words: usize = wanted.iter().map(|&at| all[at].words.len()).sum();
         let judged = map_each(wanted.len(), 2000 * words / wanted.len().max(1), |at| {
             let (column, is_asked_for) = (&all[wanted[at]], settings.features.is_some() || categorical[wanted[at]]);
-            let kind = if categorical[wanted[at]] { Kind::Category } else { kind(column, rules) };
+            let kind = if categorical[wanted[at]] { Kind::Category } else { kind(table, column, rules) };
             (kind, (!is_asked_for).then(|| why_not_a_feature(table, column, kind, rules)).flatten())
         });
 
         let (mut selection, mut variables) =
             (Self { columns: Vec::new(), features: Vec::new() }, vec![None; all.len()]);
-        let (mut left_out, mut codes) = (indexmap::IndexMap::<_, Vec<String>>::new(), Vec::new());
+        let mut left_out = indexmap::IndexMap::<_, Vec<String>>::new();
+        let (mut codes, mut open_ended) = (Vec::new(), Vec::new());
         for (&at, (kind, reason)) in wanted.iter().zip(judged) {
             if let Some(reason) = reason {
                 left_out.entry(reason).or_default().push(all[at].name.clone());
                 continue;
             }
             codes.extend((kind == Kind::Codes).then(|| all[at].name.clone()));
+            open_ended.extend((kind == Kind::OpenEnded).then(|| all[at].name.clone()));
             variables[at] = Some(selection.columns.len());
             selection.columns.push((at, kind != Kind::Numbers));
         }
         for (reason, names) in left_out {
+            let what = format!("left out as {reason}: {}; ", named(&names));
             let message =
-                format!("left out as {reason}: {}; --features or --categorical would keep a column", named(&names));
+                sentence![what, Setting::Features, " or ", Setting::Categorical(None), " would keep a column"];
             notices.push(Notice::new(NoticeKind::NotFeatures, names, message));
         }
-        if !codes.is_empty() {
-            let message =
-                format!("read as categories, since leading zeros make whole numbers codes: {}", named(&codes));
-            notices.push(Notice::new(NoticeKind::Codes, codes, message));
+        for (kind, names, reason) in [
+            (NoticeKind::Codes, codes, "leading zeros make whole numbers codes"),
+            (NoticeKind::OpenEnded, open_ended, "their whole numbers have an open end"),
+        ] {
+            if !names.is_empty() {
+                let message = format!("read as categories, since {reason}: {}", named(&names));
+                notices.push(Notice::new(kind, names, message));
+            }
         }
         let unused: Vec<String> = (0..all.len())
             .filter(|&at| categorical[at] && variables[at].is_none() && at != taken[0])
@@ -103,7 +111,7 @@ impl Selection {
             notices.push(Notice::new(
                 NoticeKind::NotFeatures,
                 unused.clone(),
-                format!("named by --categorical, but not among the features: {}", named(unused)),
+                sentence!["named by ", Setting::Categorical(None), ", but not among the features: ", named(unused)],
             ));
         }
         for product in products {

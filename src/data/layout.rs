@@ -1,23 +1,22 @@
-//! The top of a delimited file: its delimiter, any titles, and its header.
+//! The top of a delimited file: any titles, and its header.
 
-use std::borrow::Cow;
-
-use super::Reader;
+use super::dialect::{self, Record, commonest, guess_mark, sample, usual_width};
 use super::number::looks_numeric;
-use super::records::{count_lines, field, is_line_end, next_line};
+use super::records::{Dialect, count_lines};
 use super::rules::Rules;
-use super::source::not_text;
+use super::source::Source;
+use super::{Decimal, Reader};
 use crate::limits;
 use crate::message::text::counted;
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
 
-/// Stands for the delimiter of a file that has one column. It never occurs in UTF-8.
-const NO_DELIMITER: u8 = 0xff;
-/// Records that are looked at.
-const SAMPLE: usize = 200;
+/// In fewer rows, unquoted first cells that all differ are no sign of row names: the rows may just be too long.
+const FEWEST_NAMED_ROWS: usize = 3;
 
 pub(super) struct Layout {
-    pub delimiter: u8,
+    pub dialect: Dialect,
+    /// The decimal mark that the parser should try.
+    pub guess: Decimal,
     /// Empty where the header has no name.
     pub names: Vec<String>,
     /// Where the rows start, in bytes and as a line number.
@@ -25,73 +24,29 @@ pub(super) struct Layout {
     pub line: usize,
 }
 
-struct Record<'a> {
-    cells: Vec<Cow<'a, [u8]>>,
-    start: usize,
-    end: usize,
+/// Which record is a header as R's `write.table` writes it: one cell short, above rows that start with their names.
+fn find_short_header(text: &[u8], records: &[Record]) -> Option<usize> {
+    let (width, _) = usual_width(&records[1..]);
+    let index = records.iter().position(|record| record.cells.len() == width)?.checked_sub(1)?;
+    let header = &records[index];
+    let rows: Vec<&Record> = records[index + 1..].iter().filter(|row| row.cells.len() == width).collect();
+
+    let is_quoted = |record: &Record| text[record.start] == b'"';
+    let are_quoted = is_quoted(header) && rows.iter().all(|row| is_quoted(row));
+    let row_names: foldhash::HashSet<&[u8]> = rows.iter().map(|row| &*row.cells[0]).collect();
+    let are_named = row_names.len() == rows.len() && !row_names.contains(&b""[..]);
+    // Otherwise the rows end in a delimiter, and the header does not.
+    let fill_last_column = rows.iter().any(|row| row.reach() == width);
+    // Otherwise this is a title, and the first of the rows is the header.
+    let starts_with_data = rows[0].has_numbers() || (are_quoted && !rows.iter().any(|row| row.has_numbers()));
+    let is_plain = are_quoted || (width > 2 && rows.len() >= FEWEST_NAMED_ROWS);
+    (header.cells.len() + 1 == width && are_named && fill_last_column && starts_with_data && is_plain).then_some(index)
 }
 
-impl Record<'_> {
-    /// The number of cells up to the last filled one.
-    fn reach(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-    }
-
-    fn numbers(&self) -> impl Iterator<Item = &str> {
-        self.cells.iter().filter_map(|cell| str::from_utf8(cell).ok()).filter(|cell| looks_numeric(cell))
-    }
-
-    fn has_numbers(&self) -> bool {
-        self.numbers().next().is_some()
-    }
-}
-
-/// The first records that are not blank.
-fn sample(text: &[u8], mut at: usize, delimiter: u8) -> Vec<Record<'_>> {
-    let (mut records, mut cells, mut start) = (Vec::new(), Vec::new(), at);
-    while start < text.len() && records.len() < SAMPLE {
-        let Ok((cell, end)) = field(text, at, delimiter) else { break };
-        cells.push(cell);
-        at = end + 1;
-        if cells.len() > limits::COLUMNS.most {
-            records.push(Record { cells, start, end });
-            break;
-        }
-        if text.get(end).is_none_or(|&byte| is_line_end(byte)) {
-            at = next_line(text, end).min(text.len());
-            let record = Record { cells: std::mem::take(&mut cells), start, end: at };
-            records.extend((record.reach() > 0).then_some(record));
-            start = at;
-        }
-    }
-    records
-}
-
-/// The commonest value, and how often it occurs. Ties go to the larger.
-fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
-    let mut values: Vec<usize> = values.collect();
-    values.sort_unstable();
-    values.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).max_by_key(|&(_, count)| count).unwrap_or((0, 0))
-}
-
-/// The candidate that cuts the most records into the same number of cells and, in a tie, that finds the most numbers.
-fn find_delimiter(text: &[u8], start: usize, has_header: bool) -> u8 {
-    let support = |delimiter: u8| {
-        let records = sample(text, start, delimiter);
-        let (width, agreeing) = commonest(records.iter().map(|record| record.cells.len()));
-        let first = records.iter().position(|record| record.cells.len() > 1)?;
-        // One column of decimal commas splits evenly too, but its header does not split.
-        let is_one_number = || str::from_utf8(&text[records[first].start..records[first].end]).is_ok_and(looks_numeric);
-        let splits_header = first == 0 || !has_header || !is_one_number();
-        (splits_header && (width > 1 || (first == 0 && has_header))).then_some(if width > 1 { agreeing } else { 0 })
-    };
-    let numbers = |delimiter: u8| sample(text, start, delimiter).last().map_or(0, |record| record.numbers().count());
-    // Of equals the last wins, and commas are the likeliest to be inside cells.
-    let supported =
-        [b',', b'|', b';', b'\t'].into_iter().filter_map(|delimiter| Some((delimiter, support(delimiter)?)));
-    supported
-        .max_by(|a, b| a.1.cmp(&b.1).then_with(|| numbers(a.0).cmp(&numbers(b.0))))
-        .map_or(NO_DELIMITER, |(delimiter, _)| delimiter)
+/// Between runs of spaces a title has a cell for each word, so the header is the first line that is as wide as the rows.
+fn find_aligned_header(records: &[Record]) -> Option<usize> {
+    let (width, _) = usual_width(records);
+    records.iter().position(|record| record.cells.len() == width).filter(|&index| !records[index].has_numbers())
 }
 
 /// Which record is the header. Those above it are titles.
@@ -123,55 +78,52 @@ fn find_header(text: &[u8], records: &[Record]) -> usize {
 }
 
 impl Layout {
-    /// `text` is whole records from the start of `file`.
-    pub fn find(text: &[u8], file: &str, reader: &Reader) -> Result<Self> {
+    /// `text` is whole records from the start of `source`.
+    pub fn find(text: &[u8], source: &Source, reader: &Reader) -> Result<Self> {
+        let file = &source.name;
         let line_at = |at: usize| 1 + count_lines(&text[..at]);
         if let Some(at) = str::from_utf8(text).err().map(|error| error.valid_up_to()).or(memchr::memchr(0, text)) {
-            return Err(not_text(file, line_at(at)));
+            return Err(source.not_text(line_at(at)));
         }
-        let first_line = text.split(|&byte| is_line_end(byte)).next().unwrap_or_default();
-        let (declared, start) = match *first_line.strip_prefix(b"\"").unwrap_or(first_line) {
-            [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter, ..] if delimiter.is_ascii() => {
-                (Some(delimiter), next_line(text, first_line.len()).min(text.len()))
-            }
-            _ => (None, 0),
-        };
-        let delimiter =
-            reader.delimiter_byte()?.or(declared).unwrap_or_else(|| find_delimiter(text, start, reader.header));
-        let records = sample(text, start, delimiter);
+        let (dialect, start) = dialect::find(text, reader)?;
+        let records = sample(text, start, dialect);
         let Some(first) = records.first() else {
-            return Err(Error::data(
-                format!("{file} holds no table"),
-                "check that the file is not empty, and that every quote is closed",
-            ));
+            let help = if dialect.has_quotes && text.contains(&b'"') {
+                sentence!["check that every quote is closed, or use ", Setting::NoQuotes]
+            } else {
+                "check that the file is not empty".into()
+            };
+            return Err(Error::data(format!("{file} holds no table"), help));
         };
         if records.iter().any(|record| record.cells.len() > limits::COLUMNS.most) {
             return Err(limits::COLUMNS.exceeded(file, "use the svmlight format for very wide data"));
         }
+        let guess = reader.decimal.unwrap_or_else(|| guess_mark(&records, dialect));
         if !reader.header {
             let names = Self::given_names(reader, first, file)?;
-            return Ok(Self { delimiter, names, start: first.start, line: line_at(first.start) });
+            return Ok(Self { dialect, guess, names, start, line: line_at(start) });
         }
 
-        let at = find_header(text, &records);
-        let (header, rows) = (&records[at], &records[at + 1..]);
+        let short_header = find_short_header(text, &records);
+        let aligned_header = if dialect.is_aligned { find_aligned_header(&records) } else { None };
+        let header = &records[short_header.or(aligned_header).unwrap_or_else(|| find_header(text, &records))];
         let mut names: Vec<String> =
             header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
-        // R's write.table gives the quoted row names no header at all.
-        if !rows.is_empty() && rows.iter().all(|row| row.reach() == names.len() + 1 && text[row.start] == b'"') {
+        if short_header.is_some() {
             names.insert(0, String::new());
         }
         let mut seen = foldhash::HashSet::default();
         if let Some(name) = names.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
-            let message = format!("{file}, line {}: two columns are named `{name}`", line_at(header.start));
-            let help = if header.has_numbers() {
-                "if this row is data, pass --no-header or --columns LIST"
-            } else {
-                "rename one of them"
-            };
-            return Err(Error::data(message, help));
+            let help = sentence![
+                "rename one of them or, if this row is data, use ",
+                Setting::NoHeader,
+                " or name the columns with ",
+                Setting::Columns
+            ];
+            let error = Error::data(format!("two columns are named `{name}`"), help);
+            return Err(error.at(source.place(line_at(header.start))).in_column(name));
         }
-        Ok(Self { delimiter, names, start: header.end, line: line_at(header.end) })
+        Ok(Self { dialect, guess, names, start: header.end, line: line_at(header.end) })
     }
 
     fn given_names(reader: &Reader, first: &Record, file: &str) -> Result<Vec<String>> {
@@ -180,17 +132,18 @@ impl Layout {
         };
         if !(first.reach()..=first.cells.len()).contains(&names.len()) {
             let message = format!(
-                "--columns gives {}, but the first row of {file} has {}",
+                " gives {}, but the first row of {file} has {}",
                 counted(names.len(), "name"),
                 counted(first.cells.len(), "cell")
             );
-            return Err(Error::settings(message, "name every column, in order"));
+            return Err(Error::settings(sentence![Setting::Columns, message], "name every column, in order"));
         }
         let mut seen = foldhash::HashSet::default();
         match names.iter().find(|&name| !seen.insert(name)) {
-            Some(name) => {
-                Err(Error::settings(format!("--columns gives `{name}` twice"), "give each column its own name"))
-            }
+            Some(name) => Err(Error::settings(
+                sentence![Setting::Columns, format!(" gives `{name}` twice")],
+                "give each column its own name",
+            )),
             None => Ok(names.clone()),
         }
     }

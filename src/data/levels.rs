@@ -10,7 +10,7 @@ use super::number::{has_leading_zero, is_code};
 use super::{Case, Decimal, Table};
 use crate::kernel::Picks;
 use crate::message::text::{as_seen, folded, named, nearest};
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
@@ -94,15 +94,19 @@ impl Levels {
             texts.sort_by(|a, b| as_seen(a).cmp(&as_seen(b)));
             texts.dedup_by(|a, b| as_seen(a) == as_seen(b));
             if texts.len() > 1 && case.is_none() {
-                let message = format!(
-                    "{}: in column `{column}`, {} differ only by letter case",
-                    table.place(alike[1].0.first_row),
-                    named(texts)
-                );
-                return Err(Error::data(
-                    message,
-                    "pass --case fold if they are the same, or --case keep if they are different",
-                ));
+                let message = format!("in column `{column}`, {} differ only by letter case", named(texts));
+                let help = sentence![
+                    "use ",
+                    Setting::CaseFold,
+                    " if they are the same, or ",
+                    Setting::CaseKeep,
+                    " if they are different"
+                ];
+                let second = alike[1].0;
+                return Err(Error::data(message, help)
+                    .at(table.place(second.first_row))
+                    .in_column(column)
+                    .with_value(&second.text));
             }
             names.extend(texts.into_iter().cloned());
         }
@@ -139,13 +143,11 @@ impl Levels {
         self.exact.get(&spelling.text).copied().or_else(by_value).or_else(|| self.find(&spelling.text))
     }
 
-    /// The same levels with one moved to the front or to the back. `option` is the setting that named it.
-    pub fn moved(self, name: &str, to_front: bool, option: &str, column: &str) -> Result<Self> {
+    /// The same levels with one moved to the front or to the back. `setting` is the setting that named it.
+    pub fn moved(self, name: &str, to_front: bool, setting: Setting, column: &str) -> Result<Self> {
         let unknown = || {
-            Error::settings(
-                format!("{option} names `{name}`, which does not occur in column `{column}`"),
-                self.suggestion(name),
-            )
+            let message = sentence![setting, format!(" names `{name}`, which does not occur in column `{column}`")];
+            Error::settings(message, self.suggestion(name)).in_column(column).with_value(name)
         };
         let at = self.find(name.trim()).ok_or_else(unknown)?;
         let mut names = self.names;

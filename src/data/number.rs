@@ -12,12 +12,51 @@ pub enum Decimal {
     Comma,
 }
 
+/// What the spelling of a number says of its decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    /// It is the same number under either mark: `12`, `1e-3`.
+    Unmarked,
+    /// It is no number under the other mark: `0.5`, `1,234,567`.
+    Shown,
+    /// Its mark could be a separator of thousands: `1.250`.
+    Open,
+    /// Its separator of thousands could be the mark: `1,250`.
+    Thousands,
+}
+
 /// Whole numbers of more digits than this may not fit an `f64`.
 const EXACT_DIGITS: usize = 15;
 
 impl Decimal {
     pub(super) fn byte(self) -> u8 {
         if self == Self::Point { b'.' } else { b',' }
+    }
+
+    pub(super) fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+
+    /// The number that a cell is, and its form. A code such as `007` is none.
+    #[inline(always)]
+    pub(super) fn read(self, cell: &[u8]) -> Option<(f64, Form)> {
+        if !matches!(cell.first()?, b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | 0x80..) {
+            return None;
+        }
+        if let Some((value, end, form)) = parse_plain(cell, 0, Some(self.byte()))
+            && end == cell.len()
+        {
+            return Some((value, form));
+        }
+        let text = str::from_utf8(cell).ok().filter(|text| !is_code(text) && !is_address(text))?;
+        let value = self.parse(text)?;
+        let form = match (cell.contains(&self.byte()), cell.contains(&self.other().byte())) {
+            (false, false) => Form::Unmarked,
+            (true, false) if self.other().parse(text).is_some() => Form::Open,
+            (false, true) if self.other().parse(text).is_some() => Form::Thousands,
+            _ => Form::Shown,
+        };
+        Some((value, form))
     }
 
     /// The finite number that `text` is, with or without separators of thousands.
@@ -36,7 +75,8 @@ impl Decimal {
             // Pairs in the middle are India's lakhs and crores.
             let is_grouped = matches!(first.len(), 1..=3)
                 && middle.iter().all(|group| matches!(group.len(), 2 | 3))
-                && last.len() == 3;
+                && last.len() == 3
+                && !rest.contains(['e', 'E']);
             let separators: Vec<char> = whole.chars().filter(|c| !c.is_ascii_digit()).collect();
             if !is_grouped || first.starts_with('0') || separators.iter().any(|&c| c != separators[0]) {
                 return None;
@@ -51,6 +91,9 @@ impl Decimal {
 
     /// The only mark under which `text` is a number, if there is just one.
     pub(super) fn shown_by(text: &str) -> Option<Self> {
+        if !text.contains(['.', ',']) {
+            return None;
+        }
         match (Self::Point.parse(text), Self::Comma.parse(text)) {
             (Some(_), None) => Some(Self::Point),
             (None, Some(_)) => Some(Self::Comma),
@@ -60,7 +103,7 @@ impl Decimal {
 }
 
 /// Whether `text` is a different number under each mark, like `1,250`.
-pub(super) fn is_ambiguous(text: &str) -> bool {
+pub(super) fn is_open(text: &str) -> bool {
     matches!((Decimal::Point.parse(text), Decimal::Comma.parse(text)), (Some(point), Some(comma)) if point != comma)
 }
 
@@ -79,14 +122,20 @@ pub(super) fn is_code(text: &str) -> bool {
     has_leading_zero(text) || (text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// Whether a person would call `text` a number: under either mark, as money or as a percentage.
-pub(super) fn looks_numeric(text: &str) -> bool {
-    is_number(text.trim_matches(|c: char| c.is_whitespace() || "$€£¥₹%()-+".contains(c)))
+/// Whether `text` is an IP address, which may pass for thousands.
+fn is_address(text: &str) -> bool {
+    text.parse::<std::net::Ipv4Addr>().is_ok()
 }
 
-/// The plain number that starts at `text[start]`, and where it ends. Anything unusual is left to [`Decimal::parse`].
+/// Whether a person would call `text` a number: under either mark, as money or as a percentage.
+pub(super) fn looks_numeric(text: &str) -> bool {
+    let is_ornament = |c: char| c.is_whitespace() || "$€£¥₹%()-".contains(c);
+    is_number(text.trim_matches(is_ornament)) && !is_address(text)
+}
+
+/// The plain number that starts at `text[start]`, where it ends, and its form. The rest is left to [`Decimal::parse`].
 #[inline(always)]
-pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option<(f64, usize)> {
+pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option<(f64, usize, Form)> {
     const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let mut digits = 0_u64;
     let mut read_digits = |mut at: usize| {
@@ -107,11 +156,19 @@ pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option
     let fraction = (end - point).saturating_sub(1);
     if whole + fraction > EXACT_DIGITS || text.get(end).is_some_and(|byte| byte | 0x20 == b'e') {
         let long = || fast_float2::parse_partial::<f64, _>(&text[start..]).ok().filter(|(value, _)| value.is_finite());
-        return (mark == Some(b'.')).then(long).flatten().map(|(value, length)| (value, start + length));
+        let has_point = mark == Some(b'.') && end > point;
+        return has_point.then(long).flatten().map(|(value, length)| (value, start + length, Form::Shown));
     }
     // Both numbers are exact, so their quotient is correctly rounded.
     let size = digits as i64 as f64 / POWERS[fraction];
-    Some((f64::from_bits(size.to_bits() | u64::from(negative) << 63), end))
+    let form = if end == point {
+        Form::Unmarked
+    } else if fraction == 3 && (1000..1_000_000).contains(&digits) {
+        Form::Open
+    } else {
+        Form::Shown
+    };
+    Some((f64::from_bits(size.to_bits() | u64::from(negative) << 63), end, form))
 }
 
 #[cfg(test)]
@@ -127,6 +184,7 @@ mod tests {
             ("0,250", None, Some(0.25)),
             ("1 234 567", Some(1_234_567.0), Some(1_234_567.0)),
             ("\u{2212}1,5E-3", None, Some(-0.0015)),
+            ("1.250e3", Some(1250.0), None),
             ("1.2.3", None, None),
             ("1e999", None, None),
             (".", None, None),
@@ -138,8 +196,9 @@ mod tests {
     proptest::proptest! {
         #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..Default::default() })]
         #[test]
-        fn plain_numbers_match_the_standard_library(text in "-?(0|[1-9][0-9]{0,11})(\\.[0-9]{1,12})?([eE]-?[0-9]{1,2})?") {
-            assert_eq!(parse_plain(text.as_bytes(), 0, Some(b'.')), Some((text.parse().unwrap(), text.len())));
+        fn plain_numbers_match_the_standard_library(text in "-?(0|[1-9][0-9]{0,11})(\\.[0-9]{1,12}([eE]-?[0-9]{1,2})?)?") {
+            let (value, end, form) = parse_plain(text.as_bytes(), 0, Some(b'.')).unwrap();
+            assert_eq!((value, end, form == Form::Open), (text.parse().unwrap(), text.len(), is_open(&text)));
         }
     }
 }

@@ -4,14 +4,26 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
 
 use super::delimited::Delimited;
 use super::source::{PIECE, Source};
 use super::svmlight::Svmlight;
 use super::{Decimal, Table};
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, Setting, sentence};
 use crate::progress::{Listener, Progress};
+
+/// What kind of text a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// Delimited text, whatever its delimiter.
+    Csv,
+    /// Rows of `label index:value index:value …`.
+    Svmlight,
+}
 
 /// Reads tables from delimited text, and from svmlight files named `.svm`, `.svmlight` or `.libsvm`.
 ///
@@ -29,7 +41,10 @@ use crate::progress::{Listener, Progress};
 pub struct Reader {
     delimiter: Option<char>,
     pub(super) decimal: Option<Decimal>,
-    pub(crate) assumed_decimal: Option<Decimal>,
+    pub(super) format: Option<Format>,
+    pub(super) quotes: bool,
+    /// The column of a model that reads just one. A file with that for a header is not split at spaces.
+    pub(crate) only_column: Option<String>,
     /// How many classes each row of a batch will be scored for.
     pub(crate) classes: usize,
     encoding: Option<String>,
@@ -44,7 +59,9 @@ impl Default for Reader {
         Self {
             delimiter: None,
             decimal: None,
-            assumed_decimal: None,
+            format: None,
+            quotes: true,
+            only_column: None,
             classes: 0,
             encoding: None,
             header: true,
@@ -61,12 +78,22 @@ impl Reader {
         Self::default()
     }
 
-    /// The character between cells. By default it is found among comma, semicolon, tab and pipe.
+    /// The format, whatever the file's name.
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// A quote is a character like any other, as in a database's tab-separated dump.
+    pub fn no_quotes(self) -> Self {
+        Self { quotes: false, ..self }
+    }
+
+    /// The character between cells. By default it is found among comma, semicolon, tab, pipe and runs of spaces.
     pub fn delimiter(self, delimiter: char) -> Self {
         Self { delimiter: Some(delimiter), ..self }
     }
 
-    /// The decimal mark. By default the cells settle it.
+    /// The decimal mark. By default the columns that are used as numbers settle it.
     pub fn decimal(self, decimal: Decimal) -> Self {
         Self { decimal: Some(decimal), ..self }
     }
@@ -96,7 +123,12 @@ impl Reader {
         Self { listener: Listener::new(callback), ..self }
     }
 
-    /// Whether a file of this name is read as svmlight.
+    /// The format that this reader takes a file of this name to have.
+    pub fn format_of(&self, path: impl AsRef<Path>) -> Format {
+        self.format.unwrap_or(if Self::is_svmlight(path) { Format::Svmlight } else { Format::Csv })
+    }
+
+    /// Whether a file of this name is read as svmlight by default.
     pub fn is_svmlight(path: impl AsRef<Path>) -> bool {
         path.as_ref()
             .extension()
@@ -136,18 +168,18 @@ impl Reader {
             };
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
         };
-        let encoding = self.encoding.as_ref().map(find).transpose()?;
-        let source = Source::new(input, name, size, encoding, self.listener.clone());
-        if !Self::is_svmlight(&source.name) {
-            return Ok(Batches(Some(Format::Delimited(Box::new(Delimited::new(source, self)?)))));
+        let encoding = self.encoding.as_ref().map(find).transpose()?.unwrap_or(UTF_8);
+        let source = Source::new(input, name, size, encoding, self.listener.clone())?;
+        if self.format_of(&source.name) == Format::Csv {
+            return Ok(Batches(Some(Parser::Delimited(Box::new(Delimited::new(source, self)?)))));
         }
-        if self.delimiter.is_some() || self.decimal.is_some() || !self.header {
+        if self.delimiter.is_some() || self.decimal.is_some() || !self.header || !self.quotes {
             return Err(Error::settings(
-                "an svmlight file has no delimiter, decimal mark or header to set",
-                "leave out --delimiter, --decimal, --no-header and --columns",
+                "an svmlight file has no delimiter, decimal mark, quotes or header to set",
+                sentence!["leave those settings out or, if it is delimited text, use ", Setting::Format(Format::Csv)],
             ));
         }
-        Ok(Batches(Some(Format::Svmlight(Box::new(Svmlight::new(source, self))))))
+        Ok(Batches(Some(Parser::Svmlight(Box::new(Svmlight::new(source, self))))))
     }
 
     /// The most bytes in one piece of a batch. A row's predictions grow with the classes, so its batch shrinks.
@@ -167,9 +199,9 @@ impl Reader {
 }
 
 /// A file's rows as a series of tables. There is at least one, and none after an error.
-pub struct Batches<'a>(Option<Format<'a>>);
+pub struct Batches<'a>(Option<Parser<'a>>);
 
-enum Format<'a> {
+enum Parser<'a> {
     Delimited(Box<Delimited<'a>>),
     Svmlight(Box<Svmlight<'a>>),
 }
@@ -177,8 +209,8 @@ enum Format<'a> {
 impl Batches<'_> {
     fn table(&mut self, all: bool) -> Option<Result<Table>> {
         let (table, is_done) = match self.0.as_mut()? {
-            Format::Delimited(file) => (file.table(all), file.is_done()),
-            Format::Svmlight(file) => (file.table(all), file.is_done()),
+            Parser::Delimited(file) => (file.table(all), file.is_done()),
+            Parser::Svmlight(file) => (file.table(all), file.is_done()),
         };
         self.0.take_if(|_| is_done || table.is_err());
         Some(table)

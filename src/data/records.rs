@@ -3,8 +3,42 @@
 //! A quote opens a field only at its start, spaces aside, and `""` inside one is a quote. Lines end in LF, CRLF or CR.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use memchr::{memchr, memchr_iter, memrchr2};
+
+use super::is_number;
+use super::rules::Rules;
+
+/// How the cells of a line are told apart.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    pub delimiter: u8,
+    /// Otherwise a quote is a character like any other.
+    pub has_quotes: bool,
+    /// Whether a run of spaces is one delimiter, and none at either end of a line.
+    pub is_aligned: bool,
+}
+
+impl Dialect {
+    /// Stands for the delimiter of a file that has one column. It never occurs in UTF-8.
+    pub const NO_DELIMITER: u8 = 0xff;
+
+    #[inline(always)]
+    pub fn skip_padding(self, text: &[u8], at: usize) -> usize {
+        if self.is_aligned { at + text[at..].iter().take_while(|&&byte| byte == b' ').count() } else { at }
+    }
+
+    /// Where the field after the one that ends at `end` starts, or else where the line ends.
+    #[inline(always)]
+    pub fn next_field(self, text: &[u8], end: usize) -> Result<usize, usize> {
+        if text.get(end) != Some(&self.delimiter) {
+            return Err(end);
+        }
+        let next = self.skip_padding(text, end + 1);
+        if self.is_aligned && text.get(next).is_none_or(|&byte| is_line_end(byte)) { Err(next) } else { Ok(next) }
+    }
+}
 
 /// A quote is still open where the text ends, or seems to close in the middle of a cell on a later line.
 #[derive(Debug)]
@@ -40,13 +74,14 @@ fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
 
 /// The field that starts at `start`, unquoted and trimmed, and the place of the byte that ends it.
 #[inline(always)]
-pub(super) fn field(text: &[u8], start: usize, delimiter: u8) -> Result<(Cow<'_, [u8]>, usize), OpenQuote> {
+pub(super) fn field(text: &[u8], start: usize, dialect: Dialect) -> Result<(Cow<'_, [u8]>, usize), OpenQuote> {
+    let delimiter = dialect.delimiter;
     let end_from = |from: usize| {
         let length = text[from..].iter().position(|&byte| byte == delimiter || is_line_end(byte));
         length.map_or(text.len(), |length| from + length)
     };
     let open = start + text[start..].iter().take_while(|&&byte| byte == b' ' && byte != delimiter).count();
-    if text.get(open) != Some(&b'"') {
+    if text.get(open) != Some(&b'"') || !dialect.has_quotes {
         let end = end_from(open);
         return Ok((text[open..end].trim_ascii().into(), end));
     }
@@ -68,6 +103,34 @@ pub(super) fn field(text: &[u8], start: usize, delimiter: u8) -> Result<(Cow<'_,
     Ok((inside.iter().copied().filter(keep).collect(), end))
 }
 
+/// Whether the record at `start`, whose quoted cell runs over several lines to `end`, is really whole rows of `widths`
+/// cells that lie between two stray quotes.
+#[cold]
+pub(super) fn swallows_rows(
+    text: &[u8],
+    start: usize,
+    end: usize,
+    dialect: Dialect,
+    widths: RangeInclusive<usize>,
+) -> bool {
+    let end = text[end..].iter().position(|&byte| is_line_end(byte)).map_or(text.len(), |length| end + length);
+    let record = String::from_utf8_lossy(&text[start..end]);
+    let cells_of = |line| -> Vec<&str> {
+        let cells = str::split(line, char::from(dialect.delimiter)).map(str::trim);
+        cells.filter(|cell| !(dialect.is_aligned && cell.is_empty())).collect()
+    };
+    let mut lines = record.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(cells_of);
+    let first = lines.next().unwrap_or_default();
+    // Prose with the right number of commas has words where a row has numbers.
+    let is_word = |cell: &str| !is_number(cell) && !Rules::default().is_missing_number("", cell);
+    let is_row = |cells: &[&str]| {
+        widths.contains(&cells.len()) && !first.iter().zip(cells).any(|(above, cell)| is_number(above) && is_word(cell))
+    };
+    let later: Vec<bool> = lines.map(|cells| is_row(&cells)).collect();
+    let rows = later.iter().filter(|&&is_row| is_row).count();
+    2 * rows > later.len() && (rows > 1 || is_row(&first))
+}
+
 /// The bytes from `start` up to the next delimiter or line end as one number, and where they end, if they are under 16.
 #[inline(always)]
 pub(super) fn short_field(text: &[u8], start: usize, delimiter: u8) -> Option<(u128, usize)> {
@@ -82,6 +145,7 @@ pub(super) fn short_field(text: &[u8], start: usize, delimiter: u8) -> Option<(u
 }
 
 /// Where the last record that is certainly complete ends. `text` starts at the start of a record.
+/// Without a `delimiter` quotes mean nothing, and every line is a record.
 pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> Option<usize> {
     // A last CR may be half of a CRLF.
     let text = text.strip_suffix(b"\r").unwrap_or(text);

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::column::{Labels, Numbers};
+use super::column::Labels;
+use super::kinds::MOST_LEVELS;
+use super::numbers::Numbers;
 use super::rules::Rules;
-use super::{Levels, Table, Values};
+use super::{Case, Decimal, Levels, Remedies, Table, Values};
 use crate::kernel::{self, Picks, Targets, sum};
 use crate::limits;
 use crate::message::text::{grouped, listed, named, shortened};
-use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roles {
@@ -19,13 +21,28 @@ pub(crate) struct Roles {
     /// Whether the weights come from a sampling design, rather than counting rows.
     pub sampling: bool,
     pub trials: Option<String>,
-    /// Names groups of related rows.
+    /// Names clusters of related rows, for standard errors.
     pub cluster: Option<String>,
+    /// Names rows that stay in one fold. It only splits rows, so a model file has no use for it.
+    #[serde(skip)]
+    pub group: Option<String>,
 }
 
 impl Roles {
     pub fn names(&mut self) -> impl Iterator<Item = &mut String> {
-        [&mut self.target].into_iter().chain(&mut self.weights).chain(&mut self.trials).chain(&mut self.cluster)
+        let others = [&mut self.weights, &mut self.trials, &mut self.cluster, &mut self.group];
+        [&mut self.target].into_iter().chain(others.into_iter().flatten())
+    }
+
+    /// The columns that hold numbers.
+    pub fn numeric(&self) -> impl Iterator<Item = &String> {
+        let successes = self.trials.is_some().then_some(&self.target);
+        self.weights.iter().chain(&self.trials).chain(successes)
+    }
+
+    /// The column that says which rows belong together.
+    pub fn grouping(&self) -> Option<&String> {
+        self.cluster.as_ref().or(self.group.as_ref())
     }
 }
 
@@ -41,9 +58,9 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    pub fn read(table: &Table, roles: &Roles, rules: &Rules) -> Result<Self> {
+    pub fn read(table: &Table, roles: &Roles, rules: &Rules, remedies: Remedies) -> Result<Self> {
         let checked = |name: &String, is_valid: &dyn Fn(usize, f64) -> bool, what: &str| {
-            let numbers = table.column(name)?.numbers(table, rules)?;
+            let numbers = table.column(name)?.numbers(table, rules, remedies)?;
             match numbers
                 .values
                 .iter()
@@ -51,9 +68,12 @@ impl Response {
                 .find(|&(row, &value)| !value.is_nan() && (value < 0.0 || !is_valid(row, value)))
             {
                 Some((row, value)) => Err(Error::data(
-                    format!("{}: column `{name}` holds {what}, but this cell is {value}", table.place(row)),
+                    format!("column `{name}` holds {what}, but this cell is {value}"),
                     "correct the cell, or leave it empty to drop the row",
-                )),
+                )
+                .at(table.place(row))
+                .in_column(name)
+                .with_value(value)),
                 None => Ok(numbers),
             }
         };
@@ -81,7 +101,7 @@ impl Response {
             }
             None => Values::Labels(labels(&roles.target)?),
         };
-        let clusters = roles.cluster.as_ref().map(labels).transpose()?;
+        let clusters = roles.grouping().map(labels).transpose()?;
         Ok(Self { table: table.clone(), roles: roles.clone(), target, weights, trials, clusters })
     }
 
@@ -91,7 +111,7 @@ impl Response {
         let others = [
             self.roles.weights.as_deref().zip(numbers(&self.weights)),
             self.roles.trials.as_deref().zip(numbers(&self.trials)),
-            self.roles.cluster.as_deref().zip(self.clusters.clone().map(Values::Labels)),
+            self.roles.grouping().map(String::as_str).zip(self.clusters.clone().map(Values::Labels)),
         ];
         [(self.roles.target.as_str(), self.target.clone())].into_iter().chain(others.into_iter().flatten()).collect()
     }
@@ -104,8 +124,17 @@ impl Response {
             .fold(self.table.filled_rows(), |rows, numbers| rows.filter(|row| numbers.values[row] != 0.0))
     }
 
-    /// The classes that occur on `rows`, in order, with the positive one last.
-    pub fn classes(&self, rows: &Picks, rules: &Rules, positive: Option<&str>) -> Result<Levels> {
+    /// The labels that occur on `rows`, whether or not they would do as classes.
+    pub fn occurring_classes(&self, rows: &Picks, rules: &Rules) -> Result<Levels> {
+        let Values::Labels(labels) = &self.target else { return Ok(vec!["0".to_owned(), "1".to_owned()].into()) };
+        let (classes, _) =
+            Levels::learn(&self.table, &self.roles.target, labels, rows, rules.case.or(Some(Case::Keep)))?;
+        Ok(classes.into())
+    }
+
+    /// The classes that occur on `rows`, in order, with the positive one last. If `is_declared`, the user has said that
+    /// the target is a category.
+    pub fn classes(&self, rows: &Picks, rules: &Rules, positive: Option<&str>, is_declared: bool) -> Result<Levels> {
         let name = &self.roles.target;
         let Values::Labels(labels) = &self.target else {
             let totals = self.targets(&Levels::default(), rows)?.class_totals(rows.len(), 2);
@@ -114,25 +143,13 @@ impl Response {
                     format!("column `{name}` has only successes or only failures"),
                     "a classifier needs some of each",
                 )
+                .in_column(name)
             };
-            return if totals.contains(&0.0) {
-                Err(one_sided())
-            } else {
-                Ok(vec!["0".to_owned(), "1".to_owned()].into())
-            };
+            return if totals.contains(&0.0) { Err(one_sided()) } else { self.occurring_classes(rows, rules) };
         };
         let (classes, _) = Levels::learn(&self.table, name, labels, rows, rules.case)?;
-        let distinct_numbers = classes.iter().filter(|class| super::is_number(class)).count();
-        let counted_rows = || self.counts(rows).map_or(0.0, |counts| sum(&counts)).max(rows.len() as f64);
-        if distinct_numbers > 20 && 2.0 * distinct_numbers as f64 > counted_rows() {
-            return Err(Error::data(
-                format!(
-                    "the target `{name}` looks like a measurement: it has {} distinct numbers in {} rows",
-                    grouped(distinct_numbers),
-                    grouped(rows.len())
-                ),
-                "choose a column of classes, cut this one into a few, or for counts of successes pass --trials",
-            ));
+        if !is_declared {
+            self.refuse_quantity(labels, &classes, rows)?;
         }
         limits::CLASSES.check(
             &format!("the target `{name}`"),
@@ -142,10 +159,55 @@ impl Response {
         if classes.len() < 2 {
             let message =
                 format!("the target `{name}` has only one class, {}, in the rows that are used", named(&classes));
-            return Err(Error::data(message, "a classifier needs rows of at least two classes"));
+            return Err(Error::data(message, "a classifier needs rows of at least two classes").in_column(name));
         }
         let classes = Levels::from(classes);
-        positive.map_or(Ok(classes.clone()), |positive| classes.moved(positive, false, "--positive", name))
+        positive.map_or(Ok(classes.clone()), |positive| classes.moved(positive, false, Setting::Positive, name))
+    }
+
+    /// Refuses a target that is really a proportion or a measurement.
+    fn refuse_quantity(&self, labels: &Labels, classes: &[String], rows: &Picks) -> Result<()> {
+        let name = &self.roles.target;
+        let number = |text: &str| Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text));
+        let numbers: Vec<f64> = classes.iter().filter_map(|class| number(class)).collect();
+        let categorical = Setting::Categorical(Some(name.clone()));
+
+        let is_proportion = numbers.len() >= 3
+            && numbers.len() == classes.len()
+            && numbers.iter().all(|number| (0.0..=1.0).contains(number));
+        let counted_rows = || self.counts(rows).map_or(0.0, |counts| sum(&counts)).max(rows.len() as f64);
+        let is_measurement = numbers.len() > MOST_LEVELS && 2.0 * numbers.len() as f64 > counted_rows();
+        let (what, help) = if is_proportion {
+            let help = sentence![
+                "make the target the count of successes and name the totals with ",
+                Setting::Trials,
+                ", or use ",
+                categorical,
+                " if each number is a class"
+            ];
+            (format!("a proportion: it has {} distinct numbers from 0 to 1", grouped(numbers.len())), help)
+        } else if is_measurement {
+            let help = sentence![
+                "choose a column of classes, cut this one into a few, or for counts of successes use ",
+                Setting::Trials
+            ];
+            (
+                format!(
+                    "a measurement: it has {} distinct numbers in {} rows",
+                    grouped(numbers.len()),
+                    grouped(rows.len())
+                ),
+                help,
+            )
+        } else {
+            return Ok(());
+        };
+        let is_telling = |text: &str| number(text).is_some_and(|number| number != 0.0 && number != 1.0);
+        let example =
+            rows.iter().filter_map(|row| Some((row, &labels.get(row)?.text))).find(|(_, text)| is_telling(text));
+        let (row, text) = example.unwrap_or((rows.place(0), &classes[0]));
+        let message = format!("the target `{name}` looks like {what}, such as {text}");
+        Err(Error::data(message, help).at(self.table.place(row)).in_column(name).with_value(text))
     }
 
     /// Names the classes that have one row where others have many. One typo turns two classes into three.
@@ -257,12 +319,11 @@ impl Response {
         if found.contains(&u32::MAX) {
             let row = rows.place(found.iter().take_while(|&&class| class != u32::MAX).count());
             let text = labels.get(row).map_or("", |spelling| &spelling.text);
-            let message = format!(
-                "{}: column `{}` has the class \"{text}\", which the model never saw",
-                self.table.place(row),
-                self.roles.target
-            );
-            return Err(Error::data(message, format!("correct or remove the row: {}", classes.suggestion(text))));
+            let name = &self.roles.target;
+            let message =
+                format!("column `{name}` has the class \"{}\", which the model never saw", shortened(text, 60));
+            let help = format!("correct or remove the row: {}", classes.suggestion(text));
+            return Err(Error::data(message, help).at(self.table.place(row)).in_column(name).with_value(text));
         }
         Ok(found)
     }
@@ -273,7 +334,9 @@ impl Response {
         let mut numbers = foldhash::HashMap::default();
         let mut number = |row: usize| {
             let (next, spelling) = (numbers.len() as u32, labels.get(row));
-            let key = spelling.map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()));
+            let label = spelling.map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()));
+            // A row without a label is a group of its own.
+            let key = label.ok_or(row);
             *numbers.entry(key).or_insert(next)
         };
         let groups = rows.iter().map(&mut number).collect();

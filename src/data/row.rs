@@ -10,7 +10,7 @@ use crate::message::{Error, Result};
 pub enum Value<'a> {
     /// A number. NaN is missing.
     Number(f64),
-    /// Text, which is read as a file's cell would be.
+    /// A label, or for a column of numbers text that is read as a file's cell would be.
     Text(&'a str),
     /// No value.
     Missing,
@@ -46,7 +46,7 @@ impl Encoding {
         // For each variable, a number or the index of a level. An ignored level is NaN.
         let mut values = Vec::with_capacity(self.variables.len());
         for (at, Variable { name, holds }) in self.variables.iter().enumerate() {
-            let cell = self.cell(cells, at, name)?;
+            let cell = self.cell(cells, at)?;
             let text = || {
                 if let Value::Text(text) = cell {
                     text.to_owned()
@@ -107,8 +107,13 @@ impl Encoding {
         Ok(Some(self.offset.map_or(0.0, |offset| values[offset])))
     }
 
-    /// The value called `name`, which is looked for first at place `at`. Markers of a missing cell are applied.
-    fn cell<'a>(&self, cells: &[(&str, Value<'a>)], at: usize, name: &str) -> Result<Value<'a>> {
+    /// The value of variable `at`, which is looked for first at that place. Markers of a missing cell are applied.
+    fn cell<'a>(&self, cells: &[(&str, Value<'a>)], at: usize) -> Result<Value<'a>> {
+        let Variable { name, holds } = &self.variables[at];
+        let is_marker = |text: &str| match holds {
+            Holds::Numbers { .. } => self.rules.is_missing_number(name, text),
+            _ => self.rules.is_declared_missing(name, text),
+        };
         let any_case = || {
             let mut alike = cells.iter().filter(|(other, _)| folded(other) == folded(name));
             alike.next().filter(|_| alike.next().is_none())
@@ -127,7 +132,7 @@ impl Encoding {
             {
                 Value::Missing
             }
-            Value::Text(text) if self.rules.is_missing(name, text.trim()) => Value::Missing,
+            Value::Text(text) if is_marker(text.trim()) => Value::Missing,
             Value::Text(text) => Value::Text(text.trim()),
             value => value,
         })

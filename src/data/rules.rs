@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Decimal;
+use crate::message::text::folded;
+
+/// What R, pandas, Excel, SPSS, Weka and databases write for a missing cell.
+const DEFAULT_MARKERS: [&str; 9] = ["NA", "N/A", "NaN", "null", "?", "#N/A", "#NULL!", "<NA>", "\\N"];
 
 /// What to do with rows that have a missing cell in a feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +33,14 @@ pub(crate) struct Rules {
     pub na: Vec<(Option<String>, String)>,
     pub no_default_na: bool,
     pub case: Option<Case>,
-    /// The mark for a file whose cells do not settle one.
+    /// The training file's mark, unless it left that open.
     pub decimal: Option<Decimal>,
+    /// The training file's. The mark is taken for granted only in a file that has the same.
+    #[serde(default)]
+    pub delimiter: Option<char>,
+    /// The target and the categories whose labels are numbers, so that `.` among them is a missing cell.
+    #[serde(default)]
+    pub numbered: Vec<String>,
 }
 
 impl Rules {
@@ -39,10 +49,21 @@ impl Rules {
         self.na.iter().filter(move |(only, _)| only.as_ref().is_none_or(applies)).map(|(_, marker)| marker.trim())
     }
 
+    /// Whether a cell is empty, or a marker that the user named. Nothing else makes a label in memory missing.
+    pub fn is_declared_missing(&self, column: &str, text: &str) -> bool {
+        text.is_empty() || self.markers(column).any(|marker| marker.eq_ignore_ascii_case(text))
+    }
+
+    /// Whether a file's cell is missing.
     pub fn is_missing(&self, column: &str, text: &str) -> bool {
-        let usual = if self.no_default_na { &[][..] } else { &["NA", "N/A", "NaN", "null", "?"] };
-        text.is_empty()
-            || usual.iter().copied().chain(self.markers(column)).any(|marker| marker.eq_ignore_ascii_case(text))
+        let is_default = DEFAULT_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+            || (text == "." && self.numbered.iter().any(|name| name == column || folded(name) == folded(column)));
+        (is_default && !self.no_default_na) || self.is_declared_missing(column, text)
+    }
+
+    /// The same among numbers, where SAS and Stata write `.`.
+    pub fn is_missing_number(&self, column: &str, text: &str) -> bool {
+        (text == "." && !self.no_default_na) || self.is_missing(column, text)
     }
 
     /// The markers that are numbers, such as 999, which match however the number is spelled.

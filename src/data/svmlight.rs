@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::column::Column;
 use super::number::parse_plain;
-use super::source::{PIECE, Source, not_text};
+use super::source::{PIECE, Source};
 use super::table::Origin;
 use super::{Reader, Table};
 use crate::kernel::Sparse;
@@ -68,10 +68,10 @@ fn parse(text: &str) -> Result<Piece<'_>, (usize, String)> {
     Ok(piece)
 }
 
-fn entry(token: &str) -> Option<(u32, f64)> {
+pub(super) fn entry(token: &str) -> Option<(u32, f64)> {
     let colon = token.bytes().position(|byte| byte == b':')?;
-    let plain = parse_plain(token.as_bytes(), colon + 1, Some(b'.')).filter(|&(_, end)| end == token.len());
-    let value = plain.map(|(value, _)| value).or_else(|| fast_float2::parse(&token[colon + 1..]).ok())?;
+    let plain = parse_plain(token.as_bytes(), colon + 1, Some(b'.')).filter(|&(_, end, _)| end == token.len());
+    let value = plain.map(|(value, ..)| value).or_else(|| fast_float2::parse(&token[colon + 1..]).ok())?;
     Some((token[..colon].parse().ok()?, value))
 }
 
@@ -102,11 +102,10 @@ impl<'a> Svmlight<'a> {
             let parsed: Vec<_> = pieces.par_iter().map(|bytes| str::from_utf8(bytes).map(parse)).collect();
             for (piece, bytes) in parsed.into_iter().zip(&pieces) {
                 let piece = piece.map_err(|error| {
-                    not_text(&origin.file, self.line + super::records::count_lines(&bytes[..error.valid_up_to()]))
+                    self.source.not_text(self.line + super::records::count_lines(&bytes[..error.valid_up_to()]))
                 })?;
-                let piece = piece.map_err(|(line, what)| {
-                    Error::data(format!("{}, line {}: {what}", origin.file, self.line + line), HELP)
-                })?;
+                let piece =
+                    piece.map_err(|(line, what)| Error::data(what, HELP).at(self.source.place(self.line + line)))?;
                 for (label, line) in piece.labels {
                     if origin.line(labels.len()) != Some(self.line + line) {
                         origin.jumps.push((labels.len(), self.line + line));

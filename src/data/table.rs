@@ -7,13 +7,13 @@ use std::sync::{Arc, OnceLock};
 use burn::tensor::Tensor;
 
 use super::column::{Column, word_of};
-use super::number::looks_numeric;
+use super::kinds::header_looks_like_data;
 use super::rules::Rules;
-use super::{Decimal, Reader};
+use super::{Decimal, Reader, Remedies};
 use crate::kernel::{Picks, Sparse, map_each};
 use crate::limits;
 use crate::message::text::{counted, folded, named, nearest};
-use crate::message::{Error, ErrorKind, Result};
+use crate::message::{Error, Place, Result, Sentence, Setting, sentence};
 
 /// Named columns of numbers and words, and optionally a block of sparse inputs. Cloning one is cheap.
 ///
@@ -52,8 +52,14 @@ pub(super) struct Origin {
     pub file: String,
     /// `(row, line)` wherever a row is not on the line after the row before.
     pub jumps: Vec<(usize, usize)>,
+    /// The mark, if the user named it.
     pub decimal: Option<Decimal>,
-    pub semicolons: bool,
+    /// `None` unless it is a delimited file of several columns.
+    pub delimiter: Option<char>,
+    /// Whether the names of the columns come from a file's first row.
+    pub has_header: bool,
+    /// The width of the matrix that it was made from, whose columns have only their order to go by.
+    pub matrix_width: Option<usize>,
 }
 
 impl Origin {
@@ -101,7 +107,8 @@ impl Table {
                 .map(|(values, number)| numeric_column(format!("V{number}"), values))
                 .collect::<Vec<_>>()
         });
-        Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), Origin::default()))
+        let origin = Origin { matrix_width: Some(width), ..Origin::default() };
+        Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), origin))
     }
 
     /// Like [`from_rows`](Self::from_rows), from a `[rows, columns]` tensor on any device.
@@ -145,9 +152,9 @@ impl Table {
         self.with(numeric_column(name.to_owned(), values.into_iter().map(Into::into).collect()))
     }
 
-    /// Adds a column of classes or levels, which are read as a file's cells would be.
+    /// Adds a column of classes or levels. An empty label is a missing cell, but `NA` is a label like any other.
     pub fn with_labels<T: Display>(self, name: &str, labels: impl IntoIterator<Item = T>) -> Result<Self> {
-        self.with(Column::new(name.to_owned(), labels.into_iter().map(Err)))
+        self.with(Column { is_literal: true, ..Column::new(name.to_owned(), labels.into_iter().map(Err)) })
     }
 
     /// The number of rows.
@@ -160,9 +167,11 @@ impl Table {
         self.0.columns.iter().map(|column| column.name.as_str())
     }
 
-    /// A column's numbers, with NaN for a missing cell.
+    /// A column's numbers, with NaN for a missing cell. Its own cells settle the decimal mark.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        Ok(Arc::unwrap_or_clone(self.column(name)?.numbers(self, &Rules::default())?.values))
+        let column = self.column(name)?;
+        let rules = self.with_settled_mark(&[column], &Rules::default());
+        Ok(Arc::unwrap_or_clone(column.numbers(self, &rules, Remedies::None)?.values))
     }
 
     /// A column's cells as text. A number is in its shortest form, unless the [`Reader`] kept the column verbatim.
@@ -218,10 +227,8 @@ impl Table {
         if self.0.blanks.is_empty() { all } else { all.filter(|row| self.0.blanks.binary_search(&row).is_err()) }
     }
 
-    /// The decimal mark, unless a semicolon file leaves it open.
-    pub(super) fn decimal(&self, rules: &Rules) -> Option<Decimal> {
-        let origin = &self.0.origin;
-        origin.decimal.or(rules.decimal).or((!origin.semicolons).then_some(Decimal::Point))
+    pub(super) fn origin(&self) -> &Origin {
+        &self.0.origin
     }
 
     /// What messages call the table.
@@ -230,11 +237,8 @@ impl Table {
     }
 
     /// Where a row is, for a message.
-    pub(crate) fn place(&self, row: usize) -> String {
-        self.0
-            .origin
-            .line(row)
-            .map_or_else(|| format!("row {}", row + 1), |line| format!("{}, line {line}", self.name()))
+    pub(crate) fn place(&self, row: usize) -> Place {
+        self.0.origin.line(row).map_or(Place::Row(row), |line| Place::Line { file: self.name().to_owned(), line })
     }
 
     /// The column of exactly this name or, failing that, the only one that has it in another letter case.
@@ -264,31 +268,43 @@ impl Table {
         if let &[at] = alike {
             return Ok(at);
         }
-        let help = match (alike, nearest(name, self.names())) {
-            ([_, ..], _) => {
-                format!("say which of {} you mean", named(alike.iter().map(|&at| &self.0.columns[at].name)))
-            }
-            _ if self.sparse().is_some() => "sparse input has no named columns but its labels".to_owned(),
-            (_, Some((nearest, likeness))) if likeness > 0.8 => format!("did you mean `{nearest}`?"),
-            _ if self.names().any(looks_numeric) => {
-                "the first row looks like data: pass --no-header, or name the columns with --columns LIST".to_owned()
-            }
-            _ if self.0.columns.len() == 1 => format!(
-                "its only column is {}; if that is several, name the delimiter with --delimiter",
-                named(self.names())
-            ),
-            _ => format!(
-                "its columns are {}; if that row is data, pass --no-header or --columns LIST",
-                named(self.names())
-            ),
+        let help = if alike.is_empty() {
+            self.advice_on_absent_column(name)
+        } else {
+            format!("say which of {} you mean", named(alike.iter().map(|&at| &self.0.columns[at].name))).into()
         };
-        Err(Error::new(ErrorKind::Data, format!("{} has no column `{name}`", self.name()), help))
+        Err(Error::data(format!("{} has no column `{name}`", self.name()), help).in_column(name))
     }
+
+    fn advice_on_absent_column(&self, name: &str) -> Sentence {
+        let (origin, names) = (self.origin(), named(self.names()));
+        match nearest(name, self.names()) {
+            _ if self.sparse().is_some() => "sparse input has no named columns but its labels".into(),
+            _ if header_looks_like_data(self) => sentence!["the first row looks like data: ", without_header()],
+            Some((nearest, likeness)) if likeness > 0.8 => format!("did you mean `{nearest}`?").into(),
+            _ if origin.file.is_empty() => format!("its columns are {names}").into(),
+            _ if self.0.columns.len() == 1 => {
+                sentence![
+                    format!("its only column is {names}; if that is several, name the delimiter with "),
+                    Setting::Delimiter
+                ]
+            }
+            _ if origin.has_header => {
+                sentence![format!("its columns are {names}; if that row is data, "), without_header()]
+            }
+            _ => sentence![format!("its columns are {names}; give them other names with "), Setting::Columns],
+        }
+    }
+}
+
+/// The ways to read a first row as data.
+pub(super) fn without_header() -> Sentence {
+    sentence!["use ", Setting::NoHeader, " or name the columns with ", Setting::Columns]
 }
 
 fn numeric_column(name: String, values: Vec<f64>) -> Column {
     if values.iter().fold(true, |all, value| all & value.is_finite()) {
-        return Column { name, cells: Arc::new(values), words: Vec::new() };
+        return Column::of_numbers(name, Arc::new(values));
     }
     let word = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
     Column::new(name, values.into_iter().map(|value| if value.is_finite() { Ok(value) } else { Err(word(value)) }))

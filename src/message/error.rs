@@ -16,6 +16,8 @@ pub enum ErrorKind {
     Io,
     /// The table cannot be read, or cannot be used as asked.
     Data,
+    /// The file is in a format that is not read, such as a workbook.
+    Format,
     /// A setting is out of range, or has no meaning beside another.
     Settings,
     /// The classes are separated, so no finite estimate exists.

@@ -20,6 +20,12 @@ pub enum NoticeKind {
     NotFeatures,
     /// Columns of whole numbers with leading zeros were read as categories.
     Codes,
+    /// Columns of whole numbers with an open end, such as `3+`, were read as categories.
+    OpenEnded,
+    /// A value is so far from the rest of its column that it may stand for a missing cell.
+    WildValue,
+    /// The row that was taken for a header looks like data.
+    Header,
     /// A class has only one row, as a mistyped label would.
     LoneClass,
     /// Terms are constant, or combinations of earlier ones, and have no coefficient.

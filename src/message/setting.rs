@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::Format;
+
 /// A setting of a [`Classifier`](crate::Classifier), [`Reader`](crate::Reader) or [`Comparison`](crate::Comparison)
 /// that a message names, with its value where the message has one to offer. It displays as the Rust that sets it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,9 +29,12 @@ pub enum Setting {
     MissingDrop,
     MissingImpute,
     Na(String),
+    NaIn(String, String),
     NoDefaultNa,
     CaseFold,
     CaseKeep,
+    Format(Format),
+    NoQuotes,
     Delimiter,
     DecimalPoint,
     DecimalComma,
@@ -42,6 +47,7 @@ pub enum Setting {
     Hidden,
     Activation,
     Link,
+    LinkLogit,
     Penalty,
     PenaltyNone,
     PenaltyFirth,
@@ -72,6 +78,8 @@ impl fmt::Display for Setting {
             Self::Ignore(Some(column)) => return write!(f, ".ignore([{column:?}])"),
             Self::Categorical(Some(column)) => return write!(f, ".categorical([{column:?}])"),
             Self::Na(marker) => return write!(f, ".na({marker:?})"),
+            Self::NaIn(column, marker) => return write!(f, ".na_in({column:?}, {marker:?})"),
+            Self::Format(format) => return write!(f, "Format::{format:?}"),
             Self::Encoding(name) => return write!(f, ".encoding({name:?})"),
             Self::Features => ".features(…)",
             Self::Ignore(None) => ".ignore(…)",
@@ -90,6 +98,7 @@ impl fmt::Display for Setting {
             Self::NoDefaultNa => ".no_default_na()",
             Self::CaseFold => "Case::Fold",
             Self::CaseKeep => "Case::Keep",
+            Self::NoQuotes => ".no_quotes()",
             Self::Delimiter => ".delimiter(…)",
             Self::DecimalPoint => "Decimal::Point",
             Self::DecimalComma => "Decimal::Comma",
@@ -100,6 +109,7 @@ impl fmt::Display for Setting {
             Self::Hidden => ".hidden(…)",
             Self::Activation => ".activation(…)",
             Self::Link => ".link(…)",
+            Self::LinkLogit => "Link::Logit",
             Self::Penalty => ".penalty(…)",
             Self::PenaltyNone => "Penalty::None",
             Self::PenaltyFirth => "Penalty::Firth",

@@ -4,7 +4,7 @@ use super::classifier::Decision;
 use super::{Classifier, Interval, Method, Penalty};
 use crate::data::{Columns, Roles};
 use crate::kernel::{Activation, Link};
-use crate::message::{Result, require};
+use crate::message::{Result, Sentence, Setting, require, sentence};
 
 impl Classifier {
     /// Refuses settings that no table could make sense of. Fitting does this too; call it to find out before reading.
@@ -15,8 +15,8 @@ impl Classifier {
         let uses_folds = self.folds.is_some() || (self.group.is_some() && !self.has_hidden());
         require(
             !uses_folds || self.skips_inference || self.chosen_penalty().is_tuned(),
-            "--folds and --group are for cross-validation",
-            "add --c auto, or use compare",
+            sentence![Setting::Folds, " and ", Setting::Group, " are for cross-validation"],
+            sentence!["add ", Setting::CAuto, ", or compare models"],
         )
     }
 
@@ -25,19 +25,23 @@ impl Classifier {
         let is_share = |value: f64| value > 0.0 && value < 1.0;
         require(
             self.chosen_penalty().c().is_none_or(|c| (1e-100..=1e100).contains(&c)),
-            "--c must be a positive number, from 1e-100 to 1e100",
-            "a larger C is a weaker penalty; for none, pass --penalty none",
+            sentence![Setting::C, " must be a positive number, from 1e-100 to 1e100"],
+            sentence!["a larger C is a weaker penalty; for none, use ", Setting::PenaltyNone],
         )?;
         require(
             self.chosen_penalty().l1_ratio().is_none_or(|ratio| (0.0..=1.0).contains(&ratio)),
-            "--l1-ratio must be from 0 to 1",
+            sentence![Setting::L1Ratio, " must be from 0 to 1"],
             "0 is L2, and 1 is L1",
         )?;
-        require(self.level.is_none_or(is_share), "--level must be between 0 and 1", "write 95% as 0.95")?;
+        require(
+            self.level.is_none_or(is_share),
+            sentence![Setting::Level, " must be between 0 and 1"],
+            "write 95% as 0.95",
+        )?;
         require(
             !training.hidden.contains(&0),
             "a hidden layer needs at least one unit",
-            "for no hidden layer, leave out --hidden",
+            sentence!["for no hidden layer, leave out ", Setting::Hidden],
         )?;
         require(
             training.hidden.len() <= 100 && training.hidden.iter().all(|&units| units <= 100_000),
@@ -51,56 +55,67 @@ impl Classifier {
         )?;
         require(
             training.epochs.is_none_or(|epochs| (1..=1_000_000).contains(&epochs)),
-            "--epochs must be from 1 to 1,000,000",
+            sentence![Setting::Epochs, " must be from 1 to 1,000,000"],
             "leave it out to use the default",
         )?;
-        require(training.batch_size != Some(0), "--batch-size must be at least 1", "leave it out to use the default")?;
+        require(
+            training.batch_size != Some(0),
+            sentence![Setting::BatchSize, " must be at least 1"],
+            "leave it out to use the default",
+        )?;
         require(
             training.learning_rate.is_none_or(is_positive),
-            "--learning-rate must be a positive number",
+            sentence![Setting::LearningRate, " must be a positive number"],
             "leave it out to use the default",
         )?;
         require(
             training.validation.is_none_or(|share| (0.0..1.0).contains(&share)),
-            "--validation must be at least 0 and less than 1",
+            sentence![Setting::Validation, " must be at least 0 and less than 1"],
             "write 10% as 0.1",
         )?;
         require(
             self.folds.is_none_or(|folds| (2..=10_000).contains(&folds)),
-            "--folds must be from 2 to 10,000",
+            sentence![Setting::Folds, " must be from 2 to 10,000"],
             "the default is 5",
         )?;
         match self.decision {
-            Some(Decision::Threshold(threshold)) => {
-                require(is_share(threshold), "--threshold must be between 0 and 1", "it is a probability, such as 0.2")?
-            }
+            Some(Decision::Threshold(threshold)) => require(
+                is_share(threshold),
+                sentence![Setting::Threshold, " must be between 0 and 1"],
+                "it is a probability, such as 0.2",
+            )?,
             Some(Decision::Costs(fp, fn_)) => {
                 require(
                     is_positive(fp) && is_positive(fn_) && is_share(self.threshold_value()),
-                    "--costs must be two positive numbers",
+                    sentence![Setting::Costs, " must be two positive numbers"],
                     "give a false positive's cost and a false negative's, as in 1,4",
                 )?;
                 require(
                     !self.balanced,
-                    "--costs and --class-weight would correct for the same thing twice",
-                    "keep --costs alone, which leaves the probabilities true",
+                    sentence![Setting::Costs, " and ", Setting::ClassWeight, " would correct for the same thing twice"],
+                    sentence!["keep ", Setting::Costs, " alone, which leaves the probabilities true"],
                 )?;
             }
             None => {}
         }
         require(
             self.columns.roles.trials.is_none() || self.columns.positive.is_none(),
-            "with --trials, a success is the positive class",
-            "leave out --positive, or make the target the number of failures",
+            sentence!["with ", Setting::Trials, ", a success is the positive class"],
+            sentence!["leave out ", Setting::Positive, ", or make the target the number of failures"],
         )?;
         require(
             self.weights.is_none() || self.sampling_weights.is_none(),
-            "--weights and --sampling-weights cannot both be given",
+            sentence![Setting::Weights, " and ", Setting::SamplingWeights, " cannot both be given"],
             "multiply them into one column of sampling weights",
         )?;
         require(
             self.cluster.is_none() || self.group.is_none(),
-            "--cluster is for standard errors and --group for cross-validation, and no fit has both",
+            sentence![
+                Setting::Cluster,
+                " is for standard errors and ",
+                Setting::Group,
+                " for cross-validation, and no fit has both"
+            ],
             "keep one",
         )
     }
@@ -113,54 +128,63 @@ impl Classifier {
             || training.validation.is_some();
         require(
             has_hidden || !trains,
-            "--epochs, --batch-size, --learning-rate and --validation are for hidden layers",
-            "add --hidden, or leave them out: without hidden layers the fit is exact",
+            sentence![
+                Setting::Epochs,
+                ", ",
+                Setting::BatchSize,
+                ", ",
+                Setting::LearningRate,
+                " and ",
+                Setting::Validation,
+                " are for hidden layers"
+            ],
+            sentence!["add ", Setting::Hidden, ", or leave them out: without hidden layers the fit is exact"],
         )?;
         require(
             has_hidden || training.activations.is_empty(),
-            "--activation is for hidden layers",
-            "add --hidden, or for one neuron use --link",
+            sentence![Setting::Activation, " is for hidden layers"],
+            sentence!["add ", Setting::Hidden, ", or for one neuron use ", Setting::Link],
         )?;
         require(
             training.activations.len() <= 1 || training.activations.len() == training.hidden.len(),
-            "--activation must give one name, or one for each hidden layer",
-            "match it to --hidden",
+            sentence![Setting::Activation, " must give one name, or one for each hidden layer"],
+            sentence!["match it to ", Setting::Hidden],
         )?;
         require(
             !(is_lda && has_hidden),
             "Fisher's discriminant has no hidden layers",
-            "leave out --model lda or --hidden",
+            sentence!["leave out ", Setting::ModelLda, " or ", Setting::Hidden],
         )?;
         require(
             !is_lda || self.chosen_penalty() == Penalty::None,
             "Fisher's discriminant takes no penalty",
-            "leave out --penalty and --c, or use --model network",
+            sentence!["leave out ", Setting::Penalty, " and ", Setting::C, ", or use ", Setting::ModelNetwork],
         )?;
         let is_one_neuron = !is_lda && !has_hidden;
         require(
             is_one_neuron || self.link == Link::Logit,
-            "--link is for one neuron fitted by likelihood",
-            "leave out --link, or --hidden and --model lda",
+            sentence![Setting::Link, " is for one neuron fitted by likelihood"],
+            sentence!["leave out ", Setting::Link, ", or ", Setting::Hidden, " and ", Setting::ModelLda],
         )?;
         require(
             is_one_neuron || self.columns.offset.is_none(),
-            "--offset is for one neuron fitted by likelihood",
-            "make the column a feature, or leave out --hidden and --model lda",
+            sentence![Setting::Offset, " is for one neuron fitted by likelihood"],
+            sentence!["make the column a feature, or leave out ", Setting::Hidden, " and ", Setting::ModelLda],
         )?;
         require(
             !has_hidden || self.chosen_penalty() != Penalty::Firth,
             "Firth's penalty is for one neuron",
-            "with hidden layers, use --penalty l2",
+            sentence!["with hidden layers, use ", Setting::PenaltyL2],
         )?;
         require(
             !has_hidden || !self.chosen_penalty().is_tuned(),
-            "--c auto is for models without hidden layers",
-            "give --c a number, or leave it out to use the default",
+            sentence![Setting::CAuto, " is for models without hidden layers"],
+            sentence!["give ", Setting::C, " a number, or leave it out to use the default"],
         )?;
         require(
             self.chosen_penalty() != Penalty::Firth || self.link == Link::Logit,
             "Firth's fit is for the logit link",
-            "use --link logit, or --penalty l2",
+            sentence!["use ", Setting::LinkLogit, ", or ", Setting::PenaltyL2],
         )
     }
 
@@ -170,54 +194,70 @@ impl Classifier {
         if !is_sandwich && self.level.is_none() && self.interval.is_none() {
             return Ok(());
         }
-        let options = "--level, --robust, --cluster and --interval";
+        let options =
+            sentence![Setting::Level, ", ", Setting::Robust, ", ", Setting::Cluster, " and the kind of interval"];
         require(
             !self.has_hidden(),
-            format!("{options} are for models without hidden layers"),
-            "leave out --hidden and pass --penalty none",
+            sentence![options.clone(), " are for models without hidden layers"],
+            sentence!["leave out ", Setting::Hidden, " and use ", Setting::PenaltyNone],
         )?;
         require(
             self.chosen_penalty().l1_ratio().is_none(),
-            format!("an L1 or L2 fit has no standard errors, which {options} are about"),
-            "pass --penalty none",
+            sentence!["an L1 or L2 fit has no standard errors, which ", options, " are about"],
+            sentence!["use ", Setting::PenaltyNone],
         )?;
         require(
             !self.balanced,
             "class weights leave a fit without standard errors",
-            "leave out --class-weight, or put the weights in a column for --sampling-weights",
+            sentence![
+                "leave out ",
+                Setting::ClassWeight,
+                ", or put the weights in a column for ",
+                Setting::SamplingWeights
+            ],
         )?;
         require(
             self.method != Method::Lda || !(is_sandwich || is_profile),
             "Fisher's discriminant has only Wald intervals under its normal model",
-            "use --model network --penalty none",
+            sentence!["use ", Setting::ModelNetwork, " with ", Setting::PenaltyNone],
         )?;
         require(
             !is_sandwich || self.chosen_penalty() != Penalty::Firth,
             "Firth's fit has no sandwich errors",
-            "use --penalty none, or --interval profile",
+            sentence!["use ", Setting::PenaltyNone, ", or ", Setting::IntervalProfile],
         )?;
         require(
             !is_profile || !(is_sandwich || self.sampling_weights.is_some()),
             "profile intervals trust the likelihood, and sandwich errors are for when it cannot be trusted",
-            "use --interval wald",
+            sentence!["use ", Setting::IntervalWald],
         )
     }
 
     pub(crate) fn check_classes(&self, classes: usize) -> Result<()> {
-        let two = |holds: bool, what: &str, help: &str| {
-            require(classes == 2 || holds, format!("{what} is for two classes, and the target has {classes}"), help)
+        let two = |holds: bool, what: Sentence, help: Sentence| {
+            require(
+                classes == 2 || holds,
+                sentence![what, format!(" is for two classes, and the target has {classes}")],
+                help,
+            )
         };
         two(
             self.link == Link::Logit,
-            "--link",
-            "more classes use the softmax, which is the logit's own form: leave out --link",
+            sentence![Setting::Link],
+            sentence!["more classes use the softmax, which is the logit's own form: leave out ", Setting::Link],
         )?;
-        two(self.columns.offset.is_none(), "--offset", "make the column a feature")?;
-        two(self.chosen_penalty() != Penalty::Firth, "Firth's fit", "use --penalty l2")?;
+        two(self.columns.offset.is_none(), sentence![Setting::Offset], "make the column a feature".into())?;
+        two(self.chosen_penalty() != Penalty::Firth, "Firth's fit".into(), sentence!["use ", Setting::PenaltyL2])?;
         two(
             self.decision.is_none(),
-            "a threshold",
-            "leave out --threshold and --costs: the most probable class is predicted",
+            "a threshold".into(),
+            sentence![
+                "leave out ",
+                Setting::Threshold,
+                " and ",
+                Setting::Costs,
+                ": the most probable class is predicted"
+            ],
         )
     }
 
@@ -238,11 +278,13 @@ impl Classifier {
     }
 
     pub(crate) fn column_settings(&self) -> Columns {
-        let (weights, cluster) =
-            (self.weights.clone().or(self.sampling_weights.clone()), self.cluster.clone().or(self.group.clone()));
-        Columns {
-            roles: Roles { weights, sampling: self.sampling_weights.is_some(), cluster, ..self.columns.roles.clone() },
-            ..self.columns.clone()
-        }
+        let roles = Roles {
+            weights: self.weights.clone().or(self.sampling_weights.clone()),
+            sampling: self.sampling_weights.is_some(),
+            cluster: self.cluster.clone(),
+            group: self.group.clone(),
+            ..self.columns.roles.clone()
+        };
+        Columns { roles, ..self.columns.clone() }
     }
 }

@@ -76,6 +76,8 @@ impl Classifier {
     }
 
     /// The features, in order: columns, interactions such as `a:b` and powers such as `a^2`.
+    ///
+    /// Within those, a name that holds `:` or `^` goes in backticks.
     pub fn features<T: Into<String>>(mut self, features: impl IntoIterator<Item = T>) -> Self {
         self.columns.features = Some(strings(features));
         self
@@ -87,7 +89,7 @@ impl Classifier {
         self
     }
 
-    /// Columns that are categories, even if they hold numbers.
+    /// Columns that are categories, even if they hold numbers. The target may be one.
     pub fn categorical<T: Into<String>>(mut self, columns: impl IntoIterator<Item = T>) -> Self {
         self.columns.categorical = strings(columns);
         self
@@ -145,7 +147,7 @@ impl Classifier {
         self
     }
 
-    /// `NA`, `N/A`, `NaN`, `null` and `?` are ordinary text.
+    /// `NA`, `?`, `#N/A` and the other usual markers are ordinary text.
     pub fn no_default_na(mut self) -> Self {
         self.columns.rules.no_default_na = true;
         self

@@ -12,7 +12,9 @@ use crate::message::text::shortened;
 use crate::message::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "logitnet";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+/// The default markers of a missing cell when version 1 was written.
+const VERSION_1_MARKERS: [&str; 5] = ["NA", "N/A", "NaN", "null", "?"];
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
@@ -29,6 +31,15 @@ fn read_if_json(path: &Path) -> io::Result<Vec<u8>> {
         file.read_to_end(&mut bytes)?;
     }
     Ok(bytes)
+}
+
+/// Names the markers that the model took for granted, so that it gains none of the later ones.
+fn upgrade_version_1(parts: &mut Parts) {
+    let rules = &mut parts.encoding.rules;
+    if !rules.no_default_na {
+        rules.no_default_na = true;
+        rules.na.extend(VERSION_1_MARKERS.map(|marker| (None, marker.to_owned())));
+    }
 }
 
 /// # Saving and loading
@@ -64,7 +75,7 @@ impl Model {
         let damaged = |why: &str| {
             refuse(
                 format!("is not a whole logitnet model file: {}", shortened(why, 200)),
-                "give a file that `logitnet fit --out` wrote, or fit the model again",
+                "give a file that logitnet saved a model in, or fit the model again",
             )
         };
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -83,7 +94,11 @@ impl Model {
                 "upgrade logitnet",
             ));
         }
-        let envelope: Envelope<Parts> = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
+        let mut envelope: Envelope<Parts> =
+            serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
+        if envelope.version == 1 {
+            upgrade_version_1(&mut envelope.model);
+        }
         Self::new(envelope.model).ok_or_else(|| damaged("its parts do not agree with each other"))
     }
 }

@@ -133,10 +133,10 @@ impl Model {
         &self.parts.fit
     }
 
-    /// A reader for new rows. Where a file leaves its decimal mark open, it takes the model's.
+    /// A reader for new rows, whose batches are of a size that suits the model.
     pub fn reader(&self) -> Reader {
         let mut reader = Reader::new();
-        reader.assumed_decimal = self.parts.encoding.rules.decimal;
+        reader.only_column = self.columns().next().filter(|_| self.columns().count() == 1).map(str::to_owned);
         reader.classes = self.classes().len();
         reader
     }

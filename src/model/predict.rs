@@ -1,7 +1,7 @@
 //! A model applied to rows.
 
 use super::Model;
-use crate::data::{Cause, Caveat, Response, Roles, Table, Value, Values};
+use crate::data::{Cause, Caveat, Remedies, Response, Roles, Table, Value, Values};
 use crate::kernel::{self, Design, Picks, Targets, softmax_rows};
 use crate::message::text::listed;
 use crate::message::{Error, Result};
@@ -176,23 +176,32 @@ impl Model {
 
     /// Measures the model on labelled rows. If the table has the model's weight column, it is used.
     pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
-        let Labelled { targets, logits, dropped, caveats, .. } = self.labelled(table)?;
+        let roles = Roles { cluster: None, group: None, ..self.parts.roles.clone() };
+        let Labelled { targets, logits, dropped, caveats, .. } = self.labelled_as(table, &roles)?;
         let scored =
             Scored { logits: &logits, targets: &targets, classes: self.classes().len(), threshold: self.threshold() };
         Ok(Evaluation { rows_dropped: dropped, caveats, ..scored.evaluation(self.classes().to_vec()) })
     }
 
     pub(crate) fn labelled(&self, table: &Table) -> Result<Labelled> {
-        let (encoding, roles, mut caveats) = (&self.parts.encoding, &self.parts.roles, Vec::new());
+        self.labelled_as(table, &self.parts.roles)
+    }
+
+    fn labelled_as(&self, table: &Table, roles: &Roles) -> Result<Labelled> {
+        let (encoding, mut caveats) = (&self.parts.encoding, Vec::new());
         let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
-        let response = Response::read(
-            table,
-            &Roles { weights: if_there(&roles.weights), cluster: if_there(&roles.cluster), ..roles.clone() },
-            &encoding.rules,
-        )?;
+        let roles = Roles {
+            weights: if_there(&roles.weights),
+            cluster: if_there(&roles.cluster),
+            group: if_there(&roles.group),
+            ..roles.clone()
+        };
+        let response = Response::read(table, &roles, &encoding.rules, Remedies::None)?;
         let (values, present) = (encoding.read(table)?, response.present_rows());
         let mut rows = present.clone();
-        for (name, column) in response.columns().iter().filter(|(_, column)| column.has_missing()) {
+        let is_needed = |name: &str| roles.group.as_deref() != Some(name);
+        for (name, column) in response.columns().iter().filter(|(name, column)| is_needed(name) && column.has_missing())
+        {
             let kept = rows.filter(|row| !column.is_missing(row));
             Caveat::new(Cause::MissingCell, Some(name), None, rows.len() - kept.len()).add_to(&mut caveats);
             rows = kept;

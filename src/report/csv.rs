@@ -8,9 +8,10 @@ use crate::message::text::acts_in_terminal;
 use crate::model::Model;
 use crate::stats::Residual;
 
-/// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number stays a number.
+/// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number or a lone sign is none.
 fn text_cell(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number(text);
+    let has_sign = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = has_sign && !is_number(text) && !matches!(text, "+" | "-");
     let mut cell = String::from(if is_formula { "'" } else { "" });
     for (at, c) in text.char_indices() {
         let is_layout = matches!(c, '\t' | '\n') || text[at..].starts_with("\r\n");

@@ -1,0 +1,197 @@
+//! Finding what separates a file's cells, and guessing its decimal mark, from its first records.
+
+use std::borrow::Cow;
+
+use super::number::{Form, looks_numeric};
+use super::records::{Dialect, field, is_line_end, next_line};
+use super::{Decimal, Reader};
+use crate::limits;
+use crate::message::Result;
+use crate::message::text::folded;
+
+/// Records that are looked at.
+const SAMPLE: usize = 200;
+
+pub(super) struct Record<'a> {
+    pub cells: Vec<Cow<'a, [u8]>>,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Record<'_> {
+    /// The number of cells up to the last filled one.
+    pub fn reach(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().filter_map(|cell| str::from_utf8(cell).ok()).filter(|cell| looks_numeric(cell))
+    }
+
+    pub fn has_numbers(&self) -> bool {
+        self.numbers().next().is_some()
+    }
+}
+
+/// The first records that are not blank.
+pub(super) fn sample(text: &[u8], mut start: usize, dialect: Dialect) -> Vec<Record<'_>> {
+    let (mut records, mut cells) = (Vec::new(), Vec::new());
+    let mut at = dialect.skip_padding(text, start);
+    while start < text.len() && records.len() < SAMPLE {
+        let Ok((cell, end)) = field(text, at, dialect) else { break };
+        cells.push(cell);
+        if cells.len() > limits::COLUMNS.most {
+            records.push(Record { cells, start, end });
+            break;
+        }
+        match dialect.next_field(text, end) {
+            Ok(next) => at = next,
+            Err(line_end) => {
+                let end = next_line(text, line_end).min(text.len());
+                let record = Record { cells: std::mem::take(&mut cells), start, end };
+                records.extend((record.reach() > 0).then_some(record));
+                start = end;
+                at = dialect.skip_padding(text, start);
+            }
+        }
+    }
+    records
+}
+
+/// The commonest value, and how often it occurs. Ties go to the larger.
+pub(super) fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
+    let mut values: Vec<usize> = values.collect();
+    values.sort_unstable();
+    values.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).max_by_key(|&(_, count)| count).unwrap_or((0, 0))
+}
+
+/// The commonest number of cells, and how many records have it.
+pub(super) fn usual_width(records: &[Record]) -> (usize, usize) {
+    commonest(records.iter().map(|record| record.cells.len()))
+}
+
+/// The top of a file, from where its records start.
+struct Top<'a> {
+    text: &'a [u8],
+    start: usize,
+    reader: &'a Reader,
+}
+
+/// How the cells of `text` are separated, and where its records start, which is below any `sep=` line.
+pub(super) fn find(text: &[u8], reader: &Reader) -> Result<(Dialect, usize)> {
+    let first_line = text.split(|&byte| is_line_end(byte)).next().unwrap_or_default();
+    let (declared, start) = match *first_line.strip_prefix(b"\"").unwrap_or(first_line) {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter, ..] if delimiter.is_ascii() => {
+            (Some(delimiter), next_line(text, first_line.len()).min(text.len()))
+        }
+        _ => (None, 0),
+    };
+    let top = Top { text, start, reader };
+    let dialect = match reader.delimiter_byte()?.or(declared) {
+        Some(b' ') if top.agreeing(top.aligned()) > top.agreeing(top.with(b' ')) => top.aligned(),
+        Some(delimiter) => top.with(delimiter),
+        None => top.likeliest(),
+    };
+    Ok((dialect, start))
+}
+
+impl Top<'_> {
+    fn with(&self, delimiter: u8) -> Dialect {
+        Dialect { delimiter, has_quotes: self.reader.quotes, is_aligned: false }
+    }
+
+    fn aligned(&self) -> Dialect {
+        Dialect { is_aligned: true, ..self.with(b' ') }
+    }
+
+    fn records(&self, dialect: Dialect) -> Vec<Record<'_>> {
+        sample(self.text, self.start, dialect)
+    }
+
+    fn agreeing(&self, dialect: Dialect) -> usize {
+        usual_width(&self.records(dialect)).1
+    }
+
+    fn likeliest(&self) -> Dialect {
+        let one_column = self.with(Dialect::NO_DELIMITER);
+        let first_line = self.records(one_column).into_iter().next();
+        let name = first_line.map(|line| folded(&String::from_utf8_lossy(&line.cells[0])));
+        let is_only_name = name.is_some() && name == self.reader.only_column.as_deref().map(folded);
+        let is_plain_name = is_only_name && !self.text[self.start..].starts_with(b"\"");
+        let has_one_name = self.reader.names.as_ref().is_some_and(|names| names.len() == 1);
+
+        let punctuated = self.likeliest_punctuation();
+        let spaced = if is_plain_name || has_one_name { None } else { self.spaced() };
+        match (punctuated, spaced) {
+            (Some((dialect, support)), Some((spaced, splits_every_record))) => {
+                let splits_first = self.records(dialect).first().is_some_and(|first| first.cells.len() > 1);
+                // Otherwise the punctuation is in a title, or inside cells.
+                if support > 0 && (splits_first || !splits_every_record) { dialect } else { spaced }
+            }
+            (Some((dialect, _)), None) | (None, Some((dialect, _))) => dialect,
+            (None, None) => one_column,
+        }
+    }
+
+    /// The delimiter that cuts the most records into the same number of cells, with that count. In a tie, the one that
+    /// finds the most numbers.
+    fn likeliest_punctuation(&self) -> Option<(Dialect, usize)> {
+        let has_header = self.reader.header;
+        let support = |dialect: Dialect| {
+            let records = self.records(dialect);
+            let (width, agreeing) = usual_width(&records);
+            let first = records.iter().position(|record| record.cells.len() > 1)?;
+            // One column of decimal commas splits evenly too, but its header does not split.
+            let line = &self.text[records[first].start..records[first].end];
+            let splits_header = first == 0 || !has_header || !str::from_utf8(line).is_ok_and(looks_numeric);
+            let is_possible = splits_header && (width > 1 || (first == 0 && has_header));
+            is_possible.then_some((dialect, if width > 1 { agreeing } else { 0 }))
+        };
+        let numbers = |dialect: Dialect| self.records(dialect).last().map_or(0, |record| record.numbers().count());
+        // Of equals the last wins, and commas are the likeliest to be inside cells.
+        let supported = [b',', b'|', b';', b'\t'].into_iter().filter_map(|delimiter| support(self.with(delimiter)));
+        supported.max_by(|a, b| a.1.cmp(&b.1).then_with(|| numbers(a.0).cmp(&numbers(b.0))))
+    }
+
+    /// Spaces, if they cut the records evenly, and whether that holds of every record.
+    fn spaced(&self) -> Option<(Dialect, bool)> {
+        let count = self.records(self.aligned()).len();
+        // Where each space is a delimiter, two in a row hold an empty cell.
+        let single = self.agreeing(self.with(b' '));
+        let has_empty_cells = single > self.agreeing(self.aligned()) && single + 1 >= count;
+        let dialect = if has_empty_cells { self.with(b' ') } else { self.aligned() };
+
+        let records = self.records(dialect);
+        let (width, _) = usual_width(&records);
+        // R's header is one cell short. A lone name above phrases is not that, unless it is in R's quotes.
+        let is_quoted = |record: &Record| self.text[record.start] == b'"';
+        let has_short_header =
+            records.first()?.cells.len() + 1 == width && (width > 2 || records.iter().all(is_quoted));
+        let rows = &records[usize::from(has_short_header)..];
+        let agreeing = rows.iter().filter(|record| record.cells.len() == width).count();
+        let has_header = has_short_header
+            || !self.reader.header
+            || records[0].cells.len() > 1
+            || records.iter().any(Record::has_numbers)
+                && records.iter().any(|it| it.cells.len() == width && !it.has_numbers());
+        (width > 1 && 2 * agreeing > rows.len() && has_header).then_some((dialect, agreeing == rows.len()))
+    }
+}
+
+/// The mark that most cells show or, failing that, are written with.
+pub(super) fn guess_mark(records: &[Record], dialect: Dialect) -> Decimal {
+    let votes = |mark: Decimal| {
+        let cells = records.iter().flat_map(|record| &record.cells).filter(|cell| cell.contains(&mark.byte()));
+        let (mut shown, mut open) = (0, 0);
+        for (_, form) in cells.filter_map(|cell| mark.read(cell)) {
+            if form == Form::Shown || (dialect.delimiter == b',' && mark == Decimal::Point) {
+                shown += 1;
+            } else {
+                open += 1;
+            }
+        }
+        let is_customary = (dialect.delimiter == b';') == (mark == Decimal::Comma);
+        (shown, open, is_customary)
+    };
+    if votes(Decimal::Comma) > votes(Decimal::Point) { Decimal::Comma } else { Decimal::Point }
+}
