@@ -383,6 +383,8 @@ fn csv_output_disarms_formulas_and_keeps_numbers_and_layout() {
         ("@SUM(A1)", "'@SUM(A1)"),
         ("-2+3", "'-2+3"),
         ("+a", "'+a"),
+        ("+", "+"),
+        ("-", "-"),
         ("-1", "-1"),
         ("+1.5e-3", "+1.5e-3"),
         ("\"-1,234.5\"", "\"-1,234.5\""),
@@ -398,4 +400,79 @@ fn csv_output_disarms_formulas_and_keeps_numbers_and_layout() {
     folder.write("signs.csv", "x,y\n0,-1\n1,=A1\n");
     folder.run("fit signs.csv --target y --out signs.json");
     assert_has(&folder.run("predict signs.json signs.csv").0, &["\n-1,", "\n'=A1,"]);
+}
+
+#[test]
+fn every_list_takes_names_in_backticks_or_one_whole_name() {
+    let folder = Folder::new();
+    folder.write("odd.csv", TRIAL.replace("drug", "\"drug,mg\""));
+    let slope = 9_f64.ln();
+    for name in ["`drug,mg`", "drug,mg"] {
+        let fit = format!("fit odd.csv --target cured --penalty none --features {name}");
+        assert_numbers(&folder.json(&format!("{fit} --out odd.json")), &[("coefficients/0/1", slope)]);
+        let flipped = folder.json(&format!("{fit} --categorical {name} --reference `drug,mg`=1"));
+        assert_numbers(&flipped, &[("coefficients/0/1", -slope)]);
+        assert!(
+            folder
+                .run(&format!("predict odd.json odd.csv --keep {name}"))
+                .0
+                .starts_with("prediction,p_no,p_yes,\"drug,mg\"\n")
+        );
+        folder.fails(&format!("fit odd.csv --target cured --ignore {name}"), 1, "no column to predict");
+    }
+    folder.write("bare.csv", TRIAL.replace("drug,cured\n", ""));
+    assert_eq!(folder.json("fit bare.csv --columns `a,b`,y --target y")["terms"][1], "a,b");
+}
+
+#[test]
+#[cfg(unix)]
+fn advice_works_when_pasted() {
+    let folder = Folder::new();
+    let long = "#".repeat(255);
+    for (name, cell) in [("-x", "-"), ("a, b", "<=5"), ("it's", "can't"), ("a=`b`", "\"$HOME\" isn't!"), ("x", &long)] {
+        let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+        let header = format!("{},z,y", quoted(name));
+        folder.write("stray.csv", format!("{header}\n1,1,a\n{},2,b\n2,3,b\n3,4,a\n", quoted(cell)));
+        folder.write("sparse.csv", format!("{header}\n1,1,a\n,2,b\n,3,b\n,4,a\n2,5,b\n"));
+        folder.write("wild.csv", format!("{header}\n1,1,a\n2,2,b\n3,3,b\n999,4,a\n"));
+        for (file, flag, after) in [
+            ("stray.csv", "--na ", " to treat"),
+            ("stray.csv", "--categorical ", " if the"),
+            ("sparse.csv", "--ignore ", ", or keep"),
+            ("wild.csv", "--na ", "\n"),
+        ] {
+            let said =
+                String::from_utf8(folder.command(&format!("fit {file} --target y")).output().unwrap().stderr).unwrap();
+            let advice = said[said.find(flag).expect(&said)..].split(after).next().unwrap();
+            let output = folder.shell(&format!("\"$0\" fit {file} --target y {advice}"));
+            assert!(
+                output.status.success() && !String::from_utf8_lossy(&output.stderr).contains(flag),
+                "{advice}: {output:?}"
+            );
+        }
+    }
+    assert_has(folder.json("fit wild.csv --target y")["notices"][0]["message"].as_str().unwrap(), &["--na 'x=999'"]);
+}
+
+#[test]
+fn another_format_is_named_before_a_missing_target() {
+    let folder = Folder::new();
+    folder.write("heart", "+1 1:2\n-1 2:1\n");
+    folder.write("survey.dta", "<stata_dta>");
+    folder.fails("fit heart", 1, "--format svmlight");
+    folder.fails("compare survey.dta", 1, "Stata");
+    assert_eq!(folder.json("fit heart --format svmlight")["terms"], json!(["(Intercept)", "1", "2"]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_largest_svmlight_index_fits_within_a_gigabyte() {
+    let folder = Folder::new();
+    folder.write("far.svm", "1 1:1 16777215:2\n0 2:1\n1 3:1\n0 4:1\n");
+    for command in
+        ["fit far.svm --json --out far.json --threads 1", "show far.json", "predict far.json far.svm --threads 1"]
+    {
+        let output = folder.shell(&format!("ulimit -v 1000000; exec \"$0\" {command}"));
+        assert!(output.status.success(), "{command}: {output:?}");
+    }
 }

@@ -2,8 +2,8 @@
 
 mod support;
 
-use logitnet::{Case, Cause, Classifier, Decimal, Error, ErrorKind, Missing, Model, NoticeKind, Penalty};
-use logitnet::{PredictionCsv, Reader, Table, Value};
+use logitnet::{Case, Cause, Classifier, Decimal, Error, ErrorKind, Format, Missing, Model, NoticeKind, Penalty};
+use logitnet::{Place, PredictionCsv, Reader, Setting, Table, Value};
 use support::{assert_close, csv, probabilities};
 
 const CLEAN: &str = "dose,city,y\n1.5,Zürich,no\n-2.25,New York,yes\n1234.5,Zürich,yes\n4,New York,no\n";
@@ -34,6 +34,36 @@ fn assert_says<T>(result: logitnet::Result<T>, parts: &[&str]) -> Error {
     let Err(error) = result else { panic!("no error, though one should say {parts:?}") };
     assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error}\nshould say {parts:?}");
     error
+}
+
+#[track_caller]
+fn assert_offers<T>(result: logitnet::Result<T>, parts: &[&str], settings: &[Setting]) -> Error {
+    let error = assert_says(result, parts);
+    assert_eq!(error.remedies().cloned().collect::<Vec<_>>(), settings, "{error}");
+    error
+}
+
+const EITHER_MARK: [Setting; 2] = [Setting::DecimalComma, Setting::DecimalPoint];
+const WITHOUT_HEADER: [Setting; 2] = [Setting::NoHeader, Setting::Columns];
+
+fn categorical(column: &str) -> Setting {
+    Setting::Categorical(Some(column.to_owned()))
+}
+
+/// The value of `x` that a model of one input has read from the first row, found by undoing its log-odds.
+fn first_x(model: &Model, text: &str) -> logitnet::Result<f64> {
+    let predictions = model.predict(&model.reader().read_from(text.as_bytes(), "new.csv")?)?;
+    let slope = model.coefficients().unwrap()[0][1].unwrap();
+    Ok((predictions.logits(0).unwrap()[1] - model.coefficient("(Intercept)").unwrap()) / slope)
+}
+
+#[track_caller]
+fn assert_fits_alike(classifier: &Classifier, text: &str, clean: &str) {
+    let [model, twin] = [text, clean].map(|text| classifier.fit(&csv(text), "y").unwrap());
+    assert_eq!(
+        (model.terms(), model.classes(), model.coefficients()),
+        (twin.terms(), twin.classes(), twin.coefficients())
+    );
 }
 
 #[track_caller]
@@ -77,11 +107,11 @@ fn a_byte_order_mark_settles_the_encoding_and_another_needs_its_name() {
     assert_is_clean(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
 
     let latin: Vec<u8> = CLEAN.chars().map(|c| c as u8).collect();
-    assert_says(read(&latin), &["line 2", "--encoding"]);
+    assert_offers(read(&latin), &["line 2"], &[Setting::Encoding("windows-1252".into())]);
     let table = Reader::new().encoding("windows-1252").read_from(&latin[..], "data.csv").unwrap();
     assert_eq!(table.text("city").unwrap()[0], "Zürich");
     let late = [lines("x,y", 30_000, |_| "1,a".into()).as_bytes(), b"2,\xfc\n"].concat();
-    assert_says(read(late), &["line 30002", "--encoding"]);
+    assert_says(read(late), &["line 30002", "encoding"]);
 }
 
 #[test]
@@ -121,7 +151,7 @@ fn an_open_decimal_mark_is_the_point_or_the_models_or_asked_for() {
     assert_eq!(csv("x,y\n1.250,a\n").numbers("x").unwrap(), [1.25]);
     assert_eq!(csv("x,y\n\"1,250\",a\n").numbers("x").unwrap(), [1250.0]);
     let open = "x;y\n1,250;a\n2,500;b\n";
-    assert_says(fit(open), &["line 2", "`x`", "1,250", "--decimal"]);
+    assert_offers(fit(open), &["line 2", "`x`", "1,250"], &EITHER_MARK);
     let told = Reader::new().decimal(Decimal::Comma).read_from(open.as_bytes(), "data.csv").unwrap();
     assert_eq!(told.numbers("x").unwrap(), [1.25, 2.5]);
 
@@ -152,7 +182,7 @@ fn a_delimiter_inside_every_row_does_not_win_without_a_header() {
 fn faulty_rows_are_named_by_their_line() {
     assert_says(
         fit("x,n,y\n1,\"two\nlines\",a\n\n2,c,b\n1O.5,c,a\n"),
-        &["data.csv, line 6", "`x`", "\"1O.5\"", "--na"],
+        &["data.csv, line 6", "`x`", "\"1O.5\"", ".na(\"1O.5\")"],
     );
     assert_says(fit("x,y\n1,a\n2,b,c\n3,a\n4,b\n"), &["line 3", "3 cells", "2 columns"]);
     assert_says(fit("x,z,y\n1,1,a\n2,b\n3,1,a\n"), &["line 3", "2 cells", "3 columns"]);
@@ -222,7 +252,11 @@ fn classes_are_ordered_by_value_and_keep_their_first_spelling() {
 #[test]
 fn levels_that_differ_by_case_need_a_choice() {
     let table = csv("g,y\nAa,0\naa,1\nAa,1\n");
-    assert_says(Classifier::new().fit(&table, "y"), &["line 3", "`Aa`", "`aa`", "--case fold", "--case keep"]);
+    assert_offers(
+        Classifier::new().fit(&table, "y"),
+        &["line 3", "`Aa`", "`aa`"],
+        &[Setting::CaseFold, Setting::CaseKeep],
+    );
     assert_eq!(Classifier::new().case(Case::Fold).fit(&table, "y").unwrap().inputs(), ["g=Aa"]);
     let kept = Classifier::new().case(Case::Keep).fit(&table, "Y").unwrap();
     assert_eq!(kept.inputs(), ["g=Aa", "g=aa"]);
@@ -249,7 +283,7 @@ fn a_class_of_one_row_is_named() {
 
 #[test]
 fn a_measurement_is_no_target_but_a_dozen_numbered_classes_are() {
-    assert_says(fit(&lines("x,y", 30, |row| format!("{row},{row}.5"))), &["measurement", "--trials"]);
+    assert_offers(fit(&lines("x,y", 30, |row| format!("{row},{row}.5"))), &["measurement"], &[Setting::Trials]);
     assert_eq!(fit(&lines("x,y", 24, |row| format!("{row},{}.5", row % 12))).unwrap().classes().len(), 12);
 }
 
@@ -280,7 +314,10 @@ fn a_passenger_list_says_what_to_do_and_then_fits() {
         let (sex, deck) = (["male", "female"][row % 2], ["B", "C", "", "", "", "", "", "", ""][row % 9]);
         format!("{row},{},\"Name{row}, Mr. \"\"Al\"\"\",{sex},{age},{ticket},{deck}", row % 3 % 2)
     }));
-    assert_says(Classifier::new().fit(&table, "Survived"), &["--ignore 'Deck'", "--missing impute"]);
+    let remedies = [Setting::Ignore(Some("Deck".into())), Setting::MissingImpute, Setting::MissingDrop];
+    assert_offers(Classifier::new().fit(&table, "Survived"), &["`Deck`"], &remedies);
+    let named = Classifier::new().features(["Deck"]).fit(&table, "Survived");
+    assert_offers(named, &["`Deck`"], &[Setting::Features, Setting::MissingImpute, Setting::MissingDrop]);
     let model = Classifier::new().ignore(["Deck"]).fit(&table, "Survived").unwrap();
     assert_eq!(model.inputs(), ["Sex=female", "Sex=male", "Age"]);
     assert_eq!(model.fit().rows_dropped, 24);
@@ -291,8 +328,12 @@ fn a_passenger_list_says_what_to_do_and_then_fits() {
 #[test]
 fn a_census_file_says_what_to_do_and_then_fits() {
     let text = "39, State-gov, 2174, <=50K\n50, ?, 0, >50K\n38, Private, 0, >50K\n53, Private, 0, <=50K\n\n";
-    assert_says(fit(text), &["looks like data", "--no-header", "--columns"]);
-    assert_says(fit(&text.replace("2174", "39")), &["--no-header"]);
+    assert_offers(fit(text), &["looks like data"], &WITHOUT_HEADER);
+    assert_offers(fit(&text.replace("2174", "39")), &["line 1"], &WITHOUT_HEADER);
+    let notices = Classifier::new().fit(&csv(text), "<=50K").unwrap().fit().notices.clone();
+    assert_eq!(notices[0].kind, NoticeKind::Header);
+    let unnamed = Reader::new().no_header().read_from(text.as_bytes(), "census").unwrap();
+    assert_offers(Classifier::new().fit(&unnamed, "y"), &["`V1`"], &[Setting::Columns]);
     let table = Reader::new().columns(["age", "work", "gain", "y"]).read_from(text.as_bytes(), "census").unwrap();
     let model = Classifier::new().fit(&table, "y").unwrap();
     assert_eq!(model.inputs(), ["age", "work=Private", "work=State-gov", "gain"]);
@@ -424,4 +465,283 @@ fn each_limit_is_refused_by_name() {
 fn an_accent_is_the_same_level_composed_or_not() {
     let table = support::csv("drink,y\ncaf\u{e9},1\ncafe\u{301},0\ntea,0\ntea,1\n");
     assert_eq!(logitnet::Classifier::new().fit(&table, "y").unwrap().inputs(), ["drink=caf\u{e9}", "drink=tea"]);
+}
+
+#[test]
+fn only_the_numeric_columns_in_use_have_a_say_in_the_decimal_mark() {
+    // Long enough to be read in several pieces. Every dose could be a number of thousands, and some are whole.
+    let dose = |row: usize| format!("{}.{:03}", 1 + row % 8, row * 125 % 1000);
+    let clean = lines("x,y", 3000, |row| format!("{}0,{}", dose(row), row % 3 % 2));
+    for delimiter in [",", "\t", "|"] {
+        for extra in ["\"1,2\"", "192.168.100.101", "\"0,5\""] {
+            let text = lines(&["x", "extra", "y"].join(delimiter), 3000, |row| {
+                [dose(row), extra.to_owned(), (row % 3 % 2).to_string()].join(delimiter)
+            });
+            assert_fits_alike(&Classifier::new().features(["x"]), &text, &clean);
+        }
+    }
+    let addresses = "x\tfrom\ty\n2.794\t192.168.100.101\ta\n1.125\t172.116.200.254\tb\n";
+    assert_eq!(fit(addresses).unwrap().inputs(), ["x", "from=172.116.200.254", "from=192.168.100.101"]);
+}
+
+#[test]
+fn a_used_column_settles_the_mark_of_the_others() {
+    let rent = |row: usize| 500 + row * 250 % 3000;
+    let clean = lines("rent,rooms,y", 3000, |row| {
+        format!("{},{},{}", rent(row), if row == 2999 { "2.5" } else { "2" }, row % 2)
+    });
+    let german = lines("rent\trooms\ty", 3000, |row| {
+        let rent = if rent(row) < 1000 {
+            rent(row).to_string()
+        } else {
+            format!("{}.{:03}", rent(row) / 1000, rent(row) % 1000)
+        };
+        format!("{rent}\t{}\t{}", if row == 2999 { "2,5" } else { "2" }, row % 2)
+    });
+    assert_fits_alike(&Classifier::new(), &german, &clean);
+    assert_offers(Classifier::new().ignore(["rooms"]).fit(&csv(&german), "y"), &["line 4", "1.000"], &EITHER_MARK);
+}
+
+#[test]
+fn an_unquoted_cell_of_a_comma_file_has_a_point() {
+    let error = assert_says(fit("x,z,y\n1.250,\"0,5\",a\n2.125,\"1,5\",b\n"), &["decimal point"]);
+    assert_eq!((error.column(), error.value()), (Some("z"), Some("0,5")));
+    assert_fits_alike(&Classifier::new(), "x,y\n\"1.250\",a\n\"0,5\",b\n", "x,y\n1250,a\n0.5,b\n");
+}
+
+#[test]
+fn other_rows_never_change_a_rows_number() {
+    let (comma, point) = (fit("x;y\n0,5;a\n2,5;b\n").unwrap(), fit("x\ty\n0.5\ta\n2.5\tb\n").unwrap());
+    for (model, first, expected) in [
+        (&comma, "x;n\n1.125;a\n", Some(1125.0)),
+        (&comma, "x;n\n1,125;a\n", Some(1.125)),
+        (&comma, "x,n\n1.125,a\n", Some(1.125)),
+        (&comma, "x\tn\n0.5\ta\n", Some(0.5)),
+        (&comma, "x\tn\n1.125\ta\n", None),
+        (&comma, "x\n1.125\n", None),
+        (&point, "x\tn\n1,125\ta\n", Some(1125.0)),
+        (&point, "x\n1.125\n", Some(1.125)),
+        (&point, "x;n\n1.125;a\n", None),
+    ] {
+        let rest_of_row = first.trim_end().rsplit_once(char::is_numeric).unwrap().1;
+        for other in ["7", "0.25", "\"0,25\""] {
+            let text = format!("{first}{}", format!("{other}{rest_of_row}\n").repeat(3));
+            match (first_x(model, &text), expected) {
+                (Ok(x), Some(expected)) => assert_close(&[x], &[expected], 1e-9),
+                (Err(error), Some(_)) => assert!(other != "7" && error.to_string().contains("line 3"), "{error}"),
+                (result, None) => drop(assert_offers(result, &["line 2"], &EITHER_MARK)),
+            }
+        }
+    }
+    assert_offers(first_x(&comma, "x;n\n0.5;a\n"), &["line 2", "0.5"], &[Setting::DecimalPoint]);
+}
+
+#[test]
+fn spaces_separate_cells_where_nothing_else_does() {
+    assert_is_clean(CLEAN.replace("New York", "\"New York\"").replace(',', " "));
+    let aligned = "  dose  city        y \n   1.5  Zürich      no\n -2.25  \"New York\"  yes\n\n1234.5  Zürich      yes  \n     4  \"New York\"  no";
+    assert_is_clean(aligned);
+    assert_is_clean(aligned.replace('.', ","));
+    assert_is_clean(format!("A trial, at two sites\n{aligned}"));
+    assert_eq!(csv("x z y\n1  a\n2 3 b\n4 5 a\n").text("z").unwrap(), ["", "3", "5"]);
+
+    assert_eq!(csv("city\nNew York\nSan Jose\nSanta Fe\n").text("city").unwrap()[0], "New York");
+    let model = fit("home city,y\nNew York,a\nSan Jose,b\n").unwrap();
+    let cities = model.reader().read_from(&b"home city\nNew York\nSan Jose\n"[..], "new.csv").unwrap();
+    assert_eq!(cities.text("home city").unwrap(), ["New York", "San Jose"]);
+}
+
+#[test]
+fn a_header_that_is_one_cell_short_stands_above_row_names() {
+    for text in [
+        "\"x\" \"y\"\n\"1\" 5 \"a\"\n\"2\" NA \"b\"\n\"3\" 7 \"b\"\n",
+        "x y\nann 5 a\nbob NA b\ncy 7 b\n",
+        "y\tx\n1\ta\t5\n2\tb\t\n3\tb\t7\n",
+    ] {
+        assert_fits_alike(&Classifier::new(), text, "x,y\n5,a\n7,b\n");
+    }
+    assert_fits_alike(&Classifier::new(), "g y\nann u a\nbob v b\ncy u b\n", "g,y\nu,a\nv,b\nu,b\n");
+    assert_says(read("x,w\n1,5,2\n"), &["line 2", "3 cells"]);
+    assert_eq!(csv("x,y\n1,a,\n2,b,\n3,a,\n").numbers("x").unwrap(), [1.0, 2.0, 3.0]);
+}
+
+#[test]
+fn a_quoted_cell_may_hold_lines_but_not_rows() {
+    let text = "x\tnote\ty\n1\tfine\ta\n2\t\"big\tb\n3\tfine\ta\n4\t12\"\tb\n";
+    let error = assert_offers(read(text), &["whole rows"], &[Setting::NoQuotes]);
+    assert!(matches!(error.place(), Some(Place::Line { line: 3, .. })));
+    assert_offers(read(text.replace("3\tfine\ta\n", "")), &["line 3"], &[Setting::NoQuotes]);
+    let table = Reader::new().no_quotes().read_from(text.as_bytes(), "data.tsv").unwrap();
+    assert_eq!(table.text("note").unwrap(), ["fine", "\"big", "fine", "12\""]);
+    assert_eq!(csv("x,address\n1,\"5 Elm St\nSalem, MA\"\n").text("address").unwrap(), ["5 Elm St\nSalem, MA"]);
+}
+
+#[test]
+fn a_byte_order_mark_outranks_the_named_encoding_and_bad_bytes_are_errors() {
+    let read_as = |encoding: &str, bytes: &[u8]| Reader::new().encoding(encoding).read_from(bytes, "data.csv");
+    let marked = read_as("windows-1252", format!("\u{feff}{CLEAN}").as_bytes()).unwrap();
+    assert_eq!(marked.text("city").unwrap()[0], "Zürich");
+    assert_says(read_as("utf-8", b"x,y\n1,a\n2,M\xf6ller\n"), &["line 3", "UTF-8"]);
+    assert_offers(read_as("shift_jis", b"x,y\n1,a\n2,\x82\n"), &["line 3", "Shift_JIS"], &[]);
+    assert_offers(read(b"\xef\xbb\xbfx,y\n1,\xf6\n"), &["line 2", "byte-order mark"], &[]);
+    let unmarked: Vec<u8> = CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_offers(read(&unmarked), &[], &[Setting::Encoding("utf-16le".into())]);
+    assert_eq!(read_as("utf-16le", &unmarked).unwrap().text("city").unwrap()[0], "Zürich");
+}
+
+#[test]
+fn other_formats_are_named() {
+    for (bytes, name) in [
+        (&b"\x1f\x8b\x08\0"[..], "gzip"),
+        (b"PK\x03\x04\x14\0", "xlsx"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (b"<stata_dta><header>", "Stata"),
+        (b"\x72\x02\x01\0\x03\0", "Stata"),
+        (b"$FL2@(#) SPSS DATA FILE", "SPSS"),
+        (b"% Weka\n@RELATION trial\n@data\n1,2\n", "ARFF"),
+        (b"[\n  {\"x\": 1, \"y\": 2}\n]", "JSON"),
+    ] {
+        assert_eq!(assert_offers(read(bytes), &[name], &[]).kind(), ErrorKind::Format);
+    }
+    let sparse = "+1 1:0.5 3:2\n-1\n";
+    assert_offers(read(sparse), &["svmlight"], &[Setting::Format(Format::Svmlight)]);
+    assert_eq!(Reader::new().format(Format::Svmlight).read_from(sparse.as_bytes(), "heart").unwrap().rows(), 2);
+    assert_eq!(Reader::new().format(Format::Csv).read_from(CLEAN.as_bytes(), "data.svm").unwrap().rows(), 4);
+}
+
+#[test]
+fn an_empty_first_row_keeps_its_place() {
+    let model = fit("x,y\n1,a\n2,b\n").unwrap();
+    for (reader, text) in [
+        (Reader::new(), "x,n\n,\n2,a\n,\n"),
+        (Reader::new(), "x\n\n2\n"),
+        (Reader::new().columns(["x", "n"]), ",\n2,a\n"),
+    ] {
+        let predictions = model.predict(&reader.read_from(text.as_bytes(), "new.csv").unwrap()).unwrap();
+        assert_eq!((predictions.rows(), predictions.label(0), predictions.label(1)), (2, None, Some("b")), "{text:?}");
+    }
+}
+
+#[test]
+fn the_markers_of_other_programs_are_missing_in_features_and_target() {
+    for marker in ["#N/A", "#null!", "<NA>", "\\N", "."] {
+        let text = format!("x,y\n1,0\n{marker},1\n3,{marker}\n4,1\n2,0\n");
+        assert_fits_alike(&Classifier::new(), &text, "x,y\n1,0\n4,1\n2,0\n");
+        assert_fits_alike(&Classifier::new().categorical(["x"]), &text, "x,y\n1,0\n4,1\n2,0\n");
+    }
+    assert_eq!(fit("g,y\n.,a\nu,b\n").unwrap().inputs(), ["g=.", "g=u"]);
+}
+
+#[test]
+fn labels_in_memory_are_never_markers() {
+    let model = Classifier::new().fit_slices(&[1.0, 2.0, 3.0, 4.0], &["NA", "EU", "NA", "?"]).unwrap();
+    assert_eq!((model.classes().join(" "), model.fit().rows), ("? EU NA".to_owned(), 4));
+    let table = Table::new().with_labels("region", ["NA", "EU"]).unwrap().with_labels("y", ["a", "b"]).unwrap();
+    let model = Classifier::new().fit(&table, "y").unwrap();
+    assert_eq!(model.predict_row(&[("region", "NA".into())]).unwrap().label, Some("a"));
+}
+
+#[test]
+fn a_matrix_of_another_width_is_refused() {
+    let model = Classifier::new().fit_slices(&[1.0, 2.0, 4.0, 3.0], &["a", "b"]).unwrap();
+    let model = Model::from_bytes(&model.to_bytes()).unwrap();
+    let predict = |width: usize| model.predict(&Table::from_rows(&[1.0; 6], width).unwrap());
+    assert_says(predict(3), &["2 columns", "has 3"]);
+    assert_eq!(predict(2).unwrap().rows(), 3);
+}
+
+#[test]
+fn class_shares_of_dropped_rows_are_given_where_they_differ() {
+    let note = |is_missing: fn(usize) -> bool| {
+        let x = |row: usize| if is_missing(row) { String::new() } else { row.to_string() };
+        fit(&lines("x,y", 100, |row| format!("{},{}", x(row), ["a", "b"][row % 2]))).unwrap().fit().notices[0]
+            .to_string()
+    };
+    // 20 of the 50 rows of `b` go, and 30 of the 80 that stay are `b`.
+    let uneven = note(|row| row < 40 && row % 2 == 1);
+    assert!(uneven.contains("0% `a` and 100% `b`, against 62% `a` and 38% `b`"), "{uneven}");
+    assert!(!note(|row| row < 20).contains('%'));
+}
+
+#[test]
+fn many_numbers_beside_one_word_are_numbers() {
+    let text =
+        lines("x,y", 60, |row| format!("{},{}", if row < 21 { row.to_string() } else { "unknown".into() }, row % 2));
+    assert_offers(fit(&text), &["line 23"], &[Setting::Na("unknown".into()), categorical("x")]);
+    assert_offers(
+        Classifier::new().features(["x^2"]).fit(&csv(&text.replace("unknown,0", "1,0")), "y"),
+        &[],
+        &[Setting::Na("unknown".into())],
+    );
+    assert_offers(fit("x,y\n1,a\n2,b\n").unwrap().predict(&csv(&text)), &["line 23"], &[]);
+}
+
+#[test]
+fn whole_numbers_with_an_open_end_are_a_category() {
+    for end in ["3+", ">2", "3 or more"] {
+        let model = fit(&format!("n,y\n0,a\n1,b\n2,a\n{end},b\n")).unwrap();
+        assert_eq!(model.inputs(), ["n=0", "n=1", "n=2", &format!("n={end}")]);
+        assert_eq!(noticed(&model, NoticeKind::OpenEnded), ["n"]);
+    }
+    assert_says(fit("n,y\n0,a\n7,b\n2,a\n3+,b\n"), &["line 5", "3+"]);
+    assert_eq!(fit("x,y\n1,0\n2,1\n3,2+\n").unwrap().classes(), ["0", "1", "2+"]);
+}
+
+#[test]
+fn a_word_among_a_targets_numbers_and_a_proportion_are_errors_unless_declared() {
+    let (word, proportion) = ("x,y\n1,0\n2,1\n3,pending\n", "x,y\n1,0\n2,0.25\n3,1\n");
+    assert_offers(fit(word), &["line 4"], &[Setting::Na("pending".into()), categorical("y")]);
+    assert_offers(fit(proportion), &["line 3", "0.25", "proportion"], &[Setting::Trials, categorical("y")]);
+    for text in [word, proportion] {
+        assert_eq!(Classifier::new().categorical(["y"]).fit(&csv(text), "y").unwrap().classes().len(), 3);
+    }
+}
+
+#[test]
+fn a_value_over_twenty_times_as_far_as_any_other_is_named() {
+    // The median is 10, and the farthest ordinary value is 2 from it.
+    let notices = |extreme: &str| {
+        let text = format!("x,y\n8,a\n10,b\n10,a\n{extreme},b\n10,a\n12,b\n{extreme},a\n10,b\n10,a\n");
+        fit(&text).unwrap().fit().notices.clone()
+    };
+    for wild in ["51", "-31"] {
+        let note = notices(wild)[0].to_string();
+        assert!(note.contains("line 5") && note.ends_with(&format!(".na_in(\"x\", \"{wild}\")")), "{note}");
+    }
+    assert_eq!((notices("50"), notices("-30")), (vec![], vec![]));
+    assert_eq!(fit("x,y\n0,a\n0,b\n0,a\n99999,b\n").unwrap().fit().notices, []);
+}
+
+#[test]
+fn named_row_names_and_statas_dates_are_left_out() {
+    let model =
+        fit("rownames,row.names,seen,at,x,y\n1,1,01jan2020,01JAN20:10:00:00,1,a\n2,2,29feb2020,02JAN20:11:30:00,2,b\n")
+            .unwrap();
+    assert_eq!(model.inputs(), ["x"]);
+    assert_eq!(noticed(&model, NoticeKind::NotFeatures), ["rownames", "row.names", "seen", "at"]);
+}
+
+#[test]
+fn names_in_backticks_may_hold_commas_and_operators() {
+    let table = csv("\"Age, years\",a:b,x^2,it`s,y\n1,2,3,4,a\n2,1,5,7,b\n");
+    assert_eq!(table.names_in("Age, years"), ["Age, years"]);
+    assert_eq!(table.names_in("it`s, `Age, years`,`it``s`"), ["it`s", "Age, years", "it`s"]);
+    let features = table.names_in("`Age, years`^2,`a:b`:`Age, years`,a:b,`x^2`^3:it`s");
+    let model = Classifier::new().features(features).fit(&table, "y").unwrap();
+    assert_eq!(model.inputs(), ["Age, years^2", "a:b:Age, years", "a:b", "x^2^3:it`s"]);
+}
+
+#[test]
+fn far_apart_indices_give_the_model_of_close_ones() {
+    let [far, near] =
+        ["16777215", "5"].map(|last| svmlight(&format!("1 1:1 {last}:2\n0 2:1\n1 3:1\n0 4:1\n")).unwrap());
+    let [model, twin] = [&far, &near].map(|table| Classifier::new().fit(table, Table::LABEL).unwrap());
+    let model = Model::from_bytes(&model.to_bytes()).unwrap();
+    assert_eq!(model.inputs(), ["1", "2", "3", "4", "16777215"]);
+    assert_eq!(probabilities(&model, &far), probabilities(&twin, &near));
+    let unseen = model.predict(&svmlight("2:1 5:9\n").unwrap()).unwrap();
+    assert_eq!(
+        (unseen.probabilities(0).unwrap(), unseen.caveats()[0].cause),
+        (&probabilities(&twin, &near)[2..4], Cause::UnseenIgnored)
+    );
 }

@@ -6,7 +6,7 @@ use std::fs;
 
 use logitnet::{Classifier, Details, ErrorKind, Model, Penalty, Table};
 use serde_json::{Value, json};
-use support::{PENGUINS, assert_close, probabilities};
+use support::{PENGUINS, assert_close, csv, probabilities};
 
 const KINDS: [&str; 10] =
     ["logistic", "unpenalised", "firth", "lasso", "probit", "cloglog", "softmax", "lda", "network", "sparse"];
@@ -97,6 +97,32 @@ fn version_one_models_keep_their_rules_and_uncertainty() {
 }
 
 #[test]
+fn version_one_models_keep_their_own_markers_even_when_saved_again() {
+    let mut file = saved("softmax");
+    file["model"]["encoding"]["variables"][2]["levels"] = json!(["#N/A", "b", "c"]);
+    let (model, original) = (load(&file).unwrap(), load(&saved("softmax")).unwrap());
+    let again: Value = serde_json::from_slice(&model.to_bytes()).unwrap();
+    assert_eq!(again["version"], 2);
+    for model in [model, load(&again).unwrap()] {
+        assert_eq!(probabilities(&model, &csv("x,z,g\n1,2,#N/A\n")), probabilities(&original, &csv("x,z,g\n1,2,a\n")));
+        assert_eq!(model.predict(&csv("x,z,g\nn/a,2,b\n")).unwrap().label(0), None);
+        assert_eq!(model.predict(&csv("x,z,g\n.,2,b\n")).unwrap_err().value(), Some("."));
+    }
+}
+
+#[test]
+fn a_column_that_split_or_clustered_the_training_rows_plays_no_part_in_evaluation() {
+    let mut file = saved("softmax");
+    file["model"]["roles"]["cluster"] = json!("clinic");
+    let blank = csv("x,z,g,k,clinic\n1,2,a,CLASS,\n".replace("CLASS", &load(&file).unwrap().classes()[0]).as_str());
+    assert_eq!(load(&file).unwrap().evaluate(&blank).unwrap().rows_dropped, 0);
+
+    let grouped = Classifier::new().features(["x"]).penalty(Penalty::l2(logitnet::Strength::Auto)).group("g").folds(2);
+    let file: Value = serde_json::from_slice(&grouped.fit(&rows("dense"), "y").unwrap().to_bytes()).unwrap();
+    assert_eq!(file["model"]["roles"]["cluster"], Value::Null);
+}
+
+#[test]
 fn a_reloaded_model_predicts_the_same_bits() {
     fn is_shareable(_: &(impl Send + Sync)) {}
     let (table, folder) = (Table::read(PENGUINS).unwrap(), tempfile::tempdir().unwrap());
@@ -129,8 +155,8 @@ fn a_file_cut_short_anywhere_is_refused() {
 
 #[test]
 fn a_newer_version_asks_for_an_upgrade() {
-    let error = load(&json!({ "format": "logitnet", "version": 2, "graph": [] })).unwrap_err();
-    assert!(error.message().contains("version 2") && error.help().contains("upgrade"), "{error}");
+    let error = load(&json!({ "format": "logitnet", "version": 3, "graph": [] })).unwrap_err();
+    assert!(error.message().contains("version 3") && error.help().contains("upgrade"), "{error}");
 }
 
 #[test]

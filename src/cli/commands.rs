@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use logitnet::{
-    AtomicFile, Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, PathPoint, PredictionCsv, Reader,
-    Table, json_text, residuals_csv,
+    AtomicFile, Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, Notice, PathPoint, PredictionCsv,
+    Reader, Table, json_text, residuals_csv,
 };
 
 use super::failure::{Failure, Result};
@@ -84,7 +84,7 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     if let Some(path) = &job.results.report {
         files.push((path, model.report(&table, &details, &penalty_path(&classifier, &model, &table))?.into_bytes()));
     }
-    let mut json = job.results.json.then(|| model.to_json(&details));
+    let mut json = job.results.json.then(|| with_flags(model.to_json(&details), &model.fit().notices));
     json.iter_mut().for_each(|json| json["seconds"] = seconds.clone());
     finish(
         json.map_or_else(|| format!("{}\n\n{details}", model.summary()).trim_end().to_owned(), |json| json_text(&json)),
@@ -169,7 +169,14 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
     bar.clear();
     verdict.notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     verdict.caveats.iter().for_each(|caveat| say("note", caveat));
-    finish(if job.results.json { json_text(&verdict.to_json()) } else { verdict.to_string() }, files)
+    finish(
+        if job.results.json {
+            json_text(&with_flags(verdict.to_json(), &verdict.notices))
+        } else {
+            verdict.to_string()
+        },
+        files,
+    )
 }
 
 fn predict(flags: &Predict) -> Result<()> {
@@ -210,5 +217,12 @@ fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Resul
 fn show(Show { model, json }: &Show) -> Result<()> {
     let model = Model::load(model)?;
     model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
-    finish(if *json { json_text(&model.to_json(&Details::default())) } else { model.summary().to_string() }, Vec::new())
+    let as_json = || json_text(&with_flags(model.to_json(&Details::default()), &model.fit().notices));
+    finish(if *json { as_json() } else { model.summary().to_string() }, Vec::new())
+}
+
+/// The JSON of a result, with its notices worded as on standard error.
+fn with_flags(mut json: serde_json::Value, notices: &[Notice]) -> serde_json::Value {
+    json["notices"] = serde_json::json!(notices.iter().map(|notice| notice.reworded(flag)).collect::<Vec<_>>());
+    json
 }

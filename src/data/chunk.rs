@@ -39,6 +39,9 @@ const SEEN_FORM: u32 = 12;
 /// Never set, since each such cell becomes a word.
 const OPEN_AND_WHOLE: u32 = 1 << 20;
 
+/// Adding this and taking it away rounds to a whole number, in fewer instructions than a cast.
+const ROUNDER: f64 = (3_u64 << 51) as f64;
+
 /// A column's distinct words, each with its first row and the number of cells that point to it.
 pub(super) type Words<'a> = IndexMap<Cow<'a, [u8]>, (usize, usize), foldhash::fast::RandomState>;
 
@@ -108,7 +111,12 @@ impl<'a> Chunk<'a> {
         let (mut at, mut expected_line) = (0, usize::MAX);
         while at < text.len() {
             let (line, rows) = (chunk.lines, chunk.rows);
-            at = chunk.record(text, at, grammar).map_err(|fault| (line, fault))?;
+            let next = if grammar.dialect.is_aligned {
+                chunk.record::<true>(text, at, grammar)
+            } else {
+                chunk.record::<false>(text, at, grammar)
+            };
+            at = next.map_err(|fault| (line, fault))?;
             if chunk.rows > rows {
                 chunk.jumps.extend((line != expected_line).then_some((rows, line)));
                 expected_line = line + 1;
@@ -123,8 +131,14 @@ impl<'a> Chunk<'a> {
 
     /// Reads the record at `start`, and returns where the next one starts.
     #[inline(always)]
-    fn record(&mut self, text: &'a [u8], start: usize, grammar: &Grammar) -> Result<usize, Fault> {
-        let (width, dialect) = (grammar.verbatim.len(), grammar.dialect);
+    fn record<const IS_ALIGNED: bool>(
+        &mut self,
+        text: &'a [u8],
+        start: usize,
+        grammar: &Grammar,
+    ) -> Result<usize, Fault> {
+        let width = grammar.verbatim.len();
+        let dialect = Dialect { is_aligned: IS_ALIGNED, ..grammar.dialect };
         let delimiter = dialect.delimiter;
         let mark = Some(grammar.guess.byte()).filter(|&mark| mark != delimiter && !grammar.keeps_spellings);
         let ends_field = |at: usize| text.get(at).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
@@ -134,7 +148,7 @@ impl<'a> Chunk<'a> {
             let end = match parse_plain(text, at, mark).filter(|&(_, end, _)| is_numeric && ends_field(end)) {
                 Some((value, end, form)) => {
                     self.cells[column * self.capacity + self.rows] = value;
-                    let is_whole = value == f64::from(value as i32);
+                    let is_whole = (value + ROUNDER) - ROUNDER == value;
                     let mut kind = 1 << (SEEN_FORM + form as u32);
                     if is_whole & (form != Form::Unmarked) {
                         kind |= whole_kind(value as i32, form, grammar);

@@ -113,24 +113,28 @@ impl Top<'_> {
     }
 
     fn likeliest(&self) -> Dialect {
-        let one_column = self.with(Dialect::NO_DELIMITER);
-        let first_line = self.records(one_column).into_iter().next();
-        let name = first_line.map(|line| folded(&String::from_utf8_lossy(&line.cells[0])));
-        let is_only_name = name.is_some() && name == self.reader.only_column.as_deref().map(folded);
-        let is_plain_name = is_only_name && !self.text[self.start..].starts_with(b"\"");
-        let has_one_name = self.reader.names.as_ref().is_some_and(|names| names.len() == 1);
-
         let punctuated = self.likeliest_punctuation();
-        let spaced = if is_plain_name || has_one_name { None } else { self.spaced() };
-        match (punctuated, spaced) {
-            (Some((dialect, support)), Some((spaced, splits_every_record))) => {
-                let splits_first = self.records(dialect).first().is_some_and(|first| first.cells.len() > 1);
-                // Otherwise the punctuation is in a title, or inside cells.
-                if support > 0 && (splits_first || !splits_every_record) { dialect } else { spaced }
-            }
-            (Some((dialect, _)), None) | (None, Some((dialect, _))) => dialect,
-            (None, None) => one_column,
+        let splits_first = |dialect: Dialect| self.records(dialect).first().is_some_and(|first| first.cells.len() > 1);
+        if let Some((dialect, 1..)) = punctuated
+            && splits_first(dialect)
+        {
+            return dialect;
         }
+        let spaced = if self.is_one_column() { None } else { self.spaced() };
+        match (punctuated, spaced) {
+            // The punctuation is only in a title, or inside cells.
+            (None | Some((_, 0)), Some((dialect, _))) | (_, Some((dialect, true))) => dialect,
+            (Some((dialect, _)), _) => dialect,
+            (None, None) => self.with(Dialect::NO_DELIMITER),
+        }
+    }
+
+    /// Whether the names that were given, or the model's, show that spaces are inside the cells of a single column.
+    fn is_one_column(&self) -> bool {
+        let first_line = self.text[self.start..].split(|&byte| is_line_end(byte)).next().unwrap_or_default();
+        let is_header = |name: &String| folded(name) == folded(&String::from_utf8_lossy(first_line));
+        self.reader.only_column.as_ref().is_some_and(is_header)
+            || self.reader.names.as_ref().is_some_and(|names| names.len() == 1)
     }
 
     /// The delimiter that cuts the most records into the same number of cells, with that count. In a tie, the one that
@@ -169,11 +173,9 @@ impl Top<'_> {
             records.first()?.cells.len() + 1 == width && (width > 2 || records.iter().all(is_quoted));
         let rows = &records[usize::from(has_short_header)..];
         let agreeing = rows.iter().filter(|record| record.cells.len() == width).count();
-        let has_header = has_short_header
-            || !self.reader.header
-            || records[0].cells.len() > 1
-            || records.iter().any(Record::has_numbers)
-                && records.iter().any(|it| it.cells.len() == width && !it.has_numbers());
+        let could_be_header = |record: &Record| record.cells.len() == width && !record.has_numbers();
+        let is_below_title = || records.iter().any(Record::has_numbers) && records.iter().any(could_be_header);
+        let has_header = has_short_header || !self.reader.header || records[0].cells.len() > 1 || is_below_title();
         (width > 1 && 2 * agreeing > rows.len() && has_header).then_some((dialect, agreeing == rows.len()))
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Layout {
 }
 
 /// Which record is a header as R's `write.table` writes it: one cell short, above rows that start with their names.
-fn find_short_header(text: &[u8], records: &[Record]) -> Option<usize> {
+fn find_short_header(text: &[u8], records: &[Record], dialect: Dialect) -> Option<usize> {
     let (width, _) = usual_width(&records[1..]);
     let index = records.iter().position(|record| record.cells.len() == width)?.checked_sub(1)?;
     let header = &records[index];
@@ -38,8 +38,13 @@ fn find_short_header(text: &[u8], records: &[Record]) -> Option<usize> {
     // Otherwise the rows end in a delimiter, and the header does not.
     let fill_last_column = rows.iter().any(|row| row.reach() == width);
     // Otherwise this is a title, and the first of the rows is the header.
-    let starts_with_data = rows[0].has_numbers() || (are_quoted && !rows.iter().any(|row| row.has_numbers()));
-    let is_plain = are_quoted || (width > 2 && rows.len() >= FEWEST_NAMED_ROWS);
+    let recurs = |column: usize| rows[1..].iter().any(|row| row.cells[column] == rows[0].cells[column]);
+    let are_words = !rows.iter().any(|row| row.has_numbers());
+    let starts_with_data = rows[0].has_numbers() || (are_words && (are_quoted || (1..width).any(recurs)));
+    // A decimal comma makes a row of a comma-separated file too long in the same way.
+    let are_counted = dialect.delimiter != b','
+        && rows.iter().zip(1..).all(|(row, number)| *row.cells[0] == *format!("{number}").as_bytes());
+    let is_plain = are_quoted || (width > 2 && (rows.len() >= FEWEST_NAMED_ROWS || are_counted));
     (header.cells.len() + 1 == width && are_named && fill_last_column && starts_with_data && is_plain).then_some(index)
 }
 
@@ -104,7 +109,7 @@ impl Layout {
             return Ok(Self { dialect, guess, names, start, line: line_at(start) });
         }
 
-        let short_header = find_short_header(text, &records);
+        let short_header = find_short_header(text, &records, dialect);
         let aligned_header = if dialect.is_aligned { find_aligned_header(&records) } else { None };
         let header = &records[short_header.or(aligned_header).unwrap_or_else(|| find_header(text, &records))];
         let mut names: Vec<String> =

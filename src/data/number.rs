@@ -1,5 +1,7 @@
 //! Numbers as people write them.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 /// The mark between a number's whole part and its fraction.
@@ -161,13 +163,10 @@ pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option
     }
     // Both numbers are exact, so their quotient is correctly rounded.
     let size = digits as i64 as f64 / POWERS[fraction];
-    let form = if end == point {
-        Form::Unmarked
-    } else if fraction == 3 && (1000..1_000_000).contains(&digits) {
-        Form::Open
-    } else {
-        Form::Shown
-    };
+    // Without branches, since the forms come in no order.
+    let is_open = (fraction == 3) & (digits.wrapping_sub(1000) < 999_000);
+    let form =
+        select_unpredictable(end == point, Form::Unmarked, select_unpredictable(is_open, Form::Open, Form::Shown));
     Some((f64::from_bits(size.to_bits() | u64::from(negative) << 63), end, form))
 }
 

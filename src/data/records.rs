@@ -114,6 +114,10 @@ pub(super) fn swallows_rows(
     widths: RangeInclusive<usize>,
 ) -> bool {
     let end = text[end..].iter().position(|&byte| is_line_end(byte)).map_or(text.len(), |length| end + length);
+    let has_room_for_two = memchr_iter(dialect.delimiter, &text[start..end]).count() + 2 >= 2 * widths.start();
+    if !has_room_for_two {
+        return false;
+    }
     let record = String::from_utf8_lossy(&text[start..end]);
     let cells_of = |line| -> Vec<&str> {
         let cells = str::split(line, char::from(dialect.delimiter)).map(str::trim);
