@@ -503,6 +503,16 @@ fn a_used_column_settles_the_mark_of_the_others() {
 }
 
 #[test]
+fn thousands_are_read_alike_all_through_a_long_file() {
+    for first in ["7", "\"1,234,567\""] {
+        let text = format!("x,z\n{first},0.5\n{}", "\"12,345\",0.5\n\"2,000\",0.5\n".repeat(2000));
+        assert_eq!(csv(&text).numbers("x").unwrap()[1..], [12_345.0, 2000.0].repeat(2000));
+    }
+    let late = format!("x\tn\n{}1,250\ta\n", "0.5\ta\n".repeat(3000));
+    assert_offers(first_x(&fit("x;y\n0,5;a\n2,5;b\n").unwrap(), &late), &["line 3002"], &EITHER_MARK);
+}
+
+#[test]
 fn an_unquoted_cell_of_a_comma_file_has_a_point() {
     let error = assert_says(fit("x,z,y\n1.250,\"0,5\",a\n2.125,\"1,5\",b\n"), &["decimal point"]);
     assert_eq!((error.column(), error.value()), (Some("z"), Some("0,5")));

@@ -14,18 +14,25 @@ use super::records::{Dialect, count_lines, field, is_line_end, next_line, short_
 /// What is known of the file before a piece is parsed.
 pub(super) struct Grammar {
     pub dialect: Dialect,
-    /// The decimal mark that numbers are parsed with.
-    pub guess: Decimal,
-    /// Whether the user named that mark, so that it is no guess.
+    pub columns: Vec<ColumnGrammar>,
+    /// Whether the user named the decimal mark, so that it is no guess.
     pub is_mark_given: bool,
     /// Whether cells that hold a mark are kept as words, for the sake of labels such as `0.50`.
     pub keeps_spellings: bool,
-    /// For each column, whether numbers too are kept as words.
-    pub verbatim: Vec<bool>,
     /// Columns up to the last one that has a name.
     pub named: usize,
     /// The header's cells. Those that have no name may be more than the columns that are kept.
     pub cells: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ColumnGrammar {
+    /// The decimal mark that numbers are parsed with.
+    pub guess: Decimal,
+    /// Whether an earlier cell has shown that mark.
+    pub is_confirmed: bool,
+    /// Whether numbers too are kept as words.
+    pub is_verbatim: bool,
 }
 
 pub(super) enum Fault {
@@ -81,6 +88,8 @@ pub(super) struct Chunk<'a> {
     pub marks: Vec<Marks>,
     /// For each column, a bit for each kind of plain number that needs no more looking at.
     seen: Vec<u32>,
+    /// For each column that is not verbatim, the mark of its plain numbers.
+    plain_marks: Vec<Option<u8>>,
     recent: Recent,
     /// Rows whose cells are all empty.
     pub blanks: Vec<usize>,
@@ -92,7 +101,7 @@ pub(super) struct Chunk<'a> {
 impl<'a> Chunk<'a> {
     /// Parses whole records. A fault comes with its line, from 0.
     pub fn parse(text: &'a [u8], grammar: &Grammar) -> Result<Self, (usize, Fault)> {
-        let width = grammar.verbatim.len();
+        let width = grammar.columns.len();
         // One more than fits, for a row that turns out not to be one. An odd distance spreads columns over the cache.
         let capacity = (count_lines(text).min(text.len() / grammar.named.max(1)) + 2) | 1;
         let words = std::iter::repeat_with(Words::default).take(width).collect();
@@ -101,8 +110,9 @@ impl<'a> Chunk<'a> {
             capacity,
             rows: 0,
             words,
-            marks: vec![Marks::new(grammar.guess); width],
+            marks: grammar.columns.iter().map(|column| Marks::new(column.guess)).collect(),
             seen: vec![1 << (SEEN_FORM + Form::Unmarked as u32); width],
+            plain_marks: grammar.columns.iter().map(|column| grammar.plain_mark(column)).collect(),
             recent: Recent::new(text),
             blanks: Vec::new(),
             jumps: Vec::new(),
@@ -137,15 +147,15 @@ impl<'a> Chunk<'a> {
         start: usize,
         grammar: &Grammar,
     ) -> Result<usize, Fault> {
-        let width = grammar.verbatim.len();
+        let width = grammar.columns.len();
         let dialect = Dialect { is_aligned: IS_ALIGNED, ..grammar.dialect };
         let delimiter = dialect.delimiter;
-        let mark = Some(grammar.guess.byte()).filter(|&mark| mark != delimiter && !grammar.keeps_spellings);
         let ends_field = |at: usize| text.get(at).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
         let (mut at, mut column, mut reach) = (dialect.skip_padding(text, start), 0, 0);
         let end = loop {
-            let is_numeric = grammar.verbatim.get(column) == Some(&false);
-            let end = match parse_plain(text, at, mark).filter(|&(_, end, _)| is_numeric && ends_field(end)) {
+            let mark = self.plain_marks.get(column).copied().flatten();
+            let plain = mark.and_then(|mark| parse_plain(text, at, mark));
+            let end = match plain.filter(|&(_, end, _)| ends_field(end)) {
                 Some((value, end, form)) => {
                     self.cells[column * self.capacity + self.rows] = value;
                     let is_whole = (value + ROUNDER) - ROUNDER == value;
@@ -206,6 +216,7 @@ impl<'a> Chunk<'a> {
             Form::Shown => &mut marks.shown,
             Form::Open | Form::Thousands if has_point => &mut marks.unquoted,
             Form::Open if !grammar.is_mark_given => &mut marks.open,
+            Form::Thousands if !grammar.is_mark_given && grammar.columns[column].is_confirmed => &mut marks.thousands,
             _ => return,
         };
         first.get_or_insert_with(|| Example { row: self.rows, text: String::from_utf8_lossy(cell).into_owned() });
@@ -240,7 +251,7 @@ impl<'a> Chunk<'a> {
             self.lines += line_ends;
         }
         let is_filled = !cell.is_empty();
-        if column < grammar.verbatim.len() {
+        if column < grammar.columns.len() {
             self.unusual(column, cell, is_quoted, grammar);
             if let Some(((bytes, _), word)) =
                 short.filter(|short| is_filled && short.1 == end).zip(word_of(self.cells[slot]))
@@ -254,16 +265,18 @@ impl<'a> Chunk<'a> {
     /// Stores a cell that is not a plain number: a word, or a number with quotes, spaces or separators.
     #[inline(always)]
     fn unusual(&mut self, column: usize, cell: Cow<'a, [u8]>, is_quoted: bool, grammar: &Grammar) {
-        if let Some((value, form)) = grammar.guess.read(&cell) {
+        let ColumnGrammar { guess, is_confirmed, is_verbatim } = grammar.columns[column];
+        if let Some((value, form)) = guess.read(&cell) {
             let has_point = grammar.has_unquoted_points() && !is_quoted;
-            if has_point && grammar.guess == Decimal::Comma && form == Form::Shown {
+            if has_point && guess == Decimal::Comma && form == Form::Shown {
                 // `1.234.567`, which is no number here.
                 return self.word(column, cell);
             }
             self.note_form(column, &cell, form, has_point, grammar);
             // Small whole numbers stay words for now, since they may be labels, which keep their spelling.
             let may_be_label = grammar.keeps_spellings || (value.abs() < 10.0 && value.fract() == 0.0);
-            if !grammar.verbatim[column] && !may_be_label && (grammar.is_mark_given || can_be_undone(value, form)) {
+            let is_settled = grammar.is_mark_given || (is_confirmed && !has_point);
+            if !is_verbatim && !may_be_label && (is_settled || can_be_undone(value, form)) {
                 self.cells[column * self.capacity + self.rows] = value;
                 return;
             }
@@ -291,6 +304,13 @@ fn whole_kind(whole: i32, form: Form, grammar: &Grammar) -> u32 {
 }
 
 impl Grammar {
+    /// A mark that never occurs leaves only whole numbers plain.
+    fn plain_mark(&self, column: &ColumnGrammar) -> Option<u8> {
+        let mark = column.guess.byte();
+        let is_usable = mark != self.dialect.delimiter && !self.keeps_spellings;
+        (!column.is_verbatim).then_some(if is_usable { mark } else { Dialect::NO_DELIMITER })
+    }
+
     /// An unquoted cell of a comma-separated file has a decimal point.
     #[inline(always)]
     fn has_unquoted_points(&self) -> bool {

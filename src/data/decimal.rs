@@ -2,7 +2,7 @@
 //!
 //! That depends on the columns that are used, or on a model, and neither is known while a file is parsed. So the parser
 //! guesses a mark, which affects only its speed: it stores a cell as a number only where a wrong guess can be seen, and
-//! undone. Every other cell stays a word.
+//! undone, or once its column has shown that mark. Every other cell stays a word.
 
 use super::column::Column;
 use super::number::{Form, is_open};
@@ -26,15 +26,17 @@ pub(super) struct Marks {
     pub open: Option<Example>,
     /// The same unquoted in a comma-separated file, where the mark is the point.
     pub unquoted: Option<Example>,
+    /// Stored as thousands since the column had shown the guess, though it is open: `1,250`.
+    pub thousands: Option<Example>,
 }
 
 impl Marks {
     pub fn new(guess: Decimal) -> Self {
-        Self { guess, shown: None, open: None, unquoted: None }
+        Self { guess, shown: None, open: None, unquoted: None, thousands: None }
     }
 
-    pub fn examples(&mut self) -> [&mut Option<Example>; 3] {
-        [&mut self.shown, &mut self.open, &mut self.unquoted]
+    pub fn examples(&mut self) -> [&mut Option<Example>; 4] {
+        [&mut self.shown, &mut self.open, &mut self.unquoted, &mut self.thousands]
     }
 
     /// A cell that can only have been written with `mark`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::chunk::{Chunk, Fault, Grammar};
+use super::chunk::{Chunk, ColumnGrammar, Fault, Grammar};
 use super::column::{Column, Word, word_cell, word_of};
 use super::decimal::{Example, Marks, can_be_undone};
 use super::layout::Layout;
@@ -31,7 +31,7 @@ struct Growing {
 }
 
 impl Growing {
-    fn new(grammar: &Grammar) -> Self {
+    fn new(grammar: &ColumnGrammar) -> Self {
         Self { cells: Vec::new(), words: IndexMap::default(), marks: Marks::new(grammar.guess) }
     }
 
@@ -48,8 +48,8 @@ impl Growing {
             self.words[place].1 += count;
             places.push(word_cell(place));
         }
-        let Marks { shown, open, unquoted, .. } = &chunk.marks[column];
-        for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted]) {
+        let Marks { shown, open, unquoted, thousands, .. } = &chunk.marks[column];
+        for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted, thousands]) {
             if let (None, Some(Example { row, text })) = (&first, found) {
                 *first = Some(Example { row: start + row, text: text.clone() });
             }
@@ -66,7 +66,7 @@ impl Growing {
     fn finish(mut self, name: String, grammar: &Grammar, verbatim: bool) -> Column {
         let is_confirmed = self.marks.confirm_guess();
         let number = |text: &str| {
-            let (value, form) = grammar.guess.read(text.as_bytes()).filter(|_| !verbatim)?;
+            let (value, form) = self.marks.guess.read(text.as_bytes()).filter(|_| !verbatim)?;
             let is_safe = match form {
                 Form::Shown => self.marks.shown.is_some(),
                 Form::Open if self.marks.open.is_none() && self.marks.unquoted.is_none() => false,
@@ -127,12 +127,12 @@ impl<'a> Delimited<'a> {
         let is_named = names.iter().map(|name| !name.is_empty()).collect();
         name_the_unnamed(&mut names);
         let is_verbatim = |name: &String| reader.verbatim.iter().any(|wanted| folded(wanted) == folded(name));
+        let column = |(name, guess)| ColumnGrammar { guess, is_confirmed: false, is_verbatim: is_verbatim(name) };
         let grammar = Grammar {
             dialect: layout.dialect,
-            guess: layout.guess,
+            columns: names.iter().zip(layout.guesses).map(column).collect(),
             is_mark_given: reader.decimal.is_some(),
             keeps_spellings: true,
-            verbatim: names.iter().map(is_verbatim).collect(),
             named,
             cells,
         };
@@ -154,11 +154,11 @@ impl<'a> Delimited<'a> {
 
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
     pub fn table(&mut self, all: bool) -> Result<Table> {
-        let mut columns: Vec<Growing> = self.names.iter().map(|_| Growing::new(&self.grammar)).collect();
+        let mut columns: Vec<Growing> = self.grammar.columns.iter().map(Growing::new).collect();
         let Dialect { delimiter, has_quotes, .. } = self.grammar.dialect;
         let mut origin = Origin {
             file: self.source.name.clone(),
-            decimal: self.grammar.is_mark_given.then_some(self.grammar.guess),
+            decimal: self.grammar.is_mark_given.then_some(self.grammar.columns[0].guess),
             delimiter: (delimiter != Dialect::NO_DELIMITER).then_some(delimiter.into()),
             has_header: self.has_header,
             ..Origin::default()
@@ -196,7 +196,13 @@ impl<'a> Delimited<'a> {
             if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
                 return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
             }
-            self.grammar.keeps_spellings = false;
+            if is_first {
+                // Only the first piece confirms a guess, since the later ones depend on the number of threads.
+                for (grammar, column) in self.grammar.columns.iter_mut().zip(&columns) {
+                    grammar.is_confirmed = column.marks.confirm_guess();
+                }
+                self.grammar.keeps_spellings = false;
+            }
             if self.is_done() || !(is_first || all) {
                 break;
             }
@@ -206,7 +212,7 @@ impl<'a> Delimited<'a> {
             return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
         }
         let finish = |(at, column): (usize, Growing)| {
-            column.finish(self.names[at].clone(), &self.grammar, self.grammar.verbatim[at])
+            column.finish(self.names[at].clone(), &self.grammar, self.grammar.columns[at].is_verbatim)
         };
         let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
         self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);

@@ -1,4 +1,4 @@
-//! Finding what separates a file's cells, and guessing its decimal mark, from its first records.
+//! Finding what separates a file's cells, and guessing its decimal marks, from its first records.
 
 use std::borrow::Cow;
 
@@ -180,20 +180,28 @@ impl Top<'_> {
     }
 }
 
-/// The mark that most cells show or, failing that, are written with.
-pub(super) fn guess_mark(records: &[Record], dialect: Dialect) -> Decimal {
-    let votes = |mark: Decimal| {
-        let cells = records.iter().flat_map(|record| &record.cells).filter(|cell| cell.contains(&mark.byte()));
-        let (mut shown, mut open) = (0, 0);
-        for (_, form) in cells.filter_map(|cell| mark.read(cell)) {
-            if form == Form::Shown || (dialect.delimiter == b',' && mark == Decimal::Point) {
-                shown += 1;
-            } else {
-                open += 1;
-            }
-        }
+/// How many cells show `mark`, and how many are open but written with it.
+fn votes<'a>(cells: impl Iterator<Item = &'a Cow<'a, [u8]>>, mark: Decimal) -> (usize, usize) {
+    let forms = cells.filter(|cell| cell.contains(&mark.byte())).filter_map(|cell| mark.read(cell));
+    forms.fold(
+        (0, 0),
+        |(shown, open), (_, form)| if form == Form::Shown { (shown + 1, open) } else { (shown, open + 1) },
+    )
+}
+
+/// For each of `width` columns, the mark that would let the parser store most of its cells as numbers.
+pub(super) fn guess_marks(records: &[Record], dialect: Dialect, width: usize) -> Vec<Decimal> {
+    let support = |mark: Decimal| {
         let is_customary = (dialect.delimiter == b';') == (mark == Decimal::Comma);
-        (shown, open, is_customary)
+        (votes(records.iter().flat_map(|record| &record.cells), mark), is_customary)
     };
-    if votes(Decimal::Comma) > votes(Decimal::Point) { Decimal::Comma } else { Decimal::Point }
+    let usual = if support(Decimal::Comma) > support(Decimal::Point) { Decimal::Comma } else { Decimal::Point };
+    let guess = |column: usize| {
+        let cells = || records.iter().filter_map(move |record| record.cells.get(column));
+        // A column of the likes of `1,250` is stored as 1.25, which is quickly undone.
+        let is_all_thousands = matches!(votes(cells(), usual.other()), (0, 1..))
+            && cells().all(|cell| !matches!(usual.read(cell), Some((_, Form::Shown | Form::Open))));
+        if is_all_thousands { usual.other() } else { usual }
+    };
+    (0..width).map(guess).collect()
 }

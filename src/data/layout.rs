@@ -1,6 +1,6 @@
 //! The top of a delimited file: any titles, and its header.
 
-use super::dialect::{self, Record, commonest, guess_mark, sample, usual_width};
+use super::dialect::{self, Record, commonest, guess_marks, sample, usual_width};
 use super::number::looks_numeric;
 use super::records::{Dialect, count_lines};
 use super::rules::Rules;
@@ -15,8 +15,8 @@ const FEWEST_NAMED_ROWS: usize = 3;
 
 pub(super) struct Layout {
     pub dialect: Dialect,
-    /// The decimal mark that the parser should try.
-    pub guess: Decimal,
+    /// For each column, the decimal mark that the parser should try.
+    pub guesses: Vec<Decimal>,
     /// Empty where the header has no name.
     pub names: Vec<String>,
     /// Where the rows start, in bytes and as a line number.
@@ -103,10 +103,15 @@ impl Layout {
         if records.iter().any(|record| record.cells.len() > limits::COLUMNS.most) {
             return Err(limits::COLUMNS.exceeded(file, "use the svmlight format for very wide data"));
         }
-        let guess = reader.decimal.unwrap_or_else(|| guess_mark(&records, dialect));
+        let layout = |names: Vec<String>, start: usize| {
+            let guesses = match reader.decimal {
+                Some(given) => vec![given; names.len()],
+                None => guess_marks(&records, dialect, names.len()),
+            };
+            Self { dialect, guesses, names, start, line: line_at(start) }
+        };
         if !reader.header {
-            let names = Self::given_names(reader, first, file)?;
-            return Ok(Self { dialect, guess, names, start, line: line_at(start) });
+            return Ok(layout(Self::given_names(reader, first, file)?, start));
         }
 
         let short_header = find_short_header(text, &records, dialect);
@@ -128,7 +133,7 @@ impl Layout {
             let error = Error::data(format!("two columns are named `{name}`"), help);
             return Err(error.at(source.place(line_at(header.start))).in_column(name));
         }
-        Ok(Self { dialect, guess, names, start: header.end, line: line_at(header.end) })
+        Ok(layout(names, header.end))
     }
 
     fn given_names(reader: &Reader, first: &Record, file: &str) -> Result<Vec<String>> {

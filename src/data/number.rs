@@ -45,7 +45,7 @@ impl Decimal {
         if !matches!(cell.first()?, b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | 0x80..) {
             return None;
         }
-        if let Some((value, end, form)) = parse_plain(cell, 0, Some(self.byte()))
+        if let Some((value, end, form)) = parse_plain(cell, 0, self.byte())
             && end == cell.len()
         {
             return Some((value, form));
@@ -137,7 +137,7 @@ pub(super) fn looks_numeric(text: &str) -> bool {
 
 /// The plain number that starts at `text[start]`, where it ends, and its form. The rest is left to [`Decimal::parse`].
 #[inline(always)]
-pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option<(f64, usize, Form)> {
+pub(super) fn parse_plain(text: &[u8], start: usize, mark: u8) -> Option<(f64, usize, Form)> {
     const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let mut digits = 0_u64;
     let mut read_digits = |mut at: usize| {
@@ -154,11 +154,11 @@ pub(super) fn parse_plain(text: &[u8], start: usize, mark: Option<u8>) -> Option
     if whole == 0 || whole > EXACT_DIGITS || (whole > 1 && text[first] == b'0') {
         return None;
     }
-    let end = if mark.is_some() && text.get(point).copied() == mark { read_digits(point + 1) } else { point };
+    let end = if text.get(point) == Some(&mark) { read_digits(point + 1) } else { point };
     let fraction = (end - point).saturating_sub(1);
     if whole + fraction > EXACT_DIGITS || text.get(end).is_some_and(|byte| byte | 0x20 == b'e') {
         let long = || fast_float2::parse_partial::<f64, _>(&text[start..]).ok().filter(|(value, _)| value.is_finite());
-        let has_point = mark == Some(b'.') && end > point;
+        let has_point = mark == b'.' && end > point;
         return has_point.then(long).flatten().map(|(value, length)| (value, start + length, Form::Shown));
     }
     // Both numbers are exact, so their quotient is correctly rounded.
@@ -196,7 +196,7 @@ mod tests {
         #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..Default::default() })]
         #[test]
         fn plain_numbers_match_the_standard_library(text in "-?(0|[1-9][0-9]{0,11})(\\.[0-9]{1,12}([eE]-?[0-9]{1,2})?)?") {
-            let (value, end, form) = parse_plain(text.as_bytes(), 0, Some(b'.')).unwrap();
+            let (value, end, form) = parse_plain(text.as_bytes(), 0, b'.').unwrap();
             assert_eq!((value, end, form == Form::Open), (text.parse().unwrap(), text.len(), is_open(&text)));
         }
     }

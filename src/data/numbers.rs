@@ -76,10 +76,11 @@ impl Reading<'_> {
                 Some(Example { row, text }) => Err(self.other_mark(*row, text, mark)),
                 None => Ok(marks.are_thousands_under(mark)),
             },
-            MarkRule::PerCell { trusted } => match &marks.open {
-                Some(Example { row, text }) if trusted != Some(marks.guess) => Err(self.open_mark(*row, text)),
-                _ => Ok(false),
-            },
+            MarkRule::PerCell { trusted } => {
+                let open = marks.open.as_ref().filter(|_| trusted != Some(marks.guess));
+                open.or(marks.thousands.as_ref())
+                    .map_or(Ok(false), |Example { row, text }| Err(self.open_mark(*row, text)))
+            }
         }
     }
 

@@ -114,8 +114,9 @@ pub(super) fn swallows_rows(
     widths: RangeInclusive<usize>,
 ) -> bool {
     let end = text[end..].iter().position(|&byte| is_line_end(byte)).map_or(text.len(), |length| end + length);
-    let has_room_for_two = memchr_iter(dialect.delimiter, &text[start..end]).count() + 2 >= 2 * widths.start();
-    if !has_room_for_two {
+    let has_width =
+        |line: &[u8]| widths.contains(&(1 + line.iter().filter(|&&byte| byte == dialect.delimiter).count()));
+    if !dialect.is_aligned && !text[start..end].split(|&byte| is_line_end(byte)).skip(1).any(has_width) {
         return false;
     }
     let record = String::from_utf8_lossy(&text[start..end]);

@@ -70,7 +70,7 @@ fn parse(text: &str) -> Result<Piece<'_>, (usize, String)> {
 
 pub(super) fn entry(token: &str) -> Option<(u32, f64)> {
     let colon = token.bytes().position(|byte| byte == b':')?;
-    let plain = parse_plain(token.as_bytes(), colon + 1, Some(b'.')).filter(|&(_, end, _)| end == token.len());
+    let plain = parse_plain(token.as_bytes(), colon + 1, b'.').filter(|&(_, end, _)| end == token.len());
     let value = plain.map(|(value, ..)| value).or_else(|| fast_float2::parse(&token[colon + 1..]).ok())?;
     Some((token[..colon].parse().ok()?, value))
 }
