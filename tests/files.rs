@@ -517,6 +517,9 @@ fn an_unquoted_cell_of_a_comma_file_has_a_point() {
     let error = assert_says(fit("x,z,y\n1.250,\"0,5\",a\n2.125,\"1,5\",b\n"), &["decimal point"]);
     assert_eq!((error.column(), error.value()), (Some("z"), Some("0,5")));
     assert_fits_alike(&Classifier::new(), "x,y\n\"1.250\",a\n\"0,5\",b\n", "x,y\n1250,a\n0.5,b\n");
+    let dotted = "x,y\n\"1.234.567\",a\n\"7.654.321\",b\n";
+    assert_fits_alike(&Classifier::new(), dotted, "x,y\n1234567,a\n7654321,b\n");
+    assert_eq!(fit(&dotted.replace('"', "")).unwrap().inputs(), ["x=1.234.567", "x=7.654.321"]);
 }
 
 #[test]

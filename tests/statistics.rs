@@ -203,7 +203,8 @@ fn firth_matches_r_where_the_classes_are_separated() {
 
     let penguins = Table::read(PENGUINS).unwrap();
     let rows = penguins.text("species").unwrap().into_iter().zip(penguins.text("sex").unwrap());
-    let is_gentoo = rows.map(|(species, sex)| if sex == "NA" { sex } else { (species == "Gentoo").to_string() });
+    let is_gentoo =
+        rows.map(|(species, sex)| if sex == "NA" { String::new() } else { (species == "Gentoo").to_string() });
     let penguins = penguins.with_labels("gentoo", is_gentoo).unwrap();
     assert_matches_r("firth_penguins", firth.features(["bill_depth_mm", "flipper_length_mm"]), &penguins, "gentoo");
 }

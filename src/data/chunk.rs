@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Decimal;
 use super::column::{word_cell, word_of};
-use super::decimal::{Example, Marks, can_be_undone};
+use super::decimal::{Example, Marks, can_be_undone, has_several_points};
 use super::number::{Form, parse_plain};
 use super::records::{Dialect, count_lines, field, is_line_end, next_line, short_field, swallows_rows};
 
@@ -161,7 +161,7 @@ impl<'a> Chunk<'a> {
                     let is_whole = (value + ROUNDER) - ROUNDER == value;
                     let mut kind = 1 << (SEEN_FORM + form as u32);
                     if is_whole & (form != Form::Unmarked) {
-                        kind |= whole_kind(value as i32, form, grammar);
+                        kind |= whole_kind(value as i32, form, column, grammar);
                     }
                     if kind & !self.seen[column] != 0 {
                         self.first_of_its_kind(column, &text[at..end], form, kind, grammar);
@@ -266,12 +266,10 @@ impl<'a> Chunk<'a> {
     #[inline(always)]
     fn unusual(&mut self, column: usize, cell: Cow<'a, [u8]>, is_quoted: bool, grammar: &Grammar) {
         let ColumnGrammar { guess, is_confirmed, is_verbatim } = grammar.columns[column];
-        if let Some((value, form)) = guess.read(&cell) {
-            let has_point = grammar.has_unquoted_points() && !is_quoted;
-            if has_point && guess == Decimal::Comma && form == Form::Shown {
-                // `1.234.567`, which is no number here.
-                return self.word(column, cell);
-            }
+        let has_point = grammar.has_unquoted_points() && !is_quoted;
+        if has_point && has_several_points(&cell) {
+            self.note_form(column, &cell, Form::Thousands, has_point, grammar);
+        } else if let Some((value, form)) = guess.read(&cell) {
             self.note_form(column, &cell, form, has_point, grammar);
             // Small whole numbers stay words for now, since they may be labels, which keep their spelling.
             let may_be_label = grammar.keeps_spellings || (value.abs() < 10.0 && value.fract() == 0.0);
@@ -294,8 +292,9 @@ impl<'a> Chunk<'a> {
 
 /// The bits of a whole number that is written with a mark.
 #[inline(always)]
-fn whole_kind(whole: i32, form: Form, grammar: &Grammar) -> u32 {
-    if form == Form::Open && !grammar.is_mark_given && !grammar.has_unquoted_points() {
+fn whole_kind(whole: i32, form: Form, column: usize, grammar: &Grammar) -> u32 {
+    let is_settled = grammar.is_mark_given || grammar.has_unquoted_points() || grammar.columns[column].is_confirmed;
+    if form == Form::Open && !is_settled {
         OPEN_AND_WHOLE
     } else {
         // `1.0` may be a label, which keeps its spelling.

@@ -24,7 +24,7 @@ pub(super) struct Marks {
     pub shown: Option<Example>,
     /// Written with the guess, but a thousand times as large under the other mark, such as `1.250`.
     pub open: Option<Example>,
-    /// The same unquoted in a comma-separated file, where the mark is the point.
+    /// The same, or `1.234.567`, unquoted in a comma-separated file, where the mark is the point.
     pub unquoted: Option<Example>,
     /// Stored as thousands since the column had shown the guess, though it is open: `1,250`.
     pub thousands: Option<Example>,
@@ -53,6 +53,16 @@ impl Marks {
         self.showing(self.guess).is_some()
     }
 
+    /// The only mark under which a word of this column is a number, if there is just one.
+    pub fn shown_by(&self, word: &str) -> Option<Decimal> {
+        Decimal::shown_by(word).filter(|_| !self.rule_out(word))
+    }
+
+    /// Whether a word such as `1.234.567` is no number, since the column's points are decimal points.
+    pub fn rule_out(&self, word: &str) -> bool {
+        self.unquoted.is_some() && has_several_points(word.as_bytes())
+    }
+
     /// Whether `mark` makes each stored fraction a number of thousands.
     pub fn are_thousands_under(&self, mark: Decimal) -> bool {
         mark != self.guess && self.open.is_some()
@@ -68,6 +78,11 @@ pub(super) fn can_be_undone(value: f64, form: Form) -> bool {
         Form::Open => value.fract() != 0.0,
         Form::Thousands => false,
     }
+}
+
+pub(super) fn has_several_points(cell: &[u8]) -> bool {
+    cell.iter().all(|&byte| byte == b'.' || byte.is_ascii_digit())
+        && cell.iter().filter(|&&byte| byte == b'.').count() > 1
 }
 
 /// A stored cell, with its mark read as a separator of thousands.
@@ -99,17 +114,6 @@ impl Table {
         }
     }
 
-    /// The only mark under which a word of this table is a number, if there is just one.
-    pub(super) fn mark_shown_by(&self, word: &str) -> Option<Decimal> {
-        Decimal::shown_by(word).filter(|_| !self.is_dotted_code(word))
-    }
-
-    /// Whether a word such as `1.234.567` is no number, as it is not in a comma-separated file.
-    pub(super) fn is_dotted_code(&self, word: &str) -> bool {
-        let has_points = self.origin().delimiter == Some(',') && self.origin().decimal != Some(Decimal::Comma);
-        has_points && !word.contains(',') && word.matches('.').count() > 1
-    }
-
     /// The rules with the mark that these columns of numbers settle. It stays `None` where the user must be asked.
     pub(super) fn with_settled_mark(&self, columns: &[&Column], rules: &Rules) -> Rules {
         let decimal = self.origin().decimal.or_else(|| self.commoner_mark(columns, rules));
@@ -124,8 +128,8 @@ impl Table {
 
     /// The mark that more cells show, so that an error names the odd cell out.
     fn commoner_mark(&self, columns: &[&Column], rules: &Rules) -> Option<Decimal> {
-        let is_shown = |mark: Decimal| columns.iter().any(|column| column.shows(mark, self, rules));
-        let votes = |mark: Decimal| columns.iter().map(|column| column.cells_with(mark, self, rules)).sum::<usize>();
+        let is_shown = |mark: Decimal| columns.iter().any(|column| column.shows(mark, rules));
+        let votes = |mark: Decimal| columns.iter().map(|column| column.cells_with(mark, rules)).sum::<usize>();
         match (is_shown(Decimal::Point), is_shown(Decimal::Comma)) {
             (false, false) => None,
             (true, false) => Some(Decimal::Point),
@@ -140,19 +144,19 @@ impl Table {
 
 impl Column {
     /// Whether some cell is a number only under `mark`.
-    pub(super) fn shows(&self, mark: Decimal, table: &Table, rules: &Rules) -> bool {
-        self.marks.showing(mark).is_some() || self.words_with(mark, table, rules) > 0
+    pub(super) fn shows(&self, mark: Decimal, rules: &Rules) -> bool {
+        self.marks.showing(mark).is_some() || self.words_with(mark, rules) > 0
     }
 
-    fn words_with(&self, mark: Decimal, table: &Table, rules: &Rules) -> usize {
-        let words = self.filled_words(rules).filter(|word| table.mark_shown_by(&word.text) == Some(mark));
+    fn words_with(&self, mark: Decimal, rules: &Rules) -> usize {
+        let words = self.filled_words(rules).filter(|word| self.marks.shown_by(&word.text) == Some(mark));
         words.map(|word| word.count).sum()
     }
 
-    fn cells_with(&self, mark: Decimal, table: &Table, rules: &Rules) -> usize {
+    fn cells_with(&self, mark: Decimal, rules: &Rules) -> usize {
         let fractions = || self.cells.iter().filter(|cell| cell.fract().abs() > 0.0).count();
         let stored = if self.marks.showing(mark).is_some() { fractions() } else { 0 };
-        stored + self.words_with(mark, table, rules)
+        stored + self.words_with(mark, rules)
     }
 
     /// Whether the likes of `2.794` stand beside whole numbers of three digits, as German thousands do.

@@ -70,7 +70,7 @@ impl Selection {
         let words: usize = wanted.iter().map(|&at| all[at].words.len()).sum();
         let judged = map_each(wanted.len(), 2000 * words / wanted.len().max(1), |at| {
             let (column, is_asked_for) = (&all[wanted[at]], settings.features.is_some() || categorical[wanted[at]]);
-            let kind = if categorical[wanted[at]] { Kind::Category } else { kind(table, column, rules) };
+            let kind = if categorical[wanted[at]] { Kind::Category } else { kind(column, rules) };
             (kind, (!is_asked_for).then(|| why_not_a_feature(table, column, kind, rules)).flatten())
         });
 

@@ -93,8 +93,8 @@ impl<'a> Census<'a> {
     }
 }
 
-pub(super) fn kind(table: &Table, column: &Column, rules: &Rules) -> Kind {
-    let census = Census::new(column, rules, |text| looks_numeric(text) && !table.is_dotted_code(text));
+pub(super) fn kind(column: &Column, rules: &Rules) -> Kind {
+    let census = Census::new(column, rules, |text| looks_numeric(text) && !column.marks.rule_out(text));
     if census.are_dates() {
         Kind::Dates
     } else if census.is_free_text() {
@@ -135,7 +135,7 @@ pub(super) fn header_looks_like_data(table: &Table) -> bool {
         let is_cell = looks_numeric(&column.name) || rules.is_missing_number("", &column.name);
         !is_cell && !column.name.starts_with("Unnamed: ")
     };
-    let names_numbers = |column: &Column| is_named(column) && kind(table, column, &rules) == Kind::Numbers;
+    let names_numbers = |column: &Column| is_named(column) && kind(column, &rules) == Kind::Numbers;
     let recurs = |column: &&Column| column.words_in_use().any(|word| word.text == column.name);
     let has_numbers = columns.iter().any(|column| looks_numeric(&column.name));
     (has_numbers || 2 * columns.iter().filter(recurs).count() > columns.len()) && !columns.iter().any(names_numbers)
@@ -189,7 +189,7 @@ fn ends_in_id(name: &str) -> bool {
     }
 }
 
-/// `2024-03-01`, `1/3/24`, `1.3.2024`, `1 Mar 2024`, `March 1, 2024`, `01mar2024` and `2024-03`, with or without a time.
+/// `2024-03-01`, `1/3/24`, `1.3.2024`, `1 Mar 2024`, `March 1, 2024`, `01mar2024` and `2024-03`, and any time after.
 fn is_date(text: &str) -> bool {
     const MONTHS: [&str; 12] = [
         "january",

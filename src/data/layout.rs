@@ -48,7 +48,7 @@ fn find_short_header(text: &[u8], records: &[Record], dialect: Dialect) -> Optio
     (header.cells.len() + 1 == width && are_named && fill_last_column && starts_with_data && is_plain).then_some(index)
 }
 
-/// Between runs of spaces a title has a cell for each word, so the header is the first line that is as wide as the rows.
+/// Between runs of spaces a title has a cell for each word, so the header is the first line as wide as the rows.
 fn find_aligned_header(records: &[Record]) -> Option<usize> {
     let (width, _) = usual_width(records);
     records.iter().position(|record| record.cells.len() == width).filter(|&index| !records[index].has_numbers())

@@ -96,9 +96,9 @@ impl Reading<'_> {
                 }
                 written
             }
-            MarkRule::PerCell { .. } => self.table.mark_shown_by(text).unwrap_or(Decimal::Point),
+            MarkRule::PerCell { .. } => self.column.marks.shown_by(text).unwrap_or(Decimal::Point),
         };
-        mark.parse(text).ok_or_else(|| match self.table.mark_shown_by(text) {
+        mark.parse(text).ok_or_else(|| match self.column.marks.shown_by(text) {
             Some(_) => self.other_mark(row, text, mark),
             None => self.stray(row, text),
         })
@@ -121,7 +121,7 @@ impl Reading<'_> {
         };
         let message = format!("column `{name}` holds numbers with a decimal {mark}, but this cell is \"{shown}\"");
         // Where the file has both marks, naming the other would only move the error.
-        let has_both = self.table.columns().iter().any(|column| column.shows(expected, self.table, self.rules));
+        let has_both = self.table.columns().iter().any(|column| column.shows(expected, self.rules));
         let help = if has_both {
             self.with_remedies("use one decimal mark throughout", text)
         } else {
