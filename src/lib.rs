@@ -34,7 +34,7 @@ mod solve;
 mod stats;
 
 pub use compare::{Candidate, Comparison, Score, Verdict};
-pub use data::{Batches, Case, Cause, Caveat, Decimal, Missing, Reader, Table, Value};
+pub use data::{Batches, Case, Cause, Caveat, Decimal, Format, Missing, Reader, Table, Value};
 pub use fit::train::Epoch;
 pub use kernel::Link;
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Result, Sentence, Setting};

@@ -203,7 +203,8 @@ fn firth_matches_r_where_the_classes_are_separated() {
 
     let penguins = Table::read(PENGUINS).unwrap();
     let rows = penguins.text("species").unwrap().into_iter().zip(penguins.text("sex").unwrap());
-    let is_gentoo = rows.map(|(species, sex)| if sex == "NA" { sex } else { (species == "Gentoo").to_string() });
+    let is_gentoo =
+        rows.map(|(species, sex)| if sex == "NA" { String::new() } else { (species == "Gentoo").to_string() });
     let penguins = penguins.with_labels("gentoo", is_gentoo).unwrap();
     assert_matches_r("firth_penguins", firth.features(["bill_depth_mm", "flipper_length_mm"]), &penguins, "gentoo");
 }
@@ -442,30 +443,30 @@ fn meaningless_combinations_are_refused_with_the_nearest_that_works() {
     let (l2, lda) = (|| usual().penalty(Penalty::default()), || usual().method(Method::Lda));
     let firth = || usual().penalty(Penalty::Firth);
     let cases = [
-        (usual().link(Link::Probit), "stage", "leave out --link"),
+        (usual().link(Link::Probit), "stage", "leave out .link("),
         (usual().offset("exposure"), "stage", "feature"),
         (usual().threshold(0.2), "stage", "most probable"),
-        (firth(), "stage", "--penalty l2"),
-        (firth().link(Link::Probit), "cured", "--link logit"),
-        (firth().robust(), "cured", "--penalty none"),
-        (firth().hidden([4]), "cured", "--penalty l2"),
+        (firth(), "stage", "Penalty::l2"),
+        (firth().link(Link::Probit), "cured", "Link::Logit"),
+        (firth().robust(), "cured", "Penalty::None"),
+        (firth().hidden([4]), "cured", "Penalty::l2"),
         (firth().sampling_weights("survey").level(0.9), "cured", "--penalty none"),
-        (l2().robust(), "cured", "--penalty none"),
-        (l2().cluster("site"), "cured", "--penalty none"),
-        (l2().level(0.9), "cured", "--penalty none"),
-        (l2().interval(Interval::Profile), "cured", "--penalty none"),
-        (l2().balanced().costs(1.0, 4.0), "cured", "--costs alone"),
-        (usual().hidden([4]).robust(), "cured", "--hidden"),
-        (usual().hidden([4]).link(Link::Probit), "cured", "--link"),
-        (usual().balanced().robust(), "cured", "--sampling-weights"),
+        (l2().robust(), "cured", "Penalty::None"),
+        (l2().cluster("site"), "cured", "Penalty::None"),
+        (l2().level(0.9), "cured", "Penalty::None"),
+        (l2().interval(Interval::Profile), "cured", "Penalty::None"),
+        (l2().balanced().costs(1.0, 4.0), "cured", ".costs(…) alone"),
+        (usual().hidden([4]).robust(), "cured", ".hidden("),
+        (usual().hidden([4]).link(Link::Probit), "cured", ".link("),
+        (usual().balanced().robust(), "cured", ".sampling_weights("),
         (usual().weights("survey").robust(), "cured", "--sampling-weights"),
         (usual().weights("copies").sampling_weights("survey"), "cured", "one column"),
-        (usual().robust().interval(Interval::Profile), "cured", "--interval wald"),
-        (usual().sampling_weights("survey").interval(Interval::Profile), "cured", "--interval wald"),
+        (usual().robust().interval(Interval::Profile), "cured", "Interval::Wald"),
+        (usual().sampling_weights("survey").interval(Interval::Profile), "cured", "Interval::Wald"),
         (usual().level(95.0), "cured", "0.95"),
-        (usual().epochs(5), "cured", "--hidden"),
-        (lda().robust(), "cured", "--model network"),
-        (lda().penalty(Penalty::l2(1.0)), "cured", "--model network"),
+        (usual().epochs(5), "cured", ".hidden("),
+        (lda().robust(), "cured", "Method::Network"),
+        (lda().penalty(Penalty::l2(1.0)), "cured", "Method::Network"),
         (lda().offset("exposure"), "cured", "feature"),
     ];
     for (settings, target, help) in cases {

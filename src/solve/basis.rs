@@ -82,7 +82,9 @@ impl Problem {
             });
         }
         let dense = self.design.columns.len();
-        self.replace(distant.iter().zip(columns).map(|(column, values)| (dense + column, values, Vec::new())).collect());
+        self.replace(
+            distant.iter().zip(columns).map(|(column, values)| (dense + column, values, Vec::new())).collect(),
+        );
         self
     }
 
