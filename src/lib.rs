@@ -19,39 +19,43 @@
 
 #![warn(missing_docs)]
 
+mod classifier;
 mod compare;
-mod data;
-mod fit;
+mod domain;
+#[cfg(feature = "report")]
+mod explain;
+mod inference;
 mod kernel;
-mod limits;
 mod message;
 mod metrics;
 mod model;
 pub mod nn;
-mod progress;
+mod read;
 mod report;
 mod solve;
-mod stats;
+mod table;
+mod terms;
+mod train;
 
+pub use classifier::{Classifier, Interval, PathPoint};
 pub use compare::{Candidate, Comparison, Score, Verdict};
-pub use data::{Batches, Case, Cause, Caveat, Decimal, Format, Missing, Reader, Table, Value};
-pub use fit::train::Epoch;
-pub use kernel::Link;
-pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Result, Sentence, Setting};
-pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
-pub use model::{
-    Analysis, AtomicFile, ByTerm, Classifier, Fit, Inference, Interval, Method, Model, OddsRatio, PathPoint, Penalty,
-    Prediction, Predictions, Strength, Tuning,
+pub use domain::{Activation, Link, Penalty, Strength};
+pub use inference::{
+    Analysis, ChiSquared, ColumnTest, HosmerLemeshow, Inference, Inflation, LogOddsBin, MarginalEffect, Residual,
+    StandardErrors,
 };
-pub use nn::{Activation, Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
-pub use progress::Progress;
+pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
+pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
+pub use model::{AtomicFile, ByTerm, Fit, Method, Model, OddsRatio, Prediction, Predictions, Tuning};
+pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
+pub use read::{Batches, Format, Reader};
 pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
 pub use solve::Shard;
 #[cfg(feature = "remote")]
 pub use solve::remote::connect;
-pub use stats::{
-    ChiSquared, ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect, Residual, StandardErrors,
-};
+pub use table::{Case, Decimal, Missing, Table};
+pub use terms::{Cause, Caveat, Encoder, Value};
+pub use train::Epoch;
 
 /// Runs the Rust in the manual as doctests.
 #[cfg(doctest)]

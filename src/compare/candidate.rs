@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::fit::Training;
-use crate::kernel::Link;
+use crate::classifier::Classifier;
+use crate::domain::{Link, Penalty, Strength};
 use crate::message::Error;
-use crate::model::{Classifier, Method, Penalty, Strength};
+use crate::model::Method;
+use crate::train::Training;
 
 /// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, or
 /// widths such as `16` and `64x64`.

@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use super::verdict::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
-use crate::data::{Caveat, Dataset, Holds, Table, Values};
-use crate::kernel::{Link, Picks};
-use crate::message::{Notice, NoticeKind, Result, require};
-use crate::model::{Classifier, Method, Model, Penalty, spread};
-use crate::progress::Listener;
+use crate::classifier::Classifier;
+use crate::domain::{Link, Penalty, RowSelection};
+use crate::message::{Listener, Notice, NoticeKind, Result, require};
+use crate::model::{Method, Model, spread};
+use crate::table::Table;
+use crate::terms::{Caveat, Dataset, Values, VariableKind};
 
 /// Fits several models on the same stratified folds, and says which to use.
 ///
@@ -36,11 +37,11 @@ pub struct Comparison {
 }
 
 /// The rows to train on and the rows to score, for each fit of a candidate.
-type Splits = Vec<(Picks, Picks)>;
+type Splits = Vec<(RowSelection, RowSelection)>;
 
 /// One fit's logits on its held-out rows.
 struct Piece {
-    rows: Picks,
+    rows: RowSelection,
     logits: Vec<f64>,
     caveats: Vec<Caveat>,
     /// That the fit did not run on the chosen device.
@@ -69,7 +70,7 @@ impl Comparison {
     pub fn run(&self, table: &Table, target: &str) -> Result<Verdict> {
         self.check()?;
         let dataset = self.classifier.dataset(table, target)?;
-        let copies = self.test.is_none().then(|| dataset.written_out(&dataset.rows)).flatten();
+        let copies = self.test.is_none().then(|| dataset.expand_frequency_weights(&dataset.rows)).flatten();
         let (to_split, mut notices) = (copies.as_ref().unwrap_or(&dataset), dataset.notices.clone());
         let candidates = self.models.clone().unwrap_or_else(|| Candidate::usual(to_split.rows.len()));
         let (held_out, splits) = match &self.test {
@@ -176,7 +177,7 @@ impl Comparison {
     fn run_all(
         &self,
         candidates: &[Candidate],
-        splits: &[(Picks, Picks)],
+        splits: &[(RowSelection, RowSelection)],
         dataset: &Dataset,
         values: &[Values],
     ) -> Vec<Result<Piece>> {
@@ -186,7 +187,7 @@ impl Comparison {
             let (model, mut caveats) = (fit(&self.classifier, candidate, dataset, training, true)?, Vec::new());
             // The baseline reads only the offset, which comes last.
             let (rows, logits) = model.score(
-                &values[values.len() - model.parts.encoding.variables.len()..],
+                &values[values.len() - model.encoder.encoding.variables.len()..],
                 held_out.clone(),
                 &mut caveats,
             )?;
@@ -223,7 +224,7 @@ pub(super) fn fit(
     shared: &Classifier,
     candidate: &Candidate,
     dataset: &Dataset,
-    rows: &Picks,
+    rows: &RowSelection,
     trial: bool,
 ) -> Result<Model> {
     let mut classifier = candidate.classifier(shared);
@@ -241,15 +242,16 @@ pub(super) fn fit(
 /// Under a penalty every level has a weight. One of each category's is spare in a linear model, and counting it would
 /// always put that model behind the same one with reference levels.
 fn redundant(model: &Model) -> usize {
-    let encoding = &model.parts.encoding;
-    let is_category = |variable: &usize| matches!(encoding.variables[*variable].holds, Holds::Levels { .. });
+    let encoding = &model.encoder.encoding;
+    let is_category = |variable: &usize| matches!(encoding.variables[*variable].holds, VariableKind::Levels { .. });
     let categories = encoding.features.iter().filter_map(|feature| feature.plain()).filter(is_category).count();
     if encoding.reference_levels || !model.hidden().is_empty() { 0 } else { categories * model.shape.outputs() }
 }
 
 fn join(pieces: Vec<Piece>, table_rows: usize, classes: usize) -> Outcome {
-    let rows =
-        Picks::Some(pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| row as u32)).collect::<Vec<_>>().into());
+    let rows = RowSelection::Some(
+        pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| row as u32)).collect::<Vec<_>>().into(),
+    );
     let logits: Vec<f64> = pieces.iter().flat_map(|piece| piece.logits.iter().copied()).collect();
     let mut caveats = Vec::new();
     pieces.iter().flat_map(|piece| &piece.caveats).for_each(|caveat| caveat.add_to(&mut caveats));

@@ -1,8 +1,9 @@
 //! Where the hidden layers disagree with the one neuron.
 
 use super::{Candidate, Verdict};
+use crate::explain::Dependence;
 use crate::message::Result;
-use crate::model::{Dependence, Model};
+use crate::model::Model;
 
 const MOST_EFFECTS: usize = 4;
 

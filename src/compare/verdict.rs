@@ -1,24 +1,25 @@
 //! The candidates' held-out scores, and which to recommend.
 
 use super::Candidate;
-use crate::data::{Caveat, Dataset};
-use crate::kernel::{Picks, Targets};
+use crate::classifier::Classifier;
+use crate::domain::{RowSelection, Targets};
 use crate::message::text::listed;
 use crate::message::{Error, Notice, Result};
 use crate::metrics::Scored;
-use crate::model::{Classifier, Model};
+use crate::model::Model;
+use crate::terms::{Caveat, Dataset};
 
 /// The labelled rows that candidates may be scored on.
 pub(super) struct HeldOut {
     pub table_rows: usize,
-    pub rows: Picks,
+    pub rows: RowSelection,
     pub targets: Targets<f64>,
     pub folds: Vec<u32>,
     pub groups: Option<(Vec<u32>, usize)>,
     /// How many independent cases each row is, if not one.
     pub counts: Option<Vec<f64>>,
     /// The table's row for each, which is not its own where counts were written out.
-    pub origins: Picks,
+    pub origins: RowSelection,
     pub dropped: usize,
     pub caveats: Vec<Caveat>,
 }
@@ -89,9 +90,9 @@ impl Verdict {
     ) -> Result<Self> {
         let classes = dataset.classes.len();
         let has_score =
-            |outcome: &Outcome, at: u32| !outcome.logits[held_out.rows.place(at as usize) * classes].is_nan();
+            |outcome: &Outcome, at: u32| !outcome.logits[held_out.rows.index(at as usize) * classes].is_nan();
         let mut kept: Vec<u32> = (0..held_out.rows.len() as u32)
-            .filter(|&at| held_out.folds[at as usize] != crate::data::ALWAYS_TRAINED)
+            .filter(|&at| held_out.folds[at as usize] != crate::domain::ALWAYS_TRAINED)
             .collect();
         let (mut fitted, mut failures, mut caveats) = (Vec::new(), Vec::new(), held_out.caveats.clone());
         for (candidate, outcome) in outcomes {
@@ -144,7 +145,7 @@ impl Verdict {
         for (score, own) in scores.iter_mut().zip(&losses) {
             (score.behind_best, score.behind_best_std_error) = judge.difference(own, &losses[best]);
         }
-        let distinct = |rows: Picks| rows.iter().collect::<foldhash::HashSet<_>>().len();
+        let distinct = |rows: RowSelection| rows.iter().collect::<foldhash::HashSet<_>>().len();
         let rows = distinct(held_out.origins.pick(&kept));
         let rows_dropped = held_out.dropped + distinct(held_out.origins.clone()) - rows;
         Ok(Self { scores, failures, folds, rows, rows_dropped, caveats, notices, classifier, dataset })
@@ -193,7 +194,7 @@ impl Judge<'_> {
     fn score(&self, candidate: Candidate, outcome: &Outcome) -> (Score, Vec<f64>) {
         let (classes, threshold) = (self.classes, self.threshold);
         let logits_of = |row: u32| {
-            &outcome.logits[self.held_out.rows.place(self.kept[row as usize] as usize) * classes..][..classes]
+            &outcome.logits[self.held_out.rows.index(self.kept[row as usize] as usize) * classes..][..classes]
         };
         let mut rows: Vec<u32> = (0..self.kept.len() as u32).collect();
         let all = Scored {

@@ -1,74 +1,18 @@
 //! The inputs of a fit, as a view of a table: some of its rows, dense columns first and compressed rows after them.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::columns::{self, Piece};
+use super::columns::Piece;
 use super::pass::stride;
 use super::vector::{prefetch, sum_pairs};
-use super::{Column, Inputs, Sparse, Targets, map_each, vectorised};
-
-/// A choice of rows.
-#[derive(Clone, Debug)]
-pub(crate) enum Picks {
-    All(usize),
-    Some(Arc<Vec<u32>>),
-}
-
-impl Picks {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::All(count) => *count,
-            Self::Some(rows) => rows.len(),
-        }
-    }
-
-    /// Where the `row`th choice is in the table.
-    #[inline(always)]
-    pub fn place(&self, row: usize) -> usize {
-        match self {
-            Self::All(_) => row,
-            Self::Some(rows) => rows[row] as usize,
-        }
-    }
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
-        (0..self.len()).map(|row| self.place(row))
-    }
-
-    /// A choice among these choices.
-    pub fn pick(&self, rows: &[u32]) -> Self {
-        Self::Some(Arc::new(rows.iter().map(|&row| self.place(row as usize) as u32).collect()))
-    }
-
-    pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
-        if self.iter().all(&keep) {
-            return self.clone();
-        }
-        Self::Some(Arc::new(self.iter().filter(|&row| keep(row)).map(|row| row as u32).collect()))
-    }
-
-    /// The inverse of [`Self::of`], with zeros for the rows that are not chosen.
-    pub fn scatter(&self, values: Vec<f64>) -> Vec<f64> {
-        let Self::Some(rows) = self else { return values };
-        let mut all = vec![0.0; rows.iter().max().map_or(0, |&last| last as usize + 1)];
-        rows.iter().zip(values).for_each(|(&row, value)| all[row as usize] = value);
-        all
-    }
-
-    pub fn of<'a, T: Copy>(&self, values: &'a [T]) -> Cow<'a, [T]> {
-        match self {
-            Self::All(_) => values.into(),
-            Self::Some(rows) => rows.iter().map(|&row| values[row as usize]).collect(),
-        }
-    }
-}
+use super::{Column, Inputs, Sparse, columns, map_each, vectorised};
+use crate::domain::{RowSelection, Targets};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Design {
     /// Which of the dense columns' rows are in the design.
-    pub picks: Picks,
+    pub selection: RowSelection,
     pub columns: Vec<Column>,
     /// These rows are the design's own, already picked.
     pub sparse: Option<Arc<Sparse>>,
@@ -116,7 +60,7 @@ impl Design {
     pub fn pick(&self, rows: &[u32]) -> Self {
         let rows_of =
             |sparse: &Arc<Sparse>| Arc::new(sparse.select(rows.iter().map(|&row| row as usize), sparse.width, Some));
-        Self { picks: self.picks.pick(rows), sparse: self.sparse.as_ref().map(rows_of), ..self.clone() }
+        Self { selection: self.selection.pick(rows), sparse: self.sparse.as_ref().map(rows_of), ..self.clone() }
     }
 
     /// Some of the inputs, in ascending order.
@@ -131,7 +75,7 @@ impl Design {
             Arc::new(sparse.select(0..sparse.rows(), rest.len(), |column| places[column].map(|place| place as usize)))
         });
         Self {
-            picks: self.picks.clone(),
+            selection: self.selection.clone(),
             columns: dense.iter().map(|&input| self.columns[input].clone()).collect(),
             sparse,
             terms: inputs.iter().map(|&input| self.terms[input]).collect(),
@@ -152,17 +96,17 @@ impl Design {
 
     /// The same design with its own copy of the picked rows, which is quicker to pass over many times.
     pub fn compact(self) -> Self {
-        let Picks::Some(_) = self.picks else { return self };
+        let RowSelection::Some(_) = self.selection else { return self };
         let columns = map_each(self.columns.len(), 100 * self.rows(), |at| {
             let column = &self.columns[at];
-            Column { values: Arc::new(self.picks.of(&column.values).into_owned()), ..*column }
+            Column { values: Arc::new(self.selection.of(&column.values).into_owned()), ..*column }
         });
-        Self { picks: Picks::All(self.rows()), columns, ..self }
+        Self { selection: RowSelection::All(self.rows()), columns, ..self }
     }
 
     /// Calls `visit(input, value)` for each stored value of one row.
     pub fn for_row(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
-        let place = self.picks.place(row);
+        let place = self.selection.index(row);
         self.columns.iter().enumerate().for_each(|(input, column)| visit(input, column.scaled(place)));
         if let Some(sparse) = &self.sparse {
             sparse.for_row(row, |column, value| visit(self.columns.len() + column, value));
@@ -182,7 +126,7 @@ impl Design {
             reached += share;
         }
         map_each(self.columns.len(), 16 * self.rows(), |at| {
-            let values = self.picks.of(&self.columns[at].values);
+            let values = self.selection.of(&self.columns[at].values);
             if let Some(next) = self.columns.get(at + 1) {
                 probes.iter().for_each(|&row| prefetch(&next.values, row));
             }
@@ -210,11 +154,11 @@ impl Design {
 
     /// The run of the table's rows that these rows are, if they are one.
     fn run(&self, rows: &Range<usize>) -> Option<Range<usize>> {
-        match &self.picks {
-            Picks::All(_) => Some(rows.clone()),
-            Picks::Some(picks) => {
-                let (picks, start) = (&picks[rows.clone()], picks[rows.start] as usize);
-                picks.windows(2).all(|pair| pair[0] + 1 == pair[1]).then_some(start..start + rows.len())
+        match &self.selection {
+            RowSelection::All(_) => Some(rows.clone()),
+            RowSelection::Some(selection) => {
+                let (selection, start) = (&selection[rows.clone()], selection[rows.start] as usize);
+                selection.windows(2).all(|pair| pair[0] + 1 == pair[1]).then_some(start..start + rows.len())
             }
         }
     }
@@ -249,7 +193,7 @@ impl Design {
 
 impl Inputs<f64> for Design {
     fn rows(&self) -> usize {
-        self.picks.len()
+        self.selection.len()
     }
 
     fn tile_rows(&self) -> usize {
@@ -267,11 +211,11 @@ impl Inputs<f64> for Design {
     }
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<f64>) {
-        if let (Picks::Some(picks), None) = (&self.picks, self.run(&rows)) {
+        if let (RowSelection::Some(selection), None) = (&self.selection, self.run(&rows)) {
             gathered.clear();
             for column in &self.columns {
                 let values = column.values.as_slice();
-                gathered.extend(picks[rows.clone()].iter().map(|&row| values[row as usize]));
+                gathered.extend(selection[rows.clone()].iter().map(|&row| values[row as usize]));
             }
         }
     }

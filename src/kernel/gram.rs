@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::columns::{self, Piece};
+use super::columns::Piece;
 use super::pass::stride;
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Design, Inputs, add_scaled, sum, vectorised};
+use super::{Design, Inputs, add_scaled, columns, sum, vectorised};
 
 impl Design {
     /// Adds up what `add` writes for each tile into `size` numbers. It also gets a buffer to use as it likes.

@@ -1,7 +1,8 @@
 //! Cross-entropy on a tile of logits: the fused twin of `nn::definition`.
 
 use super::vector::sum_pairs;
-use super::{Link, Output, Real, vectorised};
+use super::{Real, vectorised};
+use crate::domain::{Link, Output};
 
 /// Returns the weighted sum of the rows' losses, and replaces `logits` by its gradient. `labels` is used up.
 pub(super) fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {

@@ -3,39 +3,32 @@
 //! A tile holds a few hundred rows unit by unit: `tile[unit * stride + row]`. Work along a row (a softmax, say) is then
 //! a loop over whole vectors. Weights are `[inputs, units]`, row-major as in Burn, with the biases as one more row.
 
-mod activation;
+mod activations;
 mod adam;
 mod cholesky;
 mod columns;
 mod design;
 mod gram;
-mod link;
 mod loss;
 mod pass;
 mod real;
 mod rows;
-mod shape;
 mod single;
 mod sparse;
 mod split;
 mod subsample;
-mod targets;
 mod vector;
 
-pub use activation::Activation;
 pub(crate) use adam::AdamStep;
 pub(crate) use cholesky::{Cholesky, EliminatedRow, Elimination, are_independent, product};
 pub(crate) use columns::Column;
-pub(crate) use design::{Design, Moments, Picks};
-pub use link::Link;
+pub(crate) use design::{Design, Moments};
 pub(crate) use loss::{sigmoid_pair, softmax_rows};
 pub(crate) use pass::{Inputs, audit, cost, logits, map_logits};
 pub(crate) use real::Real;
 pub(crate) use rows::{RowCopy, Rows};
-pub(crate) use shape::{Output, Shape, Span};
 pub(crate) use single::row_logits;
 pub(crate) use sparse::Sparse;
 pub(crate) use split::map_each;
 pub(crate) use subsample::{importance, subsample};
-pub(crate) use targets::{Labels, Targets};
 pub(crate) use vector::{add_scaled, centre, dispatch, dot, sum, vectorised};

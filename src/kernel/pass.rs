@@ -8,7 +8,8 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::loss::{GROUP, cross_entropy};
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Design, Labels, Real, Shape, Targets, add_scaled, sum, vectorised};
+use super::{Design, Real, add_scaled, sum, vectorised};
+use crate::domain::{Labels, Shape, Targets};
 
 /// Rows of inputs, which know how to multiply themselves by a first layer.
 pub(crate) trait Inputs<F>: Sync {
@@ -204,7 +205,7 @@ pub(crate) fn audit(design: &Design, shape: &Shape, parameters: &[f64], targets:
             let tile = &mut pass.layers[0];
             vectorised!(tile.iter_mut().for_each(|residual| *residual = residual.abs()));
             // A row of successes and failures has a residual for each, and those cancel too.
-            if let Labels::Shares(labels) = &targets.labels {
+            if let Labels::Soft(labels) = &targets.labels {
                 for (size, row) in tile.iter_mut().zip(rows.clone()) {
                     *size += 2.0 * labels[row] * (1.0 - labels[row]) * targets.weight(row) / targets.total;
                 }

@@ -16,21 +16,24 @@ pub(crate) struct Rows<'a, F> {
     width: usize,
     /// More inputs, which follow the dense ones.
     sparse: Option<&'a Sparse>,
-    picks: Option<&'a [u32]>,
+    selection: Option<&'a [u32]>,
 }
 
 impl<'a, F: Real> Rows<'a, F> {
     pub fn new(values: &'a [F], [count, width]: [usize; 2]) -> Self {
-        Self { values, count, width, sparse: None, picks: None }
+        Self { values, count, width, sparse: None, selection: None }
     }
 
     fn places(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
-        rows.map(|row| self.picks.map_or(row, |picks| picks[row] as usize))
+        rows.map(|row| self.selection.map_or(row, |selection| selection[row] as usize))
     }
 
     fn dense<'b>(&'b self, rows: Range<usize>, gathered: &'b [F]) -> MatRef<'b, F> {
-        let values =
-            if self.picks.is_some() { gathered } else { &self.values[rows.start * self.width..rows.end * self.width] };
+        let values = if self.selection.is_some() {
+            gathered
+        } else {
+            &self.values[rows.start * self.width..rows.end * self.width]
+        };
         MatRef::from_row_major_slice(values, rows.len(), self.width)
     }
 }
@@ -50,7 +53,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<F>) {
         gathered.clear();
-        if self.picks.is_some() {
+        if self.selection.is_some() {
             gathered.reserve(rows.len() * self.width);
             self.places(rows)
                 .for_each(|row| gathered.extend_from_slice(&self.values[row * self.width..][..self.width]));
@@ -96,7 +99,7 @@ impl RowCopy {
                 let columns: Vec<_> =
                     columns.iter().map(|column| (column.values.as_slice(), column.centre, column.scale)).collect();
                 for (row, values) in values.chunks_exact_mut(width).enumerate() {
-                    let row = design.picks.place(block * BLOCK + row);
+                    let row = design.selection.index(block * BLOCK + row);
                     for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {
                         *value = ((column[row] - centre) * scale) as f32;
                     }
@@ -108,6 +111,10 @@ impl RowCopy {
     }
 
     pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, f32> {
-        Rows { sparse: self.sparse.as_deref(), picks: Some(rows), ..Rows::new(&self.values, [rows.len(), self.width]) }
+        Rows {
+            sparse: self.sparse.as_deref(),
+            selection: Some(rows),
+            ..Rows::new(&self.values, [rows.len(), self.width])
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! One row through a network, where setting up a tile would cost more than the arithmetic.
 
 use super::loss::GROUP;
-use super::{Activation, Shape, Span, vectorised};
+use super::vectorised;
+use crate::domain::{Activation, Shape, Span};
 
 /// Writes the output units' logits for `inputs - centres`.
 #[inline]

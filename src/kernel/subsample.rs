@@ -1,6 +1,7 @@
 //! Importance sampling of rows, without randomness: the same rows are chosen every time.
 
-use super::{split::fold, vectorised};
+use super::split::fold;
+use super::vectorised;
 
 /// `Σ weights × sizes`
 pub(crate) fn importance(weights: &[f64], sizes: &[f32]) -> f64 {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Format;
+use crate::read::Format;
 
 /// A setting of a [`Classifier`](crate::Classifier), [`Reader`](crate::Reader) or [`Comparison`](crate::Comparison)
 /// that a message names, with its value where the message has one to offer. It displays as the Rust that sets it.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{CalibrationBin, CurvePoint, Ranking};
-use crate::data::Caveat;
-use crate::kernel::{Labels, Targets, map_each};
+use crate::domain::{Labels, Targets};
+use crate::kernel::map_each;
 use crate::message::{Error, Result};
+use crate::terms::Caveat;
 
 /// How well a model predicts labelled rows. Counts are sums of row weights. It displays as a short report.
 #[derive(Clone, Debug)]
@@ -235,7 +236,7 @@ impl Evaluation {
                 "give a logit for every class of every row: [0, z] for two classes",
             ));
         }
-        crate::limits::CLASSES.check(
+        crate::message::limits::CLASSES.check(
             "a row of logits",
             classes,
             "give the logits row by row, and one label for each row",

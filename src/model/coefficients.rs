@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::Model;
-use crate::data::Holds;
-use crate::kernel::Link;
+use crate::domain::Link;
+use crate::terms::VariableKind;
 
 /// A table with one row for each output unit (one for two classes), in the order of [`Model::terms`].
 pub type ByTerm<T = f64> = Vec<Vec<Option<T>>>;
@@ -25,7 +25,7 @@ pub struct OddsRatio {
 impl Model {
     /// `(Intercept)`, and then the [`inputs`](Self::inputs).
     pub fn terms(&self) -> Vec<String> {
-        ["(Intercept)".to_owned()].into_iter().chain(self.parts.encoding.term_names()).collect()
+        ["(Intercept)".to_owned()].into_iter().chain(self.encoder.encoding.term_names()).collect()
     }
 
     /// The coefficients, with `None` for an aliased term. A model with hidden layers has none.
@@ -35,7 +35,7 @@ impl Model {
         let of_unit = |unit: usize| {
             let mut row: Vec<Option<f64>> =
                 [terms].into_iter().chain(0..terms).map(|term| Some(parameters[term * outputs + unit] + 0.0)).collect();
-            self.parts.aliased.iter().for_each(|term| row[1 + term] = None);
+            self.estimate.aliased.iter().for_each(|term| row[1 + term] = None);
             row
         };
         Some((0..outputs).map(of_unit).collect())
@@ -52,10 +52,10 @@ impl Model {
     /// There is none for an intercept, for a reference level or class, or for a column in an interaction or a power.
     pub fn odds_ratios(&self) -> Option<ByTerm<OddsRatio>> {
         let (coefficients, encoding) =
-            (self.coefficients().filter(|_| self.link() == Link::Logit)?, &self.parts.encoding);
+            (self.coefficients().filter(|_| self.link() == Link::Logit)?, &self.encoder.encoding);
         let (inference, entangled) = (self.inference(), encoding.entangled());
         let mut ratios = vec![vec![None; coefficients[0].len()]; coefficients.len()];
-        let reference_unit = (coefficients.len() > 1).then_some(self.parts.reference_class);
+        let reference_unit = (coefficients.len() > 1).then_some(self.encoder.reference_class);
         let against_reference = |unit: usize, term: usize| {
             Some(
                 coefficients[unit][1 + term]?
@@ -66,7 +66,7 @@ impl Model {
             encoding.ranges().filter(|(feature, _)| feature.plain().is_some_and(|variable| !entangled[variable]))
         {
             let factor = feature.0[0];
-            let reference = (matches!(encoding.variables[factor.variable].holds, Holds::Levels { .. })
+            let reference = (matches!(encoding.variables[factor.variable].holds, VariableKind::Levels { .. })
                 && !factor.skips_first)
                 .then_some(terms.start);
             for (unit, term) in (0..coefficients.len())
@@ -89,8 +89,8 @@ impl Model {
     /// The inputs with a weight other than zero, which an L1 penalty selected. Hidden layers have no exact zeros.
     pub fn selected(&self) -> Vec<String> {
         let first = &self.shape.layers[0];
-        let rows = self.parts.parameters[first.weights()].chunks_exact(first.units).enumerate();
-        self.parts.encoding.names_of(
+        let rows = self.estimate.parameters[first.weights()].chunks_exact(first.units).enumerate();
+        self.encoder.encoding.names_of(
             &rows
                 .filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0))
                 .map(|(term, _)| term)

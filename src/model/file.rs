@@ -6,10 +6,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::fitted::Parts;
 use super::{AtomicFile, Model};
+use super::{Estimate, Fit};
+use crate::domain::{Activation, Link};
+use crate::inference::Uncertainty;
 use crate::message::text::shortened;
 use crate::message::{Error, ErrorKind, Result};
+use crate::table::Levels;
+use crate::terms::{Encoder, Encoding, Roles};
 
 const FORMAT: &str = "logitnet";
 const VERSION: u64 = 2;
@@ -33,10 +37,27 @@ fn read_if_json(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Names the markers that the model took for granted, so that it gains none of the later ones.
-fn upgrade_version_1(parts: &mut Parts) {
-    parts.fit.converged = parts.hidden.is_empty().then_some(true);
-    let rules = &mut parts.encoding.rules;
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    roles: Roles,
+    classes: Levels,
+    #[serde(default)]
+    reference_class: usize,
+    threshold: f64,
+    encoding: Encoding,
+    hidden: Vec<(usize, Activation)>,
+    link: Link,
+    parameters: Vec<f64>,
+    aliased: Vec<usize>,
+    uncertainty: Option<Uncertainty>,
+    fit: Fit,
+}
+
+fn upgrade_version_1(saved: &mut Saved) {
+    saved.fit.converged = saved.hidden.is_empty().then_some(true);
+    saved.encoding.scales = vec![1.0; saved.encoding.centres.len()];
+    // Names the markers that the model took for granted, so that it gains none of the later ones.
+    let rules = &mut saved.encoding.rules;
     if !rules.no_default_na {
         rules.no_default_na = true;
         rules.na.extend(VERSION_1_MARKERS.map(|marker| (None, marker.to_owned())));
@@ -47,7 +68,23 @@ fn upgrade_version_1(parts: &mut Parts) {
 impl Model {
     /// The model as JSON. Loading it gives a model that predicts the same bits.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let envelope = Envelope { format: FORMAT.to_owned(), version: VERSION, model: &self.parts };
+        let Encoder { encoding, roles, classes, reference_class } = self.encoder.clone();
+        let Estimate { parameters, aliased, uncertainty, fit } = self.estimate.clone();
+        let (threshold, hidden, link) = (self.threshold(), self.hidden().to_vec(), self.link());
+        let model = Saved {
+            roles,
+            classes,
+            reference_class,
+            threshold,
+            encoding,
+            hidden,
+            link,
+            parameters,
+            aliased,
+            uncertainty,
+            fit,
+        };
+        let envelope = Envelope { format: FORMAT.to_owned(), version: VERSION, model };
         let mut bytes = serde_json::to_vec(&envelope).expect("a model is plain data");
         bytes.push(b'\n');
         bytes
@@ -95,11 +132,31 @@ impl Model {
                 "upgrade logitnet",
             ));
         }
-        let mut envelope: Envelope<Parts> =
+        let mut envelope: Envelope<Saved> =
             serde_json::from_slice(bytes).map_err(|cause| damaged(&cause.to_string()))?;
         if envelope.version == 1 {
             upgrade_version_1(&mut envelope.model);
         }
-        Self::new(envelope.model).ok_or_else(|| damaged("its parts do not agree with each other"))
+        let Saved {
+            roles,
+            classes,
+            reference_class,
+            threshold,
+            encoding,
+            hidden,
+            link,
+            parameters,
+            aliased,
+            uncertainty,
+            fit,
+        } = envelope.model;
+        Self::new(
+            Encoder { encoding, roles, classes, reference_class },
+            hidden,
+            link,
+            threshold,
+            Estimate { parameters, aliased, uncertainty, fit },
+        )
+        .ok_or_else(|| damaged("its parts do not agree with each other"))
     }
 }

@@ -1,28 +1,22 @@
 //! A fitted model: plain numbers, and all that is needed to use them on new rows.
 
 use burn::tensor::{DType, Device};
-use serde::{Deserialize, Serialize};
 
 use super::Fit;
-use super::inference::Uncertainty;
-use crate::data::{Dataset, Encoding, Holds, Levels, Reader, Roles};
-use crate::kernel::{Activation, Link, Shape, add_scaled};
+use crate::domain::{Activation, Link, Shape};
+use crate::inference::Uncertainty;
+use crate::kernel::add_scaled;
+use crate::message::limits;
 use crate::message::{Result, require};
 use crate::nn::Network;
+use crate::read::Reader;
+use crate::terms::Encoder;
+use crate::terms::VariableKind;
 
-/// What a model file holds. `docs/model-file.md` describes it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Parts {
-    pub roles: Roles,
-    pub classes: Levels,
-    /// The class that the odds of the others are measured against.
-    #[serde(default)]
-    pub reference_class: usize,
-    pub threshold: f64,
-    pub encoding: Encoding,
-    pub hidden: Vec<(usize, Activation)>,
-    pub link: Link,
-    /// Each layer's `[inputs, units]` weights and then its biases. The first layer takes centred terms.
+/// What one way of fitting finds, before it is joined with its encoder.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Estimate {
+    /// Each layer's `[inputs, units]` weights and then its biases. The first layer takes centred terms, in the table's units.
     pub parameters: Vec<f64>,
     /// The terms that have no coefficient, in ascending order. Their weights are 0.
     pub aliased: Vec<usize>,
@@ -30,15 +24,19 @@ pub(crate) struct Parts {
     pub fit: Fit,
 }
 
-impl Parts {
-    pub fn of(dataset: &Dataset, encoding: Encoding) -> Self {
-        Self {
-            roles: dataset.settings.roles.clone(),
-            classes: dataset.classes.clone(),
-            reference_class: dataset.reference_class,
-            encoding,
-            ..Self::default()
-        }
+impl Estimate {
+    fn suits(&self, shape: &Shape) -> bool {
+        let (fit, terms) = (&self.fit, shape.layers[0].inputs);
+        let coefficients = (terms + 1) * (shape.outputs().max(2) - 1);
+        self.parameters.len() == shape.parameters()
+            && self.parameters.iter().chain([&fit.objective, &fit.log_likelihood]).all(|number| number.is_finite())
+            && self.aliased.is_sorted_by(|a, b| a < b)
+            && self.aliased.last().is_none_or(|&term| term < terms)
+            && fit
+                .tuning
+                .iter()
+                .all(|tuning| tuning.log_loss.len() == tuning.c.len() && tuning.std_error.len() == tuning.c.len())
+            && self.uncertainty.iter().all(|uncertainty| shape.layers.len() == 1 && uncertainty.has_size(coefficients))
     }
 }
 
@@ -47,7 +45,11 @@ impl Parts {
 /// It holds plain numbers and is `Send + Sync`. It comes from a [`Classifier`](crate::Classifier) or from a file.
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub(crate) parts: Parts,
+    pub(crate) encoder: Encoder,
+    pub(crate) estimate: Estimate,
+    hidden: Vec<(usize, Activation)>,
+    link: Link,
+    threshold: f64,
     pub(crate) shape: Shape,
     /// Of every term.
     pub(crate) centres: Vec<f64>,
@@ -55,97 +57,84 @@ pub struct Model {
 
 impl Model {
     /// `None` unless the parts agree with each other and are finite, so that nothing later needs to check.
-    pub(super) fn new(parts: Parts) -> Option<Self> {
-        let (classes, is_linear) = (parts.classes.len(), parts.hidden.is_empty());
-        let layers_fit =
-            parts.hidden.len() <= 100 && parts.hidden.iter().all(|&(units, _)| (1..=100_000).contains(&units));
-        if !(parts.encoding.is_consistent() && layers_fit && (2..=crate::limits::CLASSES.most).contains(&classes)) {
+    pub(crate) fn new(
+        encoder: Encoder,
+        hidden: Vec<(usize, Activation)>,
+        link: Link,
+        threshold: f64,
+        estimate: Estimate,
+    ) -> Option<Self> {
+        let (encoding, classes) = (&encoder.encoding, encoder.classes.len());
+        let widths: Vec<usize> = hidden.iter().map(|&(units, _)| units).collect();
+        if !encoder.is_consistent() || limits::check_layers(&widths).is_err() {
             return None;
         }
-        let terms = parts.encoding.width();
-        let shape = Shape::classifier(terms, &parts.hidden, classes, parts.link);
-        let is_one_neuron = is_linear && classes == 2;
-        let is_valid =
-            shape.parameters() == parts.parameters.len()
-                && parts.classes.are_distinct()
-                && parts
-                    .parameters
-                    .iter()
-                    .chain([&parts.fit.objective, &parts.fit.log_likelihood])
-                    .all(|number| number.is_finite())
-                && parts.reference_class < if classes == 2 { 1 } else { classes }
-                && parts.threshold > 0.0
-                && parts.threshold < 1.0
-                && (is_one_neuron || (parts.link == Link::Logit && parts.encoding.offset.is_none()))
-                && (classes == 2 || parts.roles.trials.is_none())
-                && parts.aliased.is_sorted_by(|a, b| a < b)
-                && parts.aliased.last().is_none_or(|&term| term < terms)
-                && parts.fit.tuning.iter().all(|tuning| {
-                    [&tuning.log_loss, &tuning.std_error].iter().all(|curve| curve.len() == tuning.c.len())
-                })
-                && parts
-                    .uncertainty
-                    .iter()
-                    .all(|uncertainty| is_linear && uncertainty.has_size((terms + 1) * (classes - 1)));
-        is_valid.then(|| Self { centres: parts.encoding.term_centres(), shape, parts })
+        let shape = Shape::classifier(encoding.width(), &hidden, classes, link);
+        let is_one_neuron = hidden.is_empty() && classes == 2;
+        let is_valid = estimate.suits(&shape)
+            && threshold > 0.0
+            && threshold < 1.0
+            && (is_one_neuron || (link == Link::Logit && encoding.offset.is_none()));
+        let centres = encoding.term_centres();
+        is_valid.then_some(Self { centres: encoding.term_centres(), encoder, estimate, hidden, link, threshold, shape })
     }
 
     /// The name of the column that it predicts.
     pub fn target(&self) -> &str {
-        &self.parts.roles.target
+        &self.encoder.roles.target
     }
 
     /// The classes in order. Of two, the second is the positive one.
     #[inline]
     pub fn classes(&self) -> &[String] {
-        self.parts.classes.names()
+        self.encoder.classes.names()
     }
 
     /// The class that the odds of the others are measured against: the first, unless the fit named another.
     pub fn reference_class(&self) -> &str {
-        &self.classes()[self.parts.reference_class]
+        &self.classes()[self.encoder.reference_class]
     }
 
     /// The columns that it needs in order to predict.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.parts
+        self.encoder
             .encoding
             .variables
             .iter()
-            .filter(|variable| !matches!(variable.holds, Holds::Sparse { .. }))
+            .filter(|variable| !matches!(variable.holds, VariableKind::Sparse { .. }))
             .map(|variable| variable.name.as_str())
     }
 
     /// The names of the inputs that the columns become, such as `age`, `sex=male` and `age:sex=male`.
     pub fn inputs(&self) -> Vec<String> {
-        self.parts.encoding.term_names().collect()
+        self.encoder.encoding.term_names().collect()
     }
 
     /// The width and activation of each hidden layer.
     pub fn hidden(&self) -> &[(usize, Activation)] {
-        &self.parts.hidden
+        &self.hidden
     }
 
     /// For one neuron, the curve from its score to a probability.
     #[inline]
     pub fn link(&self) -> Link {
-        self.parts.link
+        self.link
     }
 
     /// For two classes, the probability above which the positive one is predicted.
     #[inline]
     pub fn threshold(&self) -> f64 {
-        self.parts.threshold
+        self.threshold
     }
 
     /// The number of weights and biases.
     pub fn parameters(&self) -> usize {
-        self.shape.parameters() - self.parts.aliased.len() * self.shape.outputs()
+        self.shape.parameters() - self.estimate.aliased.len() * self.shape.outputs()
     }
 
     /// How it was fitted, and how that went.
     pub fn fit(&self) -> &Fit {
-        &self.parts.fit
+        &self.estimate.fit
     }
 
     /// A reader for new rows, whose batches are of a size that suits the model.
@@ -158,8 +147,8 @@ impl Model {
 
     /// The parameters for inputs that have not been centred.
     pub(crate) fn uncentred(&self) -> Vec<f64> {
-        let (first, mut parameters) = (&self.shape.layers[0], self.parts.parameters.clone());
-        for (weights, &centre) in self.parts.parameters[first.weights()]
+        let (first, mut parameters) = (&self.shape.layers[0], self.estimate.parameters.clone());
+        for (weights, &centre) in self.estimate.parameters[first.weights()]
             .chunks_exact(first.units)
             .zip(&self.centres)
             .filter(|(_, centre)| **centre != 0.0)
@@ -177,7 +166,7 @@ impl Model {
     /// If the model has an offset, or a link other than the logit, which a [`Network`] cannot express.
     pub fn network(&self, device: &Device, dtype: DType) -> Result<Network> {
         require(
-            self.link() == Link::Logit && self.parts.encoding.offset.is_none(),
+            self.link() == Link::Logit && self.encoder.encoding.offset.is_none(),
             "a Network has no offset, and no link but the logit",
             "predict with the Model itself",
         )?;

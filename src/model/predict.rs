@@ -1,12 +1,15 @@
 //! A model applied to rows.
 
 use super::Model;
-use crate::data::{Cause, Caveat, Remedies, Response, Roles, Table, Value, Values};
-use crate::kernel::{self, Design, Picks, Targets, softmax_rows};
+use crate::domain::{RowSelection, Targets};
+use crate::inference::{normal_quantile, probability_intervals};
+use crate::kernel;
+use crate::kernel::{Design, softmax_rows};
 use crate::message::text::listed;
 use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored};
-use crate::stats::{normal_quantile, probability_intervals};
+use crate::table::{Remedies, Table};
+use crate::terms::{Cause, Caveat, Response, Roles, Value, Values};
 
 /// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
 #[derive(Clone, Debug)]
@@ -67,7 +70,7 @@ pub struct Prediction<'a> {
 pub(crate) struct Labelled {
     pub values: Vec<Values>,
     pub response: Response,
-    pub rows: Picks,
+    pub rows: RowSelection,
     pub targets: Targets<f64>,
     /// `[rows, classes]`
     pub logits: Vec<f64>,
@@ -81,7 +84,7 @@ impl Model {
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
         let (filled, classes, mut caveats) = (table.filled_rows(), self.classes().len(), Vec::new());
         Caveat::new(Cause::EmptyRow, None, None, table.rows() - filled.len()).add_to(&mut caveats);
-        let (rows, scored) = self.score(&self.parts.encoding.read(table)?, filled, &mut caveats)?;
+        let (rows, scored) = self.score(&self.encoder.encoding.read(table)?, filled, &mut caveats)?;
         let logits =
             if rows.len() == table.rows() { scored } else { spread(&rows, &scored, table.rows(), classes, f64::NAN) };
         let mut probabilities = logits.clone();
@@ -108,7 +111,7 @@ impl Model {
     pub fn predict_row(&self, cells: &[(&str, Value)]) -> Result<Prediction<'_>> {
         let (mut inputs, mut caveats) = (vec![0.0; self.centres.len()], Vec::new());
         let mut probabilities = vec![0.0; self.classes().len()];
-        let offset = self.parts.encoding.row(cells, &mut caveats, &mut inputs)?;
+        let offset = self.encoder.encoding.row(cells, &mut caveats, &mut inputs)?;
         let class = offset.and_then(|offset| self.score_inputs(&inputs, offset, &mut probabilities));
         caveats.extend((offset.is_some() && class.is_none()).then(|| Caveat::new(Cause::Overflow, None, None, 1)));
         probabilities.truncate(if class.is_some() { usize::MAX } else { 0 });
@@ -121,7 +124,7 @@ impl Model {
     pub fn predict_inputs(&self, inputs: &[f64], probabilities: &mut [f64]) -> Result<usize> {
         let is_usable = inputs.len() == self.centres.len()
             && probabilities.len() == self.classes().len()
-            && self.parts.encoding.offset.is_none();
+            && self.encoder.encoding.offset.is_none();
         is_usable
             .then(|| self.score_inputs(inputs, 0.0, probabilities))
             .flatten()
@@ -141,7 +144,7 @@ impl Model {
     #[inline]
     fn score_inputs(&self, inputs: &[f64], offset: f64, logits: &mut [f64]) -> Option<usize> {
         let first = logits.len() - self.shape.outputs();
-        kernel::row_logits(&self.shape, &self.parts.parameters, inputs, &self.centres, &mut logits[first..]);
+        kernel::row_logits(&self.shape, &self.estimate.parameters, inputs, &self.centres, &mut logits[first..]);
         if let [negative, positive] = logits {
             let log_odds = self.link().log_odds(*positive + offset);
             (*negative, *positive) = kernel::sigmoid_pair(log_odds);
@@ -155,7 +158,7 @@ impl Model {
     /// For each row, an interval for each class's probability, at the model's level.
     pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
         let (uncertainty, encoding, classes) =
-            (self.uncertainty("intervals for probabilities")?, &self.parts.encoding, self.classes().len());
+            (self.uncertainty("intervals for probabilities")?, &self.encoder.encoding, self.classes().len());
         let values = encoding.read(table)?;
         let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
         let (design, scores) = self.scores(&values, &rows)?;
@@ -176,7 +179,7 @@ impl Model {
 
     /// Measures the model on labelled rows. If the table has the model's weight column, it is used.
     pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
-        let roles = Roles { cluster: None, group: None, ..self.parts.roles.clone() };
+        let roles = Roles { cluster: None, group: None, ..self.encoder.roles.clone() };
         let Labelled { targets, logits, dropped, caveats, .. } = self.labelled_as(table, &roles)?;
         let scored =
             Scored { logits: &logits, targets: &targets, classes: self.classes().len(), threshold: self.threshold() };
@@ -184,11 +187,11 @@ impl Model {
     }
 
     pub(crate) fn labelled(&self, table: &Table) -> Result<Labelled> {
-        self.labelled_as(table, &self.parts.roles)
+        self.labelled_as(table, &self.encoder.roles)
     }
 
     fn labelled_as(&self, table: &Table, roles: &Roles) -> Result<Labelled> {
-        let (encoding, mut caveats) = (&self.parts.encoding, Vec::new());
+        let (encoding, mut caveats) = (&self.encoder.encoding, Vec::new());
         let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
         let roles = Roles {
             weights: if_there(&roles.weights),
@@ -216,17 +219,17 @@ impl Model {
             return Err(Error::data(format!("{} has no row with both a label and a score", table.name()), help));
         }
         let targets =
-            Targets { offsets: encoding.offsets(&values, &rows), ..response.targets(&self.parts.classes, &rows)? };
+            Targets { offsets: encoding.offsets(&values, &rows), ..response.targets(&self.encoder.classes, &rows)? };
         Ok(Labelled { values, response, dropped: present.len() - rows.len(), rows, targets, logits, caveats })
     }
 
     /// The design of rows that can be scored, and the output units' scores on it, offset included.
-    pub(crate) fn scores(&self, values: &[Values], rows: &Picks) -> Result<(Design, Vec<f64>)> {
-        let design = self.parts.encoding.design(values, rows)?;
+    pub(crate) fn scores(&self, values: &[Values], rows: &RowSelection) -> Result<(Design, Vec<f64>)> {
+        let design = self.encoder.encoding.design(values, rows)?;
         let first = &self.shape.layers[0];
-        let parameters = design.parameters(&self.parts.parameters, first.units, first.weights().end);
+        let parameters = design.parameters(&self.estimate.parameters, first.units, first.weights().end);
         let mut scores = kernel::logits(&design, &self.shape, &parameters);
-        self.parts
+        self.encoder
             .encoding
             .offsets(values, rows)
             .iter()
@@ -235,8 +238,13 @@ impl Model {
     }
 
     /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `caveats` counts the others.
-    pub(crate) fn score(&self, values: &[Values], rows: Picks, caveats: &mut Vec<Caveat>) -> Result<(Picks, Vec<f64>)> {
-        let (rows, classes) = (self.parts.encoding.screen(values, rows, caveats), self.classes().len());
+    pub(crate) fn score(
+        &self,
+        values: &[Values],
+        rows: RowSelection,
+        caveats: &mut Vec<Caveat>,
+    ) -> Result<(RowSelection, Vec<f64>)> {
+        let (rows, classes) = (self.encoder.encoding.screen(values, rows, caveats), self.classes().len());
         let (_, scores) = self.scores(values, &rows)?;
         let logits: Vec<f64> = if classes == 2 {
             scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect()
@@ -255,7 +263,7 @@ impl Model {
 }
 
 /// `width` values for each of `rows`, put in their places among `total` rows.
-pub(crate) fn spread<T: Copy>(rows: &Picks, values: &[T], total: usize, width: usize, absent: T) -> Vec<T> {
+pub(crate) fn spread<T: Copy>(rows: &RowSelection, values: &[T], total: usize, width: usize, absent: T) -> Vec<T> {
     let mut all = vec![absent; total * width];
     rows.iter()
         .zip(values.chunks_exact(width))

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Penalty;
-use crate::fit::train::Epoch;
+use crate::domain::Penalty;
 use crate::message::Notice;
+use crate::train::Epoch;
 
 /// How the weights are found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

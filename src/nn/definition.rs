@@ -5,7 +5,7 @@ use burn::tensor::DType;
 use burn::tensor::activation::{log_sigmoid, log_softmax, relu, softmax};
 
 use super::targets::{Labels, Targets};
-use crate::kernel::{Activation, Output, Shape};
+use crate::domain::{Activation, Output, Shape};
 
 /// One layer's `[inputs, units]` weights and `[units]` biases.
 pub(crate) type Weights = (Tensor<2>, Tensor<1>);

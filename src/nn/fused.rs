@@ -12,9 +12,13 @@ use burn::backend::{Autodiff, Flex};
 use burn::prelude::*;
 use burn::tensor::{DType, Element};
 
-use super::definition::{self, Weights};
+use super::definition;
+use super::definition::Weights;
 use super::targets::{Labels, Targets};
-use crate::kernel::{self, Inputs, Real, Rows, Shape};
+use crate::domain;
+use crate::domain::Shape;
+use crate::kernel;
+use crate::kernel::{Inputs, Real, Rows};
 use crate::message::{Error, Result};
 
 /// Whether the kernel can read this tensor.
@@ -73,7 +77,7 @@ pub(crate) fn cost<F: Real + Element>(
     parameters: Tensor<1>,
     inputs: &dyn Inputs<F>,
     source: Option<Tensor<2>>,
-    targets: &kernel::Targets<F>,
+    targets: &domain::Targets<F>,
 ) -> Tensor<1> {
     let source = source.filter(Tensor::is_tracked);
     let wanted = [source.is_some(), parameters.is_tracked()];

@@ -6,10 +6,10 @@ use burn::tensor::DType;
 use serde::{Deserialize, Serialize};
 
 use super::config::module_config;
-use super::definition::{self, Weights};
+use super::definition::Weights;
 use super::rank::{Input, flatten_rows, map_rows};
-use super::{Activation, Neuron, Targets, fused, start};
-use crate::kernel::{Link, Output, Shape};
+use super::{Neuron, Targets, definition, fused, start};
+use crate::domain::{Activation, Link, Output, Shape};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Layer`].

@@ -32,4 +32,4 @@ pub use neuron::{Neuron, NeuronConfig};
 pub use rank::{Input, RowRank};
 pub use targets::Targets;
 
-pub use crate::kernel::Activation;
+pub use crate::domain::Activation;

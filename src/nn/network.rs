@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::config::module_config;
 use super::layer::assert_has_units;
 use super::rank::{Input, flatten_rows, map_rows};
-use super::{Activation, Layer, Targets, definition, fused, start};
-use crate::kernel::{Link, Output, Shape, Span};
+use super::{Layer, Targets, definition, fused, start};
+use crate::domain::{Activation, Link, Output, Shape, Span};
 use crate::message::{Error, Result};
 
 /// Configuration of a [`Network`].

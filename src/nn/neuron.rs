@@ -6,10 +6,10 @@ use burn::tensor::DType;
 use serde::{Deserialize, Serialize};
 
 use super::config::module_config;
-use super::definition::{self, Weights};
+use super::definition::Weights;
 use super::rank::{Input, RowRank, flatten_rows, map_rows, squeeze_last};
-use super::{Activation, Targets, fused, start};
-use crate::kernel::{Link, Shape};
+use super::{Targets, definition, fused, start};
+use crate::domain::{Activation, Link, Shape};
 
 /// Configuration of a [`Neuron`].
 #[derive(Clone, Debug, Serialize, Deserialize)]

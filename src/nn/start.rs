@@ -8,7 +8,8 @@ use burn::tensor::{DType, Distribution};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::kernel::{Activation, Shape, add_scaled};
+use crate::domain::{Activation, Shape};
+use crate::kernel::add_scaled;
 
 /// How a hidden layer's logits are spread at the start, over rows and over units.
 struct Spread {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use burn::prelude::*;
 use burn::tensor::Element;
 
-use crate::kernel::{self, Real};
+use crate::domain;
+use crate::kernel::Real;
 
 /// What a cost is measured against: labels, and optionally a weight for each row.
 ///
@@ -69,12 +70,12 @@ impl Targets {
     }
 
     /// The labels and weights as plain numbers. Every cost of a module passes here, to have their values checked.
-    pub(super) fn read<F: Real + Element>(&self, rows: usize, outputs: usize) -> kernel::Targets<F> {
+    pub(super) fn read<F: Real + Element>(&self, rows: usize, outputs: usize) -> domain::Targets<F> {
         let labels = match self.labels.clone() {
-            Labels::Classes(classes) => kernel::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2)))),
-            Labels::Soft(soft_labels) => kernel::Labels::Shares(Arc::new(read_soft_labels(soft_labels))),
+            Labels::Classes(classes) => domain::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2)))),
+            Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels))),
         };
-        let unweighted = kernel::Targets { labels, weights: None, offsets: None, total: rows as f64 };
+        let unweighted = domain::Targets { labels, weights: None, offsets: None, total: rows as f64 };
         match self.weights.clone() {
             Some(weights) => unweighted.weighted(read_weights(weights)),
             None => unweighted,

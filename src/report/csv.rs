@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Caveat, Table, is_number};
+use crate::inference::Residual;
 use crate::message::Result;
 use crate::message::text::acts_in_terminal;
 use crate::model::Model;
-use crate::stats::Residual;
+use crate::table::{Table, is_number};
+use crate::terms::Caveat;
 
 /// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number or a lone sign is none.
 fn text_cell(text: &str) -> String {

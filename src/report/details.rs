@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::figures::{count, metric, p_value, significant};
 use super::sheet::Sheet;
 use super::summary::chi_squared;
-use crate::stats::{ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect};
+use crate::inference::{ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect};
 
 /// Results of an [`Analysis`](crate::Analysis) and of a [`Model`](crate::Model), gathered to be displayed as tables or
 /// serialised. Fill in the ones that you want.

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::Details;
 use crate::compare::{Score, Verdict};
+use crate::domain::Penalty;
 use crate::message::text::acts_in_terminal;
 use crate::metrics::Evaluation;
-use crate::model::{ByTerm, Model, Penalty};
+use crate::model::{ByTerm, Model};
 
 /// JSON as one line of text that is safe to print: characters that a terminal would act on are escaped.
 pub fn json_text(value: &Value) -> String {

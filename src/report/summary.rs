@@ -4,11 +4,11 @@ use std::fmt;
 
 use super::figures::{count, p_value, ratio, setting, significant};
 use super::sheet::Sheet;
-use crate::data::Holds;
-use crate::kernel::Link;
+use crate::domain::{Link, Penalty};
+use crate::inference::{ChiSquared, Inference, StandardErrors};
 use crate::message::text::{counted, grouped, listed, named};
-use crate::model::{ByTerm, Inference, Method, Model, OddsRatio, Penalty};
-use crate::stats::{ChiSquared, StandardErrors};
+use crate::model::{ByTerm, Method, Model, OddsRatio};
+use crate::terms::VariableKind;
 
 /// Rows of coefficients that are shown in all, and the fewest for one class.
 const MOST_ROWS: usize = 300;
@@ -102,7 +102,7 @@ impl Summary<'_> {
     }
 
     fn assumptions(&self) -> Vec<String> {
-        let (roles, encoding) = (&self.0.parts.roles, &self.0.parts.encoding);
+        let (roles, encoding) = (&self.0.encoder.roles, &self.0.encoder.encoding);
         let lines = [
             self.0
                 .fit()
@@ -132,7 +132,7 @@ impl Summary<'_> {
             format!("{}% {}interval", setting(100.0 * inference.level), if inference.profile { "profile " } else { "" })
         });
         for (unit, row) in coefficients.iter().enumerate() {
-            if classes.len() > 2 && !is_penalised && unit == model.parts.reference_class {
+            if classes.len() > 2 && !is_penalised && unit == model.encoder.reference_class {
                 continue;
             }
             let ratios = ratios.map(|ratios| &ratios[unit]).filter(|ratios| ratios.iter().any(Option::is_some));
@@ -183,7 +183,7 @@ impl Summary<'_> {
 
     /// One odds ratio in a sentence: the first that is not 1, and never that of a column in an interaction or a power.
     pub(super) fn reading(&self) -> Option<String> {
-        let (model, encoding, ratios) = (self.0, &self.0.parts.encoding, self.0.odds_ratios()?);
+        let (model, encoding, ratios) = (self.0, &self.0.encoder.encoding, self.0.odds_ratios()?);
         let (classes, unit) = (model.classes(), ratios.iter().rposition(|row| row.iter().any(Option::is_some))?);
         let (term, odds) = ratios[unit].iter().enumerate().find_map(|(term, odds)| {
             Some((term.checked_sub(1)?, odds.filter(|odds| odds.ratio != 1.0 && odds.ratio.is_normal())?))
@@ -191,7 +191,7 @@ impl Summary<'_> {
         let (feature, terms) = encoding.ranges().find(|(_, terms)| terms.contains(&term))?;
         let variable = &encoding.variables[feature.0[0].variable];
         let cause = match &variable.holds {
-            Holds::Levels { levels, .. } => {
+            VariableKind::Levels { levels, .. } => {
                 let level = &levels.names()[term - terms.start + usize::from(feature.0[0].skips_first)];
                 format!("`{name}={level}` rather than `{name}={}`", levels.names()[0], name = variable.name)
             }
@@ -208,9 +208,9 @@ impl Summary<'_> {
     }
 
     fn references(&self, has_ratios: bool) -> Option<String> {
-        let (encoding, classes) = (&self.0.parts.encoding, self.0.classes());
-        let level = |variable: &crate::data::Variable| {
-            if let Holds::Levels { levels, .. } = &variable.holds {
+        let (encoding, classes) = (&self.0.encoder.encoding, self.0.classes());
+        let level = |variable: &crate::terms::Variable| {
+            if let VariableKind::Levels { levels, .. } = &variable.holds {
                 Some(format!("{}={}", variable.name, levels.names().first()?))
             } else {
                 None

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::kernel::{self, Column, Design, EliminatedRow, Elimination, Link, Output, Shape, add_scaled, dot, sum};
+use crate::domain::{Link, Output, Shape};
+use crate::kernel;
+use crate::kernel::{Column, Design, EliminatedRow, Elimination, add_scaled, dot, sum};
 
 /// A sparse input is centred if its mean explains this share of its sum of squares, on this many evenly spaced rows.
 const NEARLY_CONSTANT: f64 = 0.9;
@@ -132,7 +134,7 @@ impl Problem {
         let mut substitutions = Vec::new();
         for (input, values, less) in replacements {
             is_replaced[input] = true;
-            new.columns.push(Column::new(Arc::new(new.picks.scatter(values))));
+            new.columns.push(Column::new(Arc::new(new.selection.scatter(values))));
             new.terms.push(self.design.terms[input]);
             substitutions.push(Substitution { index: 1 + self.design.terms[input], less });
         }

@@ -1,10 +1,11 @@
 //! Exact fits from start to finish: where to start, where the passes run, and the proof that the optimum is finite.
 
 use super::hessian::observed_information;
-use super::separation::{self, Separation};
+use super::separation::Separation;
 use super::solver::not_converged;
-use super::{Objective, Problem, Shards, Solution, Solver, lasso};
-use crate::kernel::{self, Cholesky};
+use super::{Objective, Problem, Shards, Solution, Solver, lasso, separation};
+use crate::kernel;
+use crate::kernel::Cholesky;
 use crate::message::{Error, Result};
 
 /// About as far as `f32` can go. Where a device falls short, the CPU has more to do.

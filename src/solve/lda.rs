@@ -5,7 +5,9 @@
 use faer::Mat;
 
 use super::Problem;
-use crate::kernel::{self, Cholesky, Elimination, Link, Output, Shape, Targets, add_scaled, dot};
+use crate::domain;
+use crate::domain::{Link, Output, Shape, Targets};
+use crate::kernel::{Cholesky, Elimination, add_scaled, dot};
 use crate::message::{Error, Result, Setting, sentence};
 
 /// A combination of terms has no spread within the classes when that is under this share of its sum of squares.
@@ -132,9 +134,9 @@ fn class_means(problem: &Problem) -> Result<(Vec<f64>, Vec<Vec<f64>>)> {
     let (width, classes) = (problem.design.width(), problem.classes());
     let mut sums = problem.clone();
     sums.shape = Shape::new(width, &[], classes, Output::Binary(Link::Logit));
-    if let kernel::Labels::Shares(shares) = &problem.targets.labels {
+    if let domain::Labels::Soft(shares) = &problem.targets.labels {
         let both: Vec<f64> = shares.iter().flat_map(|&share| [1.0 - share, share]).collect();
-        sums.targets = Targets { labels: kernel::Labels::Shares(both.into()), ..problem.targets.clone() };
+        sums.targets = Targets { labels: domain::Labels::Soft(both.into()), ..problem.targets.clone() };
     }
     let (_, gradient) = sums.cost(&[vec![0.0; width * classes], vec![-1000.0; classes]].concat())?;
     let priors: Vec<f64> = gradient[width * classes..].iter().map(|gradient| -gradient).collect();

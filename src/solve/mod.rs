@@ -24,7 +24,6 @@ pub(crate) mod remote;
 pub(crate) mod separation;
 pub(crate) mod shards;
 mod solver;
-mod strengths;
 #[cfg(test)]
 mod tests;
 
@@ -33,4 +32,3 @@ pub(crate) use problem::Problem;
 pub use shards::Shard;
 pub(crate) use shards::{Shards, Survey, guarded};
 pub(crate) use solver::{Solution, Solver};
-pub(crate) use strengths::Strengths;

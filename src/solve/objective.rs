@@ -2,8 +2,10 @@
 
 use faer::Mat;
 
-use super::{Problem, Shards, Strengths};
-use crate::kernel::{self, Cholesky, Design, Labels, Link, Output, Shape, Targets};
+use super::{Problem, Shards};
+use crate::domain::{Labels, Link, Output, Shape, Strengths, Targets};
+use crate::kernel;
+use crate::kernel::{Cholesky, Design};
 use crate::message::Result;
 
 #[derive(Clone)]
@@ -92,12 +94,12 @@ pub(super) fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Proble
     let forms = quadratic_forms(design, &information.inverse_factor());
     let augment = |row: usize| {
         let (weight, leverage) = (targets.weight(row), forms[row] * curvatures[row]);
-        ((weight * targets.share(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage)
+        ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage)
     };
     let (soft_labels, weights): (Vec<f64>, Vec<f64>) = (0..problem.rows()).map(augment).unzip();
     let mut augmented = problem.clone();
     augmented.targets =
-        Targets { labels: Labels::Shares(soft_labels.into()), weights: Some(weights.into()), ..targets.clone() };
+        Targets { labels: Labels::Soft(soft_labels.into()), weights: Some(weights.into()), ..targets.clone() };
     Some((augmented, information.log_determinant()))
 }
 

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Objective, Problem, Solution, Solver, Strengths, exact};
-use crate::data::Folds;
+use super::{Objective, Problem, Solution, Solver, exact};
+use crate::domain::{Folds, Strengths};
 use crate::kernel::Inputs;
 use crate::message::Result;
 

@@ -9,7 +9,9 @@ use burn::tensor::DType;
 use faer::Mat;
 
 use super::basis::Substitution;
-use crate::kernel::{self, Activation, Design, Inputs, Link, Output, Real, Shape, Targets, vectorised};
+use crate::domain::{Activation, Link, Output, Shape, Targets};
+use crate::kernel;
+use crate::kernel::{Design, Inputs, Real, vectorised};
 use crate::message::Result;
 use crate::nn::fused;
 
@@ -144,7 +146,7 @@ impl Problem {
             } else {
                 tile.iter_mut()
                     .zip(rows.clone())
-                    .for_each(|(z, row)| *z = link.at(*z).curvature(targets.share(row, 1)));
+                    .for_each(|(z, row)| *z = link.at(*z).curvature(targets.soft_label(row, 1)));
             }
             curvatures
                 .extend(rows.zip(tile).map(|(row, curvature)| *curvature * (targets.weight(row) / targets.total)));

@@ -6,7 +6,8 @@
 
 use super::Problem;
 use super::nnls::Projection;
-use crate::kernel::{self, add_scaled, dot};
+use crate::kernel;
+use crate::kernel::{add_scaled, dot};
 
 /// An overlap under this share of the direction's length is rounding.
 const SLACK: f64 = 1e-10;

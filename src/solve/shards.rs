@@ -7,7 +7,10 @@ use burn::prelude::*;
 use burn::tensor::DType;
 
 use super::Problem;
-use crate::kernel::{self, Column, Design, Inputs, Labels, Moments, Picks, Shape, add_scaled};
+use crate::domain;
+use crate::domain::{Labels, RowSelection, Shape};
+use crate::kernel;
+use crate::kernel::{Column, Design, Inputs, Moments, add_scaled};
 use crate::message::{Error, Result};
 use crate::nn::{Targets, definition, fused};
 
@@ -54,7 +57,7 @@ fn runs(rows: usize, width: usize) -> impl Iterator<Item = (usize, usize)> {
 /// Some rows of a design and their targets as `f32` tensors.
 pub(crate) fn upload(
     design: &Design,
-    targets: &kernel::Targets<f64>,
+    targets: &domain::Targets<f64>,
     rows: &[u32],
     device: &Device,
 ) -> (Tensor<2>, Targets) {
@@ -67,7 +70,7 @@ pub(crate) fn upload(
     let picked = targets.pick::<f64>(rows);
     let labels = match &picked.labels {
         Labels::Classes(classes) => Targets::from(Tensor::<1, Int>::from_data(classes.as_slice(), device)),
-        Labels::Shares(shares) => Targets::from(Tensor::<1>::from_data(shares.as_slice(), options)),
+        Labels::Soft(shares) => Targets::from(Tensor::<1>::from_data(shares.as_slice(), options)),
     };
     // Brought to a mean of 1, which f32 can hold.
     let relative = |weights: &Arc<Vec<f64>>| {
@@ -174,7 +177,7 @@ impl Survey {
             for label in labels.clone().try_into_vec_as::<i64>().map_err(Error::device)? {
                 let class = usize::try_from(label)
                     .map_err(|_| Error::data(format!("a shard has the label {label}"), "number the classes from 0"))?;
-                crate::limits::CLASSES.check("the shards' labels", class + 1, "number the classes from 0")?;
+                crate::message::limits::CLASSES.check("the shards' labels", class + 1, "number the classes from 0")?;
                 counts.resize(counts.len().max(class + 1), 0.0);
                 counts[class] += 1.0;
             }
@@ -234,19 +237,19 @@ impl Survey {
         }
         columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
         let design = Design {
-            picks: Picks::All(weights.len()),
+            selection: RowSelection::All(weights.len()),
             columns,
             sparse: None,
             terms: (0..width).collect(),
             partitions: Vec::new(),
         };
-        let targets = kernel::Targets {
+        let targets = domain::Targets {
             labels: Labels::Classes(Arc::new(sampled_labels)),
             weights: Some(Arc::new(weights)),
             offsets: None,
             total: self.rows as f64,
         };
-        Ok((Shards(parts), Problem::new(design, targets, classes, kernel::Link::Logit)))
+        Ok((Shards(parts), Problem::new(design, targets, classes, domain::Link::Logit)))
     }
 }
 

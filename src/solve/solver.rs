@@ -5,8 +5,7 @@ use super::curvature::{Curvature, is_damped};
 use super::lbfgs::Secant;
 use super::line_search::line_search;
 use super::objective::{Objective, Point};
-use crate::message::{Error, ErrorKind, Result, Setting, sentence};
-use crate::progress::Listener;
+use crate::message::{Error, ErrorKind, Listener, Result, Setting, sentence};
 
 /// Far more than L-BFGS needs on any problem that has been tried.
 const MOST_STEPS: usize = 20_000;

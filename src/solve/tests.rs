@@ -8,16 +8,17 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::certificate::{TOLERANCE, backward_error};
-use super::separation::{self, Separation};
-use super::{Objective, Problem, Solver, Strengths, exact, hessian};
-use crate::kernel::{Column, Design, Labels, Link, Picks, Targets, add_scaled, softmax_rows};
+use super::separation::Separation;
+use super::{Objective, Problem, Solver, exact, hessian, separation};
+use crate::domain::{Labels, Link, RowSelection, Strengths, Targets};
+use crate::kernel::{Column, Design, add_scaled, softmax_rows};
 
 const ROWS: usize = 80;
 
 fn problem(columns: Vec<Vec<f64>>, labels: Vec<u32>, classes: usize) -> Problem {
     let (rows, terms) = (labels.len(), (0..columns.len()).collect());
     let columns = columns.into_iter().map(|values| Column::new(Arc::new(values))).collect();
-    let design = Design { picks: Picks::All(rows), columns, sparse: None, terms, partitions: Vec::new() };
+    let design = Design { selection: RowSelection::All(rows), columns, sparse: None, terms, partitions: Vec::new() };
     let targets =
         Targets { labels: Labels::Classes(Arc::new(labels)), weights: None, offsets: None, total: rows as f64 };
     Problem::new(design, targets, classes, Link::Logit)

@@ -4,7 +4,7 @@ use super::axis::Axis;
 use super::canvas::{BLUE, Colour};
 use super::chart::{Chart, Mark};
 use super::page::Figure;
-use crate::model::{Effect, Importance, Sweep};
+use crate::explain::{Effect, Importance, Sweep};
 
 const MOST_COLUMNS: usize = 15;
 

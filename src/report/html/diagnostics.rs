@@ -5,8 +5,9 @@ use super::canvas::{BLUE, GREY, INK, ORANGE, Side};
 use super::chart::{Chart, Mark};
 use super::dependence::probability_of;
 use super::page::Figure;
-use crate::model::{FittedCurve, Model};
-use crate::stats::{LogOddsBin, Residual};
+use crate::explain::FittedCurve;
+use crate::inference::{LogOddsBin, Residual};
+use crate::model::Model;
 
 /// The most influential rows, which get their numbers written beside them.
 const NAMED_ROWS: usize = 3;

@@ -4,8 +4,8 @@ use super::axis::Axis;
 use super::canvas::{BLUE, GREY, INK, ORANGE, PAPER, Side, tint};
 use super::chart::{Chart, Mark};
 use super::page::{Figure, Page};
+use crate::explain::largest;
 use crate::metrics::{BinaryMetrics, ClassMetrics, Evaluation};
-use crate::model::largest;
 use crate::report::figures::{count, metric, setting};
 
 const MOST_CLASSES: usize = 40;

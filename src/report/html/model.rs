@@ -6,13 +6,15 @@ use super::chart::{Chart, Mark};
 use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_axis, probability_of};
 use super::page::{Figure, Page};
 use super::{diagnostics, regions, training, wiring};
-use crate::data::Table;
+use crate::classifier::PathPoint;
+use crate::explain::{Dependence, Effect, Importance, StandardDeviations, SteppedRatio, Weight};
+use crate::inference::{Analysis, LogOddsBin};
 use crate::message::text::named;
 use crate::message::{Result, require};
-use crate::model::{Analysis, Dependence, Effect, Importance, Model, PathPoint, Spreads, SteppedRatio, Weight};
+use crate::model::Model;
 use crate::report::Details;
 use crate::report::figures::setting;
-use crate::stats::LogOddsBin;
+use crate::table::Table;
 
 const MOST_EFFECTS: usize = 4;
 const MOST_RATIOS: usize = 20;
@@ -81,11 +83,11 @@ impl Model {
 
 /// The term's name, after its class's if there are more than two.
 pub(super) fn weight_name(model: &Model, Weight { term, unit }: Weight) -> String {
-    let name = model.parts.encoding.names_of(&[term]).concat();
+    let name = model.encoder.encoding.names_of(&[term]).concat();
     if model.classes().len() > 2 { format!("{}: {name}", model.classes()[unit]) } else { name }
 }
 
-fn odds_ratios(model: &Model, spreads: &Spreads) -> Option<Figure> {
+fn odds_ratios(model: &Model, spreads: &StandardDeviations) -> Option<Figure> {
     let all = Some(spreads.odds_ratios(model)).filter(|all| !all.is_empty())?;
     let shown = &all[..all.len().min(MOST_RATIOS)];
     let name = |row: &SteppedRatio| {
@@ -107,7 +109,7 @@ fn odds_ratios(model: &Model, spreads: &Spreads) -> Option<Figure> {
         "What the odds of {whose} are multiplied by for a level against its reference, for one more unit, or for the \
          step shown."
     );
-    if let Some(uncertainty) = &model.parts.uncertainty {
+    if let Some(uncertainty) = &model.estimate.uncertainty {
         reading += &format!(" Bars are {}% intervals.", setting(100.0 * uncertainty.level));
     }
     if all.len() > shown.len() {

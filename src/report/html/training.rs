@@ -5,13 +5,15 @@ use super::canvas::{BLUE, GREY, ORANGE, PALETTE, tint};
 use super::chart::{Chart, Mark};
 use super::model::weight_name;
 use super::page::Figure;
-use crate::fit::train::Epoch;
-use crate::model::{Fit, Model, PathPoint, Spreads, Tuning};
+use crate::classifier::PathPoint;
+use crate::explain::StandardDeviations;
+use crate::model::{Fit, Model, Tuning};
+use crate::train::Epoch;
 
 const MOST_WEIGHTS: usize = 40;
 const C_LABEL: &str = "C (larger is a weaker penalty)";
 
-pub(super) fn path(model: &Model, path: &[PathPoint], spreads: &Spreads) -> Option<Figure> {
+pub(super) fn path(model: &Model, path: &[PathPoint], spreads: &StandardDeviations) -> Option<Figure> {
     let weights = Some(path).filter(|path| path.len() > 1).map(|path| spreads.leading(model, path, MOST_WEIGHTS))?;
     let line = |weight| path.iter().map(|point| [point.c, spreads.standardised(&point.model, weight)]).collect();
     let others = weights.iter().skip(PALETTE.len()).map(|&weight| (Mark::Line(line(weight)), tint(GREY, 0.4)));

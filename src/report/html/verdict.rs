@@ -7,8 +7,9 @@ use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_a
 use super::page::{Figure, Page};
 use super::regions;
 use crate::compare::{Candidate, Contrast, Score, Verdict};
+use crate::explain::Effect;
 use crate::message::Result;
-use crate::model::{Effect, Model};
+use crate::model::Model;
 
 impl Verdict {
     /// A self-contained HTML page: the ranking, and where the hidden layers disagree with the one neuron.

@@ -4,14 +4,15 @@ use super::axis::Axis;
 use super::canvas::{BLUE, INK, ORANGE, Side, fitted, tint};
 use super::chart::{Chart, Mark};
 use super::page::Figure;
-use crate::model::{Model, Spreads, Wiring};
+use crate::explain::{StandardDeviations, Wiring};
+use crate::model::Model;
 
 const MOST_UNITS: usize = 12;
 const MOST_HIDDEN_LAYERS: usize = 4;
 /// Where the inputs and the outputs stand, with room beyond for their names.
 const ENDS: [f64; 2] = [0.31, 0.82];
 
-pub(super) fn figure(model: &Model, spreads: &Spreads) -> Option<Figure> {
+pub(super) fn figure(model: &Model, spreads: &StandardDeviations) -> Option<Figure> {
     if !(1..=MOST_HIDDEN_LAYERS).contains(&model.hidden().len()) {
         return None;
     }
@@ -39,7 +40,7 @@ pub(super) fn figure(model: &Model, spreads: &Spreads) -> Option<Figure> {
     };
 
     let neurons = (0..=last).flat_map(|depth| (0..units[depth].len()).map(move |at| place(depth, at)));
-    let inputs = model.parts.encoding.names_of(&units[0]);
+    let inputs = model.encoder.encoding.names_of(&units[0]);
     let inputs = inputs.iter().enumerate().map(|(at, name)| Mark::Label(place(0, at), Side::Left, fitted(name, 130.0)));
     let classes = model.classes().iter().skip(usize::from(model.classes().len() == 2)).take(MOST_UNITS);
     let outputs = classes.enumerate().map(|(at, name)| Mark::Label(place(last, at), Side::Right, fitted(name, 80.0)));

@@ -1,0 +1,289 @@
+//! The settings of a fit.
+
+use burn::tensor::Device;
+
+use crate::domain::{Activation, Link, Penalty};
+use crate::message::{Listener, Progress};
+use crate::model::Method;
+use crate::table::{Case, Missing};
+use crate::terms::Columns;
+use crate::train::Training;
+
+/// How a coefficient's interval is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interval {
+    /// The estimate, give or take so many standard errors.
+    #[default]
+    Wald,
+    /// The values that a likelihood-ratio test would not reject. Better with few rows, and slower.
+    Profile,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Decision {
+    Threshold(f64),
+    Costs(f64, f64),
+}
+
+/// What to fit, and how. Its methods have the names of the command line's options.
+///
+/// The default is logistic or softmax regression on every other column, with an L2 penalty of C = 1 on standardised
+/// inputs. Settings that have no meaning together are refused when you fit.
+///
+/// ```
+/// use logitnet::{Classifier, Penalty, Table};
+///
+/// let table = Table::read("examples/data/penguins.csv")?;
+/// let model = Classifier::new().features(["species", "body_mass_g"]).penalty(Penalty::None).fit(&table, "sex")?;
+/// println!("{}", model.summary());
+/// # Ok::<(), logitnet::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Classifier {
+    pub(crate) columns: Columns,
+    pub(crate) weights: Option<String>,
+    pub(crate) sampling_weights: Option<String>,
+    pub(crate) cluster: Option<String>,
+    pub(crate) group: Option<String>,
+    pub(crate) method: Method,
+    pub(crate) link: Link,
+    pub(crate) penalty: Option<Penalty>,
+    pub(crate) raw: bool,
+    pub(crate) balanced: bool,
+    pub(crate) level: Option<f64>,
+    pub(crate) robust: bool,
+    pub(crate) interval: Option<Interval>,
+    pub(crate) decision: Option<Decision>,
+    pub(crate) training: Training,
+    pub(crate) folds: Option<usize>,
+    pub(crate) seed: u64,
+    /// `None` for Flex, where the fused kernel runs.
+    pub(crate) device: Option<Device>,
+    pub(crate) listener: Listener,
+    /// Set for the fits inside a comparison, which need only their weights.
+    pub(crate) skips_inference: bool,
+}
+
+fn strings<T: Into<String>>(items: impl IntoIterator<Item = T>) -> Vec<String> {
+    items.into_iter().map(Into::into).collect()
+}
+
+/// # Columns
+impl Classifier {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The features, in order: columns, interactions such as `a:b` and powers such as `a^2`.
+    ///
+    /// Within those, a name that holds `:` or `^` goes in backticks.
+    pub fn features<T: Into<String>>(mut self, features: impl IntoIterator<Item = T>) -> Self {
+        self.columns.features = Some(strings(features));
+        self
+    }
+
+    /// Columns that are not features.
+    pub fn ignore<T: Into<String>>(mut self, columns: impl IntoIterator<Item = T>) -> Self {
+        self.columns.ignore = strings(columns);
+        self
+    }
+
+    /// Columns that are categories, even if they hold numbers. The target may be one.
+    pub fn categorical<T: Into<String>>(mut self, columns: impl IntoIterator<Item = T>) -> Self {
+        self.columns.categorical = strings(columns);
+        self
+    }
+
+    /// The level that a column's other levels are measured against. The default is its first.
+    pub fn reference(mut self, column: &str, level: &str) -> Self {
+        self.columns.references.push((column.to_owned(), level.to_owned()));
+        self
+    }
+
+    /// The positive class, which is moved last. The default is the last in order.
+    pub fn positive(mut self, class: &str) -> Self {
+        self.columns.positive = Some(class.to_owned());
+        self
+    }
+
+    /// A column that says how many times each row counts.
+    pub fn weights(self, column: &str) -> Self {
+        Self { weights: Some(column.to_owned()), ..self }
+    }
+
+    /// A column of survey weights. Their scale changes nothing, and standard errors are sandwiches.
+    pub fn sampling_weights(self, column: &str) -> Self {
+        Self { sampling_weights: Some(column.to_owned()), ..self }
+    }
+
+    /// A column of numbers of trials. The target is then the number of successes.
+    pub fn trials(mut self, column: &str) -> Self {
+        self.columns.roles.trials = Some(column.to_owned());
+        self
+    }
+
+    /// A column that is added to the score, with a coefficient of 1.
+    pub fn offset(mut self, column: &str) -> Self {
+        self.columns.offset = Some(column.to_owned());
+        self
+    }
+
+    /// What to do with missing cells. By default their rows are left out, unless that is over half of them.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.columns.missing = Some(missing);
+        self
+    }
+
+    /// One more marker of a missing cell, in every column.
+    pub fn na(mut self, marker: &str) -> Self {
+        self.columns.rules.na.push((None, marker.to_owned()));
+        self
+    }
+
+    /// One more marker of a missing cell, in one column.
+    pub fn na_in(mut self, column: &str, marker: &str) -> Self {
+        self.columns.rules.na.push((Some(column.to_owned()), marker.to_owned()));
+        self
+    }
+
+    /// `NA`, `?`, `#N/A` and the other usual markers are ordinary text.
+    pub fn no_default_na(mut self) -> Self {
+        self.columns.rules.no_default_na = true;
+        self
+    }
+
+    /// What to do with levels that differ only by letter case. By default they are an error.
+    pub fn case(mut self, case: Case) -> Self {
+        self.columns.rules.case = Some(case);
+        self
+    }
+}
+
+/// # Model and cost
+impl Classifier {
+    /// How the weights are found.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// The width of each hidden layer.
+    pub fn hidden(mut self, widths: impl IntoIterator<Item = usize>) -> Self {
+        self.training.hidden = widths.into_iter().collect();
+        self
+    }
+
+    /// The activation of all hidden layers, or of each. The default is sigmoid.
+    pub fn activation(mut self, activations: impl IntoIterator<Item = Activation>) -> Self {
+        self.training.activations = activations.into_iter().collect();
+        self
+    }
+
+    /// For one neuron, the curve from its score to a probability.
+    pub fn link(self, link: Link) -> Self {
+        Self { link, ..self }
+    }
+
+    /// What is added to the cost.
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty: Some(penalty), ..self }
+    }
+
+    /// Penalises the coefficients in the table's own units.
+    pub fn no_standardize(self) -> Self {
+        Self { raw: true, ..self }
+    }
+
+    /// Weights the classes to count equally. Probabilities then assume equal class shares.
+    pub fn balanced(self) -> Self {
+        Self { balanced: true, ..self }
+    }
+
+    /// The probability above which the positive class is predicted. The default is 0.5.
+    pub fn threshold(self, threshold: f64) -> Self {
+        Self { decision: Some(Decision::Threshold(threshold)), ..self }
+    }
+
+    /// Sets the threshold that minimises the expected cost of mistakes: FP / (FP + FN).
+    pub fn costs(self, false_positive: f64, false_negative: f64) -> Self {
+        Self { decision: Some(Decision::Costs(false_positive, false_negative)), ..self }
+    }
+}
+
+/// # Inference
+impl Classifier {
+    /// The level of intervals. The default is 0.95.
+    pub fn level(self, level: f64) -> Self {
+        Self { level: Some(level), ..self }
+    }
+
+    /// HC0 sandwich standard errors.
+    pub fn robust(self) -> Self {
+        Self { robust: true, ..self }
+    }
+
+    /// Standard errors that allow the rows of each cluster in this column to be related.
+    pub fn cluster(self, column: &str) -> Self {
+        Self { cluster: Some(column.to_owned()), ..self }
+    }
+
+    /// How the coefficients' intervals are found.
+    pub fn interval(self, interval: Interval) -> Self {
+        Self { interval: Some(interval), ..self }
+    }
+}
+
+/// # Training and running
+impl Classifier {
+    /// Passes over the training rows. The default depends on their number.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.training.epochs = Some(epochs);
+        self
+    }
+
+    /// Rows in each step. The default depends on their number.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.training.batch_size = Some(rows);
+        self
+    }
+
+    /// The peak of Adam's learning rate. The default depends on the layers' widths.
+    pub fn learning_rate(mut self, rate: f64) -> Self {
+        self.training.learning_rate = Some(rate);
+        self
+    }
+
+    /// The share of rows held back to choose the best epoch. With 0, every row is trained on for every epoch.
+    pub fn validation(mut self, share: f64) -> Self {
+        self.training.validation = Some(share);
+        self
+    }
+
+    /// The number of folds, for [`Strength::Auto`](crate::Strength::Auto) and a [`Comparison`](crate::Comparison). The default is 5.
+    pub fn folds(self, folds: usize) -> Self {
+        Self { folds: Some(folds), ..self }
+    }
+
+    /// A column whose equal values mark rows that must stay in one fold.
+    pub fn group(self, column: &str) -> Self {
+        Self { group: Some(column.to_owned()), ..self }
+    }
+
+    /// The seed of folds, splits and starting weights. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The Burn device for training and for an exact fit's passes, in `f32`. The default is Flex.
+    ///
+    /// An exact fit always takes its last steps in `f64` on the CPU, so its answer is the same on every device.
+    pub fn device(self, device: Device) -> Self {
+        Self { device: (device != Device::flex()).then(|| device.without_autodiff()), ..self }
+    }
+
+    /// Calls `callback` as long work goes on.
+    pub fn on_progress(self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Listener::new(callback), ..self }
+    }
+}

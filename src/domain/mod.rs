@@ -1,0 +1,19 @@
+//! The plain values that every other folder speaks of: activations, links, shapes, targets, penalties and folds.
+
+mod activation;
+mod folds;
+mod link;
+mod penalty;
+mod selection;
+mod shape;
+mod strengths;
+mod targets;
+
+pub use activation::Activation;
+pub(crate) use folds::{ALWAYS_TRAINED, Folds, shuffled, stratify};
+pub use link::Link;
+pub use penalty::{Penalty, Strength};
+pub(crate) use selection::RowSelection;
+pub(crate) use shape::{Output, Shape, Span};
+pub(crate) use strengths::Strengths;
+pub(crate) use targets::{Labels, Targets};

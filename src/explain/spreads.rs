@@ -1,0 +1,122 @@
+//! Weights per standard deviation of their terms, which can be compared whatever the table's units.
+
+use crate::classifier::PathPoint;
+use crate::inference::Analysis;
+use crate::message::Result;
+use crate::model::{Model, OddsRatio};
+
+/// The standard deviation of each of a model's terms.
+pub(crate) struct StandardDeviations(Vec<f64>);
+
+/// The weight from a term to a unit of the first layer.
+#[derive(Clone, Copy)]
+pub(crate) struct Weight {
+    pub term: usize,
+    pub unit: usize,
+}
+
+/// An odds ratio for `step` more units of a column: a power of ten near its spread, or 1 for a level.
+pub(crate) struct SteppedRatio {
+    pub weight: Weight,
+    pub step: f64,
+    pub odds: OddsRatio,
+}
+
+/// The strongest part of a network.
+pub(crate) struct Wiring {
+    /// For the inputs and then each layer, the units that are kept, in order.
+    pub units: Vec<Vec<usize>>,
+    /// `weights[layer][from][to]` among those, as shares of the layer's largest.
+    pub weights: Vec<Vec<Vec<f64>>>,
+}
+
+/// The places of the `most` largest sizes, from the largest down.
+pub(crate) fn largest(sizes: &[f64], most: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    order.truncate(most);
+    order
+}
+
+impl Analysis<'_> {
+    pub(crate) fn spreads(&self) -> Result<StandardDeviations> {
+        let (design, targets) =
+            (self.model.encoder.encoding.design(&self.data.values, &self.data.rows)?, &self.data.targets);
+        let shares: Vec<f64> = (0..self.data.rows.len()).map(|row| targets.weight(row) / targets.total).collect();
+        let mut spreads = vec![0.0; self.model.centres.len()];
+        for (&term, [mean, square]) in design.terms.iter().zip(design.sums(&shares)) {
+            spreads[term] = (square - mean * mean).max(0.0).sqrt();
+        }
+        Ok(StandardDeviations(spreads))
+    }
+}
+
+impl StandardDeviations {
+    /// The odds ratios other than 1, from the strongest down. Per unit, those of grams and of tonnes could share no axis.
+    pub fn odds_ratios(&self, model: &Model) -> Vec<SteppedRatio> {
+        let mut steps = vec![1.0; self.0.len()];
+        model.encoder.encoding.dense_terms().for_each(|term| steps[term] = 10_f64.powf(self.0[term].log10().round()));
+        let mut ratios = Vec::new();
+        for (unit, row) in model.odds_ratios().iter().flatten().enumerate() {
+            for (term, (odds, &step)) in row[1..].iter().zip(&steps).enumerate() {
+                let Some(OddsRatio { ratio, interval }) = *odds else { continue };
+                let raised = |ratio: f64| ratio.powf(step);
+                let odds = OddsRatio { ratio: raised(ratio), interval: interval.map(|limits| limits.map(raised)) };
+                ratios.push(SteppedRatio { weight: Weight { term, unit }, step, odds });
+            }
+        }
+        ratios.retain(|row| row.odds.ratio.is_normal() && row.odds.ratio != 1.0);
+        let strength = |row: &SteppedRatio| row.odds.ratio.ln().abs() / row.step * self.0[row.weight.term];
+        ratios.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
+        ratios
+    }
+
+    pub fn standardised(&self, model: &Model, Weight { term, unit }: Weight) -> f64 {
+        self.0[term] * model.estimate.parameters[term * model.shape.layers[0].units + unit]
+    }
+
+    /// For each term, the length of its standardised weights into the first layer.
+    pub fn strengths(&self, model: &Model) -> Vec<f64> {
+        let first = &model.shape.layers[0];
+        let rows = model.estimate.parameters[first.weights()].chunks_exact(first.units);
+        rows.zip(&self.0).map(|(weights, spread)| spread * length(weights)).collect()
+    }
+
+    /// The `most` weights of a penalty path that are largest in `model`, and then largest along the path.
+    pub fn leading(&self, model: &Model, path: &[PathPoint], most: usize) -> Vec<Weight> {
+        let units = model.shape.layers[0].units;
+        let weight = |at: usize| Weight { term: at / units, unit: at % units };
+        let size = |at: usize| {
+            let along: f64 = path.iter().map(|point| self.standardised(&point.model, weight(at)).abs()).sum();
+            self.standardised(model, weight(at)).abs() + 1e-9 * along
+        };
+        let sizes: Vec<f64> = (0..self.0.len() * units).map(size).collect();
+        largest(&sizes, most).into_iter().filter(|&at| sizes[at] > 0.0).map(weight).collect()
+    }
+
+    /// Keeps the `most` units of each layer that have the largest weights going out.
+    pub fn wiring(&self, model: &Model, most: usize) -> Wiring {
+        let (layers, parameters) = (&model.shape.layers, &model.estimate.parameters);
+        let hidden =
+            layers[1..].iter().map(|layer| parameters[layer.weights()].chunks_exact(layer.units).map(length).collect());
+        let sizes = [self.strengths(model)].into_iter().chain(hidden).chain([vec![1.0; model.shape.outputs()]]);
+        let mut units: Vec<Vec<usize>> = sizes.map(|sizes| largest(&sizes, most)).collect();
+        units.iter_mut().for_each(|units| units.sort_unstable());
+        let of_layer = |depth: usize| {
+            let weight = |from: usize, to: usize| match depth {
+                0 => self.standardised(model, Weight { term: from, unit: to }),
+                _ => parameters[layers[depth].weights()][from * layers[depth].units + to],
+            };
+            let leaving = |&from: &usize| units[depth + 1].iter().map(|&to| weight(from, to)).collect();
+            let mut weights: Vec<Vec<f64>> = units[depth].iter().map(leaving).collect();
+            let top = weights.iter().flatten().fold(f64::MIN_POSITIVE, |top, weight| weight.abs().max(top));
+            weights.iter_mut().flatten().for_each(|weight| *weight /= top);
+            weights
+        };
+        Wiring { weights: (0..layers.len()).map(of_layer).collect(), units }
+    }
+}
+
+fn length(weights: &[f64]) -> f64 {
+    weights.iter().fold(0.0, |length, &weight| length.hypot(weight))
+}

@@ -1,0 +1,256 @@
+//! What a model says about the rows that it was fitted to.
+
+use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, MeanProbability, Residual};
+use crate::domain::RowSelection;
+use crate::inference;
+use crate::kernel::{Design, softmax_rows};
+use crate::message::{Error, Result, Setting, require, sentence};
+use crate::metrics::Scored;
+use crate::model::{Labelled, Model};
+use crate::solve::Problem;
+use crate::table::Table;
+use crate::terms::{Values, VariableKind};
+
+/// A model beside its training table, for the statistics that need the rows. See [`Model::analyse`].
+pub struct Analysis<'a> {
+    pub(crate) model: &'a Model,
+    pub(crate) data: Labelled,
+}
+
+impl Model {
+    /// Residuals, tests and effects on `table`, which should be the one that the model was fitted to.
+    pub fn analyse(&self, table: &Table) -> Result<Analysis<'_>> {
+        Ok(Analysis { model: self, data: self.labelled(table)? })
+    }
+}
+
+impl Analysis<'_> {
+    /// The likelihood-ratio test of each feature as a whole, as R's `drop1` gives it.
+    ///
+    /// Like there, a feature that is part of an interaction in the model is not tested.
+    pub fn column_tests(&self) -> Result<Vec<ColumnTest>> {
+        let help = sentence![
+            "fit with ",
+            Setting::PenaltyNone,
+            ", and without hidden layers, clusters, or class or sampling weights"
+        ];
+        require(
+            self.model.has_likelihood_tests(),
+            "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows",
+            help,
+        )?;
+        let (encoding, (problem, parameters)) = (&self.model.encoder.encoding, self.problem()?);
+        let full = -problem.loss(&parameters) * problem.targets.total;
+        // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
+        let (with_aliased, mut tests) = (self.problem_without(&[])?, Vec::new());
+        for (feature, terms) in encoding.ranges() {
+            let has = |other: &crate::terms::Feature| {
+                feature.0.iter().all(|own| {
+                    other.0.iter().any(|factor| (factor.variable, factor.power) == (own.variable, own.power))
+                })
+            };
+            if encoding.features.iter().any(|other| other.0.len() > feature.0.len() && has(other)) {
+                continue;
+            }
+            let smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
+            let smaller = smaller.densified().independent();
+            let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
+            tests.push(ColumnTest {
+                name: encoding.feature_name(feature),
+                test: ChiSquared::new(2.0 * (full - inference::maximum(&smaller)?), df),
+            });
+        }
+        Ok(tests)
+    }
+
+    /// Each used row's residuals, leverage and Cook's distance, for one neuron without an L1 or L2 penalty.
+    pub fn residuals(&self) -> Result<Vec<Residual>> {
+        self.require_two_classes("residuals")?;
+        let fit = self.model.fit();
+        let is_likelihood = self.model.hidden().is_empty()
+            && fit.penalty.c().is_none()
+            && fit.method == crate::model::Method::Network
+            && !fit.balanced;
+        require(
+            is_likelihood,
+            "leverage and Cook's distance are for one neuron fitted by likelihood",
+            sentence![
+                "fit with ",
+                Setting::PenaltyNone,
+                " or ",
+                Setting::PenaltyFirth,
+                ", and without hidden layers or class weights"
+            ],
+        )?;
+        let ((problem, parameters), counts) = (
+            self.problem()?,
+            self.data.response.counts(&self.data.rows).filter(|_| !self.model.encoder.roles.sampling),
+        );
+        inference::residuals(&problem, &parameters, counts.as_deref()).ok_or_else(|| {
+            Error::data(
+                "these rows do not determine the model's coefficients",
+                "analyse the table that the model was fitted to",
+            )
+        })
+    }
+
+    /// Observed against fitted shares by decile, with Hosmer and Lemeshow's test.
+    pub fn hosmer_lemeshow(&self) -> Result<HosmerLemeshow> {
+        self.require_two_classes("calibration bins")?;
+        let Labelled { logits, targets, .. } = &self.data;
+        let counts_rows = !self.model.encoder.roles.sampling
+            && targets.weights.iter().all(|weights| weights.iter().all(|weight| weight.fract() == 0.0));
+        Ok(HosmerLemeshow::new(
+            Scored { logits, targets, classes: 2, threshold: 0.5 }.ranking(1).calibration(),
+            counts_rows,
+        ))
+    }
+
+    /// Is the logit linear in this column? The observed and the fitted log-odds, by decile of it.
+    pub fn linearity(&self, column: &str) -> Result<Vec<LogOddsBin>> {
+        self.require_two_classes("observed log-odds")?;
+        let encoding = &self.model.encoder.encoding;
+        let named = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
+        let variable =
+            named(&|name| name == column).or_else(|| named(&|name| name.to_lowercase() == column.to_lowercase()));
+        let help = || format!("the model's columns are {}", crate::message::text::named(self.model.columns()));
+        let values = variable
+            .and_then(|at| encoding.numbers(at, &self.data.values))
+            .ok_or_else(|| Error::settings(format!("`{column}` is not a numeric column of the model"), help()))?;
+        let mut probabilities = self.data.logits.clone();
+        softmax_rows(&mut probabilities, 2);
+        Ok(inference::log_odds_bins(&self.data.rows.of(&values), &probabilities, &self.data.targets))
+    }
+
+    /// Each column's average marginal effect on the positive class, or with more classes on each.
+    ///
+    /// A column moves in all its interactions and powers at once, as with R's `margins`.
+    pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
+        let (model, encoding) = (self.model, &self.model.encoder.encoding);
+        let (rows, shares) = (RowSelection::All(self.data.rows.len()), self.relative_weights());
+        let mut values = self.own_values(&self.data.rows);
+        let mut effects = Vec::new();
+        let factors = encoding.features.iter().flat_map(|feature| &feature.0);
+        for at in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
+            let (variable, original) = (&encoding.variables[at], values[at].clone());
+            let mut means_with = |changed: Values| -> Result<Vec<MeanProbability>> {
+                values[at] = changed;
+                let (design, scores) = model.scores(&values, &rows)?;
+                Ok(MeanProbability::of_classes(&design, model.link(), &scores, &shares, model.centres.len()))
+            };
+            match (&variable.holds, &original) {
+                (VariableKind::Levels { levels, .. }, _) => {
+                    let reference = means_with(Values::constant_label(&levels.names()[0], rows.len()))?;
+                    for level in &levels.names()[1..] {
+                        effects.extend(self.changes(
+                            format!("{}={level}", variable.name),
+                            &reference,
+                            &means_with(Values::constant_label(level, rows.len()))?,
+                            1.0,
+                        ));
+                    }
+                }
+                (_, Values::Numbers(numbers)) => {
+                    let step = small_step(&numbers.values);
+                    let (low, high) =
+                        (means_with(original.pick(&rows, -step))?, means_with(original.pick(&rows, step))?);
+                    effects.extend(self.changes(variable.name.clone(), &low, &high, 2.0 * step));
+                }
+                _ => {
+                    return Err(Error::settings(
+                        "marginal effects are for named columns, and this model has sparse input",
+                        "read the coefficients instead",
+                    ));
+                }
+            }
+            values[at] = original;
+        }
+        Ok(effects)
+    }
+
+    fn changes(
+        &self,
+        name: String,
+        from: &[MeanProbability],
+        to: &[MeanProbability],
+        distance: f64,
+    ) -> Vec<MarginalEffect> {
+        let of_class = |class: usize| {
+            let gradient: Vec<(usize, f64)> = to[class]
+                .gradient
+                .iter()
+                .zip(&from[class].gradient)
+                .map(|(to, from)| (to - from) / distance)
+                .enumerate()
+                .collect();
+            let std_error =
+                self.model.estimate.uncertainty.as_ref().map(|uncertainty| uncertainty.covariance.std_error(gradient));
+            MarginalEffect {
+                name: name.clone(),
+                class: self.model.classes()[class].clone(),
+                effect: (to[class].value - from[class].value) / distance,
+                std_error,
+            }
+        };
+        (usize::from(from.len() == 2)..from.len()).map(of_class).collect()
+    }
+
+    /// A copy of each variable on some rows, with missing numbers filled in, ready to be changed.
+    pub(crate) fn own_values(&self, rows: &RowSelection) -> Vec<Values> {
+        let filled = |at: usize| {
+            self.model
+                .encoder
+                .encoding
+                .numbers(at, &self.data.values)
+                .map_or_else(|| self.data.values[at].clone(), Values::complete)
+        };
+        (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
+    }
+
+    fn relative_weights(&self) -> Vec<f64> {
+        (0..self.data.rows.len()).map(|row| self.data.targets.weight(row) / self.data.targets.total).collect()
+    }
+
+    fn require_two_classes(&self, what: &str) -> Result<()> {
+        require(
+            self.model.classes().len() == 2,
+            format!("{what} are for two classes"),
+            "fit one class against the rest, or see `evaluate` for each class's precision and recall",
+        )
+    }
+
+    /// The problem that the model solves on these rows, without its aliased terms, and the model's parameters in it.
+    fn problem(&self) -> Result<(Problem, Vec<f64>)> {
+        let problem = self.problem_without(&self.model.estimate.aliased)?.densified().independent();
+        let parameters = problem.to_inputs(self.model.estimate.parameters.clone());
+        Ok((problem, parameters))
+    }
+
+    /// `terms` are in ascending order.
+    fn problem_without(&self, terms: &[usize]) -> Result<Problem> {
+        let (model, targets) = (self.model, &self.data.targets);
+        let design = model.encoder.encoding.design(&self.data.values, &self.data.rows)?;
+        let mut design = design.select(&inputs_of(&design, |term| terms.binary_search(&term).is_err()));
+        let moments = design.moments(targets);
+        for (column, moments) in design.columns.iter_mut().zip(moments) {
+            column.standardise(&moments, column.centre);
+        }
+        Ok(Problem::new(design, targets.clone(), model.classes().len(), model.link()))
+    }
+}
+
+fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {
+    (0..design.width()).filter(|&input| is_kept(design.terms[input])).collect()
+}
+
+/// The step of a finite difference: a power of two, which even a timestamp can gain exactly. It is small beside the
+/// median distance from the median, which no extreme row can inflate.
+fn small_step(values: &[f64]) -> f64 {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len().checked_sub(1)? / 2;
+        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    };
+    let centre = median(values.to_vec()).unwrap_or(0.0);
+    let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
+    (spread.unwrap_or(1.0).log2().floor() - 15.0).max(centre.abs().log2().floor() - 51.0).exp2()
+}

@@ -1,0 +1,221 @@
+//! The covariance of the coefficients: model-based, or a sandwich.
+
+use faer::Mat;
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{Cholesky, map_each, product};
+use crate::solve::Problem;
+use crate::solve::basis::{Substitution, substitute};
+
+/// What the standard errors assume.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StandardErrors {
+    /// The model is right: the inverse of the expected information.
+    Model,
+    /// Rows are independent: the HC0 sandwich.
+    Robust,
+    /// This many clusters of rows are independent: HC0 on their sums, times G / (G - 1).
+    Clustered(usize),
+    /// Each class is normal with the same covariance, as Fisher's discriminant has it.
+    Normal,
+}
+
+/// How much one column's variance is inflated by its correlation with the others.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Inflation {
+    /// The column or interaction.
+    pub name: String,
+    /// Fox and Monette's generalised factor, which for one term is the usual one.
+    pub vif: f64,
+    /// The number of its coefficients.
+    pub df: usize,
+}
+
+/// How the rows' scores are added up for a sandwich.
+pub(crate) struct Scores {
+    /// The rows of each independent unit, one unit after another, and where each unit ends.
+    rows: Vec<u32>,
+    ends: Vec<usize>,
+    /// What each row's score is multiplied by, and what the whole is.
+    factors: Vec<f64>,
+    correction: f64,
+}
+
+impl Scores {
+    /// Independent rows. One that counts `n` times is `n` units, and so adds `n` squares rather than `n²`.
+    pub fn of_rows(problem: &Problem, counts: Option<&[f64]>) -> Self {
+        let factors = (0..problem.rows())
+            .map(|row| {
+                problem.targets.weight(row) / counts.map_or(1.0, |counts| counts[row].sqrt()) / problem.targets.total
+            })
+            .collect();
+        Self {
+            rows: (0..problem.rows() as u32).collect(),
+            ends: (1..=problem.rows()).collect(),
+            factors,
+            correction: 1.0,
+        }
+    }
+
+    pub fn of_clusters(problem: &Problem, clusters: &[u32], count: usize) -> Self {
+        let mut rows: Vec<u32> = (0..problem.rows() as u32).collect();
+        rows.sort_by_key(|&row| clusters[row as usize]);
+        let ends =
+            (0..count as u32).map(|cluster| rows.partition_point(|&row| clusters[row as usize] <= cluster)).collect();
+        Self { rows, ends, factors: problem.relative_weights(), correction: count as f64 / (count - 1) as f64 }
+    }
+
+    /// The sum of the outer products of the units' scores.
+    fn meat(&self, problem: &Problem, parameters: &[f64]) -> Mat<f64> {
+        const BATCH: usize = 256;
+        let (size, outputs) = (parameters.len(), problem.outputs());
+        let residuals: Vec<Vec<f64>> = if outputs == 1 {
+            vec![
+                problem
+                    .scores(parameters)
+                    .iter()
+                    .enumerate()
+                    .map(|(row, &z)| problem.link().at(z).gradient(problem.targets.soft_label(row, 1)))
+                    .collect(),
+            ]
+        } else {
+            let less_labels = |(class, p): (usize, Vec<f64>)| {
+                p.iter().enumerate().map(|(row, p)| p - problem.targets.soft_label(row, class)).collect()
+            };
+            problem.probabilities(parameters).into_iter().enumerate().map(less_labels).collect()
+        };
+        let parts = if size > 1000 { 1 } else { 8 };
+        let sums = map_each(parts, self.ends.len() * size * size / 4, |part| {
+            let mut meat = Mat::zeros(size, size);
+            for first in (0..self.ends.len()).step_by(BATCH).skip(part).step_by(parts) {
+                let mut scores = Mat::zeros(size, BATCH.min(self.ends.len() - first));
+                for (at, unit) in (first..first + scores.ncols()).enumerate() {
+                    let score = scores.col_as_slice_mut(at);
+                    for &row in &self.rows[unit.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[unit]] {
+                        let row = row as usize;
+                        let mut add = |input: usize, x: f64| {
+                            (0..outputs)
+                                .for_each(|k| score[input * outputs + k] += self.factors[row] * residuals[k][row] * x)
+                        };
+                        problem.design.for_row(row, &mut add);
+                        add(problem.design.width(), 1.0);
+                    }
+                }
+                meat += product(scores.as_ref(), scores.transpose());
+            }
+            meat
+        });
+        sums.into_iter().reduce(|a, b| a + b).unwrap_or_else(|| Mat::zeros(size, size)) * self.correction
+    }
+}
+
+/// The covariance of each later class's parameters against class 0's: class 1's weights and intercept, then class 2's, ….
+///
+/// `information` is that of the mean cost.
+pub(crate) fn coefficient_covariance(
+    problem: &Problem,
+    parameters: &[f64],
+    information: &Cholesky,
+    scores: Option<&Scores>,
+) -> Mat<f64> {
+    let (bread, size, outputs) = (information.inverse(), problem.design.width() + 1, problem.outputs());
+    let all = match scores {
+        Some(scores) => {
+            product(product(bread.as_ref(), scores.meat(problem, parameters).as_ref()).as_ref(), bread.as_ref())
+        }
+        None => bread / problem.targets.total,
+    };
+    if outputs == 1 {
+        return all;
+    }
+    Mat::from_fn(size * (outputs - 1), size * (outputs - 1), |a, b| {
+        let ((i, k), (j, l)) = ((a % size * outputs, 1 + a / size), (b % size * outputs, 1 + b / size));
+        all[(i + k, j + l)] - all[(i + k, j)] - all[(i, j + l)] + all[(i, j)]
+    })
+}
+
+/// A symmetric matrix, saved as its lower triangle row by row.
+///
+/// A model's is over its intercept and terms for each class after the first, in the basis that they were fitted in. An
+/// aliased term has zeros.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Covariance {
+    #[serde(rename = "covariance")]
+    triangle: Vec<f64>,
+    /// From the model's centred terms to that basis, for every class.
+    #[serde(default)]
+    substitutions: Vec<Substitution>,
+}
+
+/// A combination of the coefficients that a [`Covariance`] is over, as `(index, multiple)`.
+pub(crate) struct Combination(pub Vec<(usize, f64)>);
+
+impl Covariance {
+    /// For `classes` classes after the first, each with `size` coefficients.
+    pub fn new(
+        classes: usize,
+        size: usize,
+        substitutions: &[Substitution],
+        entry: impl Fn(usize, usize) -> f64,
+    ) -> Self {
+        let for_class = |class: usize| {
+            substitutions.iter().map(move |Substitution { index, less }| Substitution {
+                index: class * size + index,
+                less: less.iter().map(|&(other, multiple)| (class * size + other, multiple)).collect(),
+            })
+        };
+        let cells = (0..classes * size).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        Self {
+            triangle: cells.map(|(i, j)| entry(i, j)).collect(),
+            substitutions: (0..classes).flat_map(for_class).collect(),
+        }
+    }
+
+    pub fn has_size(&self, size: usize) -> bool {
+        let fits =
+            |Substitution { index, less }: &Substitution| *index < size && less.iter().all(|&(other, _)| other < size);
+        size.checked_mul(size + 1) == Some(2 * self.triangle.len())
+            && self.triangle.iter().all(|entry| entry.is_finite())
+            && self.substitutions.iter().all(fits)
+    }
+
+    /// From a combination of the coefficients of the model's centred terms.
+    pub fn combination(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> Combination {
+        if self.substitutions.is_empty() {
+            return Combination(multiples.into_iter().collect());
+        }
+        let mut all = vec![0.0; (2 * self.triangle.len()).isqrt()];
+        multiples.into_iter().for_each(|(index, multiple)| all[index] += multiple);
+        substitute(&self.substitutions, &mut all);
+        Combination(all.into_iter().enumerate().filter(|&(_, multiple)| multiple != 0.0).collect())
+    }
+
+    pub fn between(&self, left: &Combination, right: &Combination) -> f64 {
+        let entry = |i: usize, j: usize| self.triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)];
+        left.0.iter().map(|&(i, a)| a * right.0.iter().map(|&(j, b)| entry(i, j) * b).sum::<f64>()).sum()
+    }
+
+    pub fn std_error(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> f64 {
+        let combination = self.combination(multiples);
+        self.between(&combination, &combination).max(0.0).sqrt()
+    }
+
+    /// For each group of coefficients, `det V_gg × det (V⁻¹)_gg`, where `V` is over all the groups.
+    pub fn inflation(&self, groups: &[Vec<usize>]) -> Option<Vec<f64>> {
+        let all: Vec<Combination> = groups.iter().flatten().map(|&index| self.combination([(index, 1.0)])).collect();
+        let matrix = Mat::from_fn(all.len(), all.len(), |i, j| self.between(&all[i], &all[j]));
+        let inverse = Cholesky::new(matrix.clone())?.inverse();
+        let mut start = 0;
+        let of_group = |group: &Vec<usize>| {
+            let block =
+                |matrix: &Mat<f64>| Cholesky::new(matrix.submatrix(start, start, group.len(), group.len()).to_owned());
+            let log = block(&matrix)?.log_determinant() + block(&inverse)?.log_determinant();
+            start += group.len();
+            Some(log.exp())
+        };
+        groups.iter().map(of_group).collect()
+    }
+}

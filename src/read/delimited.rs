@@ -1,0 +1,278 @@
+//! Delimited text into tables, in parallel, without holding the text.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::chunk::{Chunk, ColumnGrammar, Fault, Grammar};
+use super::layout::Layout;
+use super::records::Dialect;
+use super::source::{PIECE, Source};
+use super::{Reader, foreign};
+use crate::message::text::{counted, folded};
+use crate::message::{Error, Result, Setting, limits, sentence};
+use crate::table::{Column, Example, Form, Marks, Origin, Table, Word, can_be_undone, word_cell, word_of};
+
+/// The first piece is small, since its cells keep their spelling, which is slow.
+const FIRST_PIECE: usize = 1 << 13;
+/// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
+const MOST_UNNAMED: usize = 8;
+
+/// A column while it is being read.
+struct Growing {
+    cells: Vec<f64>,
+    words: IndexMap<String, (usize, usize), foldhash::fast::RandomState>,
+    marks: Marks,
+}
+
+impl Growing {
+    fn new(grammar: &ColumnGrammar) -> Self {
+        Self { cells: Vec::new(), words: IndexMap::default(), marks: Marks::new(grammar.guess) }
+    }
+
+    /// Fails with the row of a word that is not UTF-8.
+    fn append(&mut self, chunk: &Chunk, column: usize) -> Result<(), usize> {
+        let (start, cells) = (self.cells.len(), chunk.column(column));
+        let mut places = Vec::with_capacity(chunk.words[column].len());
+        for (word, &(row, count)) in &chunk.words[column] {
+            let word = str::from_utf8(word).map_err(|_| start + row)?.trim();
+            let place = self
+                .words
+                .get_index_of(word)
+                .unwrap_or_else(|| self.words.insert_full(word.into(), (start + row, 0)).0);
+            self.words[place].1 += count;
+            places.push(word_cell(place));
+        }
+        let Marks { shown, open, unquoted, thousands, .. } = &chunk.marks[column];
+        for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted, thousands]) {
+            if let (None, Some(Example { row, text })) = (&first, found) {
+                *first = Some(Example { row: start + row, text: text.clone() });
+            }
+        }
+        if places.is_empty() {
+            self.cells.extend_from_slice(cells);
+        } else {
+            self.cells.extend(cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| places[word])));
+        }
+        Ok(())
+    }
+
+    /// Turns the words that are numbers after all into numbers. They stay listed, for their spelling.
+    fn finish(mut self, name: String, grammar: &Grammar, verbatim: bool) -> Column {
+        let is_confirmed = self.marks.confirm_guess();
+        let number = |text: &str| {
+            let (value, form) = self.marks.guess.read(text.as_bytes()).filter(|_| !verbatim)?;
+            let is_safe = match form {
+                Form::Shown => self.marks.shown.is_some(),
+                Form::Open if self.marks.open.is_none() && self.marks.unquoted.is_none() => false,
+                Form::Thousands => false,
+                _ => is_confirmed || can_be_undone(value, form),
+            };
+            (grammar.is_mark_given || is_safe).then_some(value)
+        };
+        let numbers: Vec<Option<f64>> =
+            self.words.iter().map(|(text, &(_, count))| number(text).filter(|_| count > 0)).collect();
+        let mut left: usize =
+            self.words.values().zip(&numbers).filter(|(_, number)| number.is_some()).map(|(word, _)| word.1).sum();
+        let mut cells = self.cells.iter_mut();
+        while let Some(cell) = cells.next().filter(|_| left > 0) {
+            if let Some(number) = word_of(*cell).and_then(|word| numbers[word]) {
+                (*cell, left) = (number, left - 1);
+            }
+        }
+        self.cells.shrink_to_fit();
+        let word = |((text, (first_row, count)), number): (_, Option<f64>)| Word {
+            text,
+            first_row,
+            count: if number.is_some() { 0 } else { count },
+        };
+        let words = self.words.into_iter().zip(numbers).map(word).collect();
+        Column { name, cells: Arc::new(self.cells), words, marks: self.marks, is_literal: false }
+    }
+}
+
+pub(super) struct Delimited<'a> {
+    source: Source<'a>,
+    grammar: Grammar,
+    has_header: bool,
+    names: Vec<String>,
+    /// Which of them the header gave.
+    is_named: Vec<bool>,
+    /// The most bytes in one piece of a batch.
+    batch_piece: usize,
+    /// The number of the next line to be read.
+    line: usize,
+    /// Empty rows that have a place only if data follows.
+    held_blanks: usize,
+}
+
+impl<'a> Delimited<'a> {
+    pub fn new(mut source: Source<'a>, reader: &Reader) -> Result<Self> {
+        // Enough for a few long lines too.
+        let first_line = source.whole(FIRST_PIECE, None, || 1)?;
+        let top = source.whole((4 * first_line).clamp(1 << 16, limits::LINE.most), None, || 1)?;
+        if reader.format.is_none() {
+            foreign::check_text(&source.pending[..top], &source.name)?;
+        }
+        let layout = Layout::find(&source.pending[..top], &source, reader)?;
+        source.pending.drain(..layout.start);
+        let (cells, mut names) = (layout.names.len(), layout.names);
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
+        names.truncate(named + MOST_UNNAMED);
+        let is_named = names.iter().map(|name| !name.is_empty()).collect();
+        name_the_unnamed(&mut names);
+        let is_verbatim = |name: &String| reader.verbatim.iter().any(|wanted| folded(wanted) == folded(name));
+        let column = |(name, guess)| ColumnGrammar { guess, is_confirmed: false, is_verbatim: is_verbatim(name) };
+        let grammar = Grammar {
+            dialect: layout.dialect,
+            columns: names.iter().zip(layout.guesses).map(column).collect(),
+            is_mark_given: reader.decimal.is_some(),
+            keeps_spellings: true,
+            named,
+            cells,
+        };
+        Ok(Self {
+            source,
+            grammar,
+            has_header: reader.header,
+            names,
+            is_named,
+            batch_piece: reader.batch_piece(),
+            line: layout.line,
+            held_blanks: 0,
+        })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.source.ended && self.source.pending.is_empty()
+    }
+
+    /// The next rows: all that are left, or if `all` is false a few megabytes of them.
+    pub fn table(&mut self, all: bool) -> Result<Table> {
+        let mut columns: Vec<Growing> = self.grammar.columns.iter().map(Growing::new).collect();
+        let Dialect { delimiter, has_quotes, .. } = self.grammar.dialect;
+        let mut origin = Origin {
+            file: self.source.name.clone(),
+            decimal: self.grammar.is_mark_given.then_some(self.grammar.columns[0].guess),
+            delimiter: (delimiter != Dialect::NO_DELIMITER).then_some(delimiter.into()),
+            has_header: self.has_header,
+            ..Origin::default()
+        };
+        let (mut rows, mut blanks) = (0, Vec::new());
+        loop {
+            let is_first = self.grammar.keeps_spellings;
+            // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
+            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()).min(16 * PIECE) };
+            let size = if all { size } else { size.min(self.batch_piece) };
+            let count = if is_first { 1 } else { (2 * rayon::current_num_threads()).clamp(4, 16) };
+            let pieces = self.source.pieces(size, count, has_quotes.then_some(delimiter), self.line)?;
+            let mut chunks = Vec::new();
+            for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {
+                let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
+                origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
+                blanks.extend(chunk.blanks.iter().map(|row| rows + row));
+                (rows, self.line) = (rows + chunk.rows, self.line + chunk.lines);
+                chunks.push(chunk);
+            }
+            limits::ROWS.check(&origin.file, rows, "fit a sample, or shards")?;
+            // Room for the whole file at once, since a column that grows leaves its old copies with the allocator.
+            let expected = self
+                .source
+                .share_done()
+                .filter(|_| all && !is_first)
+                .map(|share| (1.03 * rows as f64 / share) as usize);
+            let append = |(at, column): (usize, &mut Growing)| {
+                if let Some(expected) = expected.filter(|_| column.cells.capacity() < rows) {
+                    // The guess can be far too high, and then the column just grows.
+                    let _ = column.cells.try_reserve(expected - column.cells.len());
+                }
+                chunks.iter().try_for_each(|chunk| column.append(chunk, at)).err()
+            };
+            if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
+                return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
+            }
+            if is_first {
+                // Only the first piece confirms a guess, since the later ones depend on the number of threads.
+                for (grammar, column) in self.grammar.columns.iter_mut().zip(&columns) {
+                    grammar.is_confirmed = column.marks.confirm_guess();
+                }
+                self.grammar.keeps_spellings = false;
+            }
+            if self.is_done() || !(is_first || all) {
+                break;
+            }
+        }
+        if let Some(line) = self.repeated_header(&columns).and_then(|row| origin.line(row)) {
+            let help = "delete it; where files are joined, keep only the first header";
+            return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
+        }
+        let finish = |(at, column): (usize, Growing)| {
+            column.finish(self.names[at].clone(), &self.grammar, self.grammar.columns[at].is_verbatim)
+        };
+        let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
+        self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
+        let (rows, mut is_named) = (columns[0].cells.len(), self.is_named.iter());
+        // A column that is empty in one batch may not be in the next.
+        columns.retain(|column| is_named.next() == Some(&true) || !all || !column.is_empty());
+        Ok(Table::assemble(columns, rows, blanks, origin))
+    }
+
+    /// The row in which each of several columns first holds its own name.
+    fn repeated_header(&self, columns: &[Growing]) -> Option<usize> {
+        let named = columns.iter().zip(&self.names).zip(&self.is_named).filter(|(_, is_named)| **is_named);
+        let rows: Vec<usize> =
+            named.map(|((column, name), _)| Some(column.words.get(name)?.0)).collect::<Option<_>>()?;
+        (rows.len() > 1 && rows.iter().all(|&row| row == rows[0])).then(|| rows[0])
+    }
+
+    /// Leaves only the empty rows that data follows, counting those at the end of the batch before.
+    fn trim_blanks(&mut self, columns: &mut [Column], origin: &mut Origin, blanks: &mut Vec<usize>, rows: usize) {
+        let trailing = blanks.iter().rev().zip((0..rows).rev()).take_while(|&(&blank, row)| blank == row).count();
+        blanks.truncate(blanks.len() - trailing);
+        let kept = rows - trailing;
+        let added = if kept > 0 { std::mem::take(&mut self.held_blanks) } else { 0 };
+        self.held_blanks += trailing;
+        if trailing > 0 || added > 0 {
+            columns.iter_mut().for_each(|column| column.reframe(kept, added));
+            *blanks = (0..added).chain(blanks.iter().map(|row| row + added)).collect();
+            origin.jumps.iter_mut().for_each(|(row, _)| *row += added);
+        }
+    }
+
+    fn refuse(&self, line: usize, fault: Fault) -> Error {
+        let no_quotes = sentence!["if quotes in this file are ordinary characters, use ", Setting::NoQuotes];
+        let error = match fault {
+            Fault::OpenQuote => Error::data(
+                "a quote opens here and never closes",
+                sentence!["close it, and write a quote inside a quoted cell twice; or, ", no_quotes],
+            ),
+            Fault::SwallowedRows => Error::data(
+                "a quote opens here, and its cell swallows the lines below, which are whole rows themselves",
+                sentence!["remove the quote or, ", no_quotes],
+            ),
+            Fault::Length(cells) => {
+                let (cells, columns) = (counted(cells, "cell"), counted(self.grammar.named, "column"));
+                let help = if self.grammar.dialect.has_quotes {
+                    "correct or delete the row, put quotes round any cell that holds the delimiter, or name it with "
+                } else {
+                    "correct or delete the row, or name the delimiter with "
+                };
+                Error::data(
+                    format!("this row has {cells}, but the table has {columns}"),
+                    sentence![help, Setting::Delimiter],
+                )
+            }
+        };
+        error.at(self.source.place(line))
+    }
+}
+
+/// Names columns as pandas does: `Unnamed: 0`, or `Unnamed: 0.1` if that is taken.
+fn name_the_unnamed(names: &mut [String]) {
+    let taken: foldhash::HashSet<String> = names.iter().filter(|name| name.starts_with("Unnamed: ")).cloned().collect();
+    for (at, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        let mut candidates = [format!("Unnamed: {at}")].into_iter().chain((1..).map(|n| format!("Unnamed: {at}.{n}")));
+        *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
+    }
+}

@@ -1,0 +1,179 @@
+//! A column as it was read, before anything is decided about it.
+//!
+//! Every cell is one `f64`: a number, or a NaN whose low bits point to a word. A column of numbers is then ready for
+//! the kernel as it is, and a stray word is still there to be named in an error.
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::decimal::{MarkRule, Marks, as_thousands};
+use super::number::is_code;
+use super::rules::Rules;
+use super::{Decimal, Table};
+use crate::domain::RowSelection;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub name: String,
+    pub cells: Arc<Vec<f64>>,
+    pub(crate) words: Vec<Word>,
+    pub(crate) marks: Marks,
+    /// Whether its words are labels that a program passed in memory, among which `NA` is a label like any other.
+    pub(crate) is_literal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Word {
+    pub text: String,
+    pub first_row: usize,
+    /// How many cells point to it. With none, it only records how a number was spelled.
+    pub count: usize,
+}
+
+#[inline(always)]
+pub(crate) fn word_cell(word: usize) -> f64 {
+    f64::from_bits(f64::NAN.to_bits() | word as u64)
+}
+
+#[inline(always)]
+pub(crate) fn word_of(cell: f64) -> Option<usize> {
+    cell.is_nan().then_some(cell.to_bits() as u32 as usize)
+}
+
+/// A column read as labels: each row points to a spelling, or to `None` for a missing cell.
+#[derive(Clone, Debug)]
+pub(crate) struct Labels {
+    pub codes: Vec<u32>,
+    pub spellings: Vec<Option<Spelling>>,
+    pub has_missing: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Spelling {
+    pub text: String,
+    pub number: Option<f64>,
+    pub first_row: usize,
+}
+
+impl Labels {
+    pub fn pick(&self, rows: &RowSelection) -> Self {
+        Self { codes: rows.of(&self.codes).into_owned(), spellings: self.spellings.clone(), ..*self }
+    }
+
+    pub fn get(&self, row: usize) -> Option<&Spelling> {
+        self.spellings[self.codes[row] as usize].as_ref()
+    }
+}
+
+impl Column {
+    /// A column of cells that are numbers, or else words.
+    pub(crate) fn new(name: String, cells: impl Iterator<Item = Result<f64, impl Display>>) -> Self {
+        let (mut words, mut text) =
+            (IndexMap::<String, (usize, usize), foldhash::fast::RandomState>::default(), String::new());
+        let mut store = |row: usize, word: &dyn Display| {
+            text.clear();
+            write!(text, "{word}").expect("a label can be written to a string");
+            let place = words
+                .get_index_of(text.trim())
+                .unwrap_or_else(|| words.insert_full(text.trim().to_owned(), (row, 0)).0);
+            words[place].1 += 1;
+            word_cell(place)
+        };
+        let cells =
+            Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect());
+        let words = words.into_iter().map(|(text, (first_row, count))| Word { text, first_row, count }).collect();
+        Self { words, ..Self::of_numbers(name, cells) }
+    }
+
+    /// A column of finite numbers.
+    pub(crate) fn of_numbers(name: String, cells: Arc<Vec<f64>>) -> Self {
+        Self { name, cells, words: Vec::new(), marks: Marks::new(Decimal::Point), is_literal: false }
+    }
+
+    pub(crate) fn is_missing(&self, text: &str, rules: &Rules) -> bool {
+        if self.is_literal { rules.is_declared_missing(&self.name, text) } else { rules.is_missing(&self.name, text) }
+    }
+
+    pub(crate) fn is_missing_number(&self, text: &str, rules: &Rules) -> bool {
+        if self.is_literal { self.is_missing(text, rules) } else { rules.is_missing_number(&self.name, text) }
+    }
+
+    /// The words that would not be missing among numbers.
+    pub(crate) fn filled_words(&self, rules: &Rules) -> impl Iterator<Item = &Word> {
+        self.words_in_use().filter(|word| !self.is_missing_number(&word.text, rules))
+    }
+
+    pub(crate) fn words_in_use(&self) -> impl Iterator<Item = &Word> + Clone {
+        self.words.iter().filter(|word| word.count > 0)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.words.iter().filter(|word| word.text.is_empty()).map(|word| word.count).sum::<usize>() == self.cells.len()
+    }
+
+    /// Cuts off the empty cells after the first `kept`, and puts `added` empty cells in front.
+    pub(crate) fn reframe(&mut self, kept: usize, added: usize) {
+        let empty = self.words.iter().position(|word| word.text.is_empty()).unwrap_or_else(|| {
+            self.words.push(Word { text: String::new(), first_row: 0, count: 0 });
+            self.words.len() - 1
+        });
+        self.words[empty].count = self.words[empty].count + added + kept - self.cells.len();
+        self.words.iter_mut().for_each(|word| word.first_row += added);
+        self.marks.examples().into_iter().flatten().for_each(|example| example.row += added);
+        let cells = Arc::make_mut(&mut self.cells);
+        cells.truncate(kept);
+        cells.splice(..0, std::iter::repeat_n(word_cell(empty), added));
+    }
+
+    pub fn labels(&self, table: &Table, rules: &Rules) -> Labels {
+        let table_mark = match table.mark_rule(rules) {
+            MarkRule::Fixed(mark) => mark,
+            MarkRule::PerCell { .. } if self.marks.unquoted.is_some() => Decimal::Point,
+            MarkRule::PerCell { .. } => rules.decimal.unwrap_or(self.marks.guess),
+        };
+        // Labels are never refused for their mark.
+        let decimal = if self.marks.confirm_guess() { self.marks.guess } else { table_mark };
+        let are_thousands = self.marks.are_thousands_under(decimal);
+        let markers = rules.numeric_markers(&self.name);
+        let spell = |text: String, first_row: usize, number: Option<f64>| {
+            let is_missing = self.is_missing(&text, rules) || number.is_some_and(|number| markers.contains(&number));
+            (!is_missing).then_some(Spelling { text, number, first_row })
+        };
+        // Adding zero makes -0 the same label as 0.
+        let number =
+            |word: &Word| decimal.parse(&word.text).filter(|_| !is_code(&word.text)).map(|number| number + 0.0);
+        let mut spellings: Vec<_> =
+            self.words.iter().map(|word| spell(word.text.clone(), word.first_row, number(word))).collect();
+        let mut has_missing =
+            self.words.iter().zip(&spellings).any(|(word, spelling)| word.count > 0 && spelling.is_none());
+        let as_typed: foldhash::HashMap<usize, &Word> =
+            self.words.iter().filter(|word| word.count == 0).map(|word| (word.first_row, word)).collect();
+
+        let (mut small, mut others) = ([u32::MAX; 256], foldhash::HashMap::default());
+        let code = |(row, &cell): (usize, &f64)| {
+            if let Some(word) = word_of(cell) {
+                return word as u32;
+            }
+            let code = if f64::from(cell as u8) == cell {
+                &mut small[usize::from(cell as u8)]
+            } else {
+                others.entry(cell.to_bits()).or_insert(u32::MAX)
+            };
+            if *code == u32::MAX {
+                let value = if are_thousands { as_thousands(cell) } else { cell + 0.0 };
+                // A number with a decimal comma is named with a point, as in a clean file.
+                let keeps_spelling = table_mark == Decimal::Point || cell.fract() == 0.0;
+                let typed = as_typed.get(&row).filter(|word| keeps_spelling && number(word) == Some(value));
+                let spelling =
+                    spell(typed.map_or_else(|| value.to_string(), |word| word.text.clone()), row, Some(value));
+                (*code, has_missing) = (spellings.len() as u32, has_missing || spelling.is_none());
+                spellings.push(spelling);
+            }
+            *code
+        };
+        let codes = self.cells.iter().enumerate().map(code).collect();
+        Labels { codes, spellings, has_missing }
+    }
+}

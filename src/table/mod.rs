@@ -1,0 +1,23 @@
+//! Named columns of numbers and words, and what their cells mean.
+
+mod column;
+mod contents;
+mod decimal;
+pub(crate) mod kinds;
+mod levels;
+pub(crate) mod names;
+mod number;
+mod numbers;
+mod rules;
+
+pub(crate) use column::{Column, Labels, Spelling, Word, word_cell, word_of};
+pub use contents::Table;
+pub(crate) use contents::{Origin, without_header};
+pub(crate) use decimal::{Example, Marks, can_be_undone, has_several_points};
+pub(crate) use kinds::{Kind, MOST_LEVELS, kind, why_not_a_feature};
+pub(crate) use levels::Levels;
+pub use number::Decimal;
+pub(crate) use number::{Form, is_number, looks_numeric, parse_plain};
+pub(crate) use numbers::{Numbers, Remedies};
+pub(crate) use rules::Rules;
+pub use rules::{Case, Missing};

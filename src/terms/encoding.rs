@@ -1,0 +1,238 @@
+//! What a model remembers of its table: the columns that it uses, and the terms that they become.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::Sparse;
+use crate::table::{Levels, Rules};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Encoding {
+    pub rules: Rules,
+    pub variables: Vec<Variable>,
+    pub features: Vec<Feature>,
+    /// The variable that is added to the score as it is.
+    pub offset: Option<usize>,
+    /// Whether first levels are references, rather than having indicators of their own.
+    pub reference_levels: bool,
+    /// What is subtracted from each dense term before it meets the weights.
+    pub centres: Vec<f64>,
+    /// What standardises each dense term once it is centred. A model has it in its weights already.
+    #[serde(default)]
+    pub scales: Vec<f64>,
+    /// The width of the matrix that the model was fitted on, if it was.
+    #[serde(default)]
+    pub matrix_width: Option<usize>,
+}
+
+/// A column that the model reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Variable {
+    pub name: String,
+    #[serde(flatten)]
+    pub holds: VariableKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "holds", rename_all = "lowercase")]
+pub(crate) enum VariableKind {
+    /// `fill` replaces a missing cell.
+    Numbers { fill: Option<f64> },
+    /// If `imputed`, a missing cell is the level [`Levels::MISSING`].
+    Levels { levels: Levels, imputed: bool },
+    /// The table's sparse block, with a term for each of `width` indices.
+    Sparse {
+        first: usize,
+        width: usize,
+        /// In ascending order. Without them, the indices run on from `first`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        indices: Option<Arc<[u32]>>,
+    },
+}
+
+/// With more unused indices than this, only those that occur get a term. Each term costs about 130 bytes to print.
+const MOST_UNUSED_INDICES: usize = 1 << 20;
+
+impl VariableKind {
+    /// For a block whose first column is called by the index `first`.
+    pub(super) fn of_sparse(sparse: &Sparse, first: usize) -> Self {
+        if sparse.width > MOST_UNUSED_INDICES {
+            let mut occurs = vec![false; sparse.width];
+            sparse.columns.iter().for_each(|&column| occurs[column as usize] = true);
+            let indices: Arc<[u32]> =
+                (first as u32..).zip(occurs).filter_map(|(index, occurs)| occurs.then_some(index)).collect();
+            if sparse.width - indices.len() > MOST_UNUSED_INDICES {
+                return Self::Sparse { first, width: indices.len(), indices: Some(indices) };
+            }
+        }
+        Self::Sparse { first, width: sparse.width, indices: None }
+    }
+
+    /// Which of a sparse block's terms has this index.
+    #[inline]
+    pub(super) fn sparse_term(&self, index: usize) -> Option<usize> {
+        match self {
+            Self::Sparse { indices: Some(indices), .. } => indices.binary_search(&(index as u32)).ok(),
+            Self::Sparse { first, width, .. } => index.checked_sub(*first).filter(|term| term < width),
+            _ => None,
+        }
+    }
+}
+
+/// A product of factors, most often of one. It has a term for each combination of its factors' levels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Feature(pub Vec<Factor>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Factor {
+    pub variable: usize,
+    pub power: u8,
+    /// Whether a category's first level goes without a term.
+    pub skips_first: bool,
+}
+
+impl Feature {
+    /// The variable, if the feature is just that.
+    pub fn plain(&self) -> Option<usize> {
+        matches!(self.0[..], [Factor { power: 1, .. }]).then(|| self.0[0].variable)
+    }
+}
+
+impl Encoding {
+    /// Numeric columns named `V1`, `V2`, …, each a feature.
+    pub fn of_numbers(centres: Vec<f64>, scales: Vec<f64>) -> Self {
+        let variables = (1..=centres.len())
+            .map(|number| Variable { name: format!("V{number}"), holds: VariableKind::Numbers { fill: None } })
+            .collect();
+        let features = (0..centres.len())
+            .map(|variable| Feature(vec![Factor { variable, power: 1, skips_first: false }]))
+            .collect();
+        Self { variables, features, matrix_width: Some(centres.len()), centres, scales, ..Self::default() }
+    }
+
+    /// How many terms a factor has on its own.
+    #[inline]
+    pub(super) fn span(&self, factor: &Factor) -> usize {
+        match &self.variables[factor.variable].holds {
+            VariableKind::Numbers { .. } => 1,
+            VariableKind::Levels { levels, .. } => levels.len().saturating_sub(factor.skips_first.into()),
+            VariableKind::Sparse { width, .. } => *width,
+        }
+    }
+
+    /// Whether a feature has a numeric factor, so that its terms are dense columns.
+    pub fn is_dense(&self, feature: &Feature) -> bool {
+        feature.0.iter().any(|factor| matches!(self.variables[factor.variable].holds, VariableKind::Numbers { .. }))
+    }
+
+    /// Each feature with the range of its terms. The intercept is not counted among the terms.
+    pub fn ranges(&self) -> impl Iterator<Item = (&Feature, Range<usize>)> {
+        self.features.iter().scan(0_usize, |end, feature| {
+            let start = *end;
+            *end = start.saturating_add(
+                feature.0.iter().fold(1, |width: usize, factor| width.saturating_mul(self.span(factor))),
+            );
+            Some((feature, start..*end))
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.ranges().last().map_or(0, |(_, terms)| terms.end)
+    }
+
+    /// The terms that are dense columns, in order.
+    pub fn dense_terms(&self) -> impl Iterator<Item = usize> {
+        self.ranges().filter(|(feature, _)| self.is_dense(feature)).flat_map(|(_, terms)| terms)
+    }
+
+    /// The centre of every term.
+    pub fn term_centres(&self) -> Vec<f64> {
+        let mut centres = vec![0.0; self.width()];
+        self.dense_terms().zip(&self.centres).for_each(|(term, &centre)| centres[term] = centre);
+        centres
+    }
+
+    fn factor_name(&self, factor: &Factor) -> String {
+        let name = &self.variables[factor.variable].name;
+        if factor.power == 1 { name.clone() } else { format!("{name}^{}", factor.power) }
+    }
+
+    /// `age`, `age^2` or `age:sex`.
+    pub fn feature_name(&self, feature: &Feature) -> String {
+        feature.0.iter().map(|factor| self.factor_name(factor)).collect::<Vec<_>>().join(":")
+    }
+
+    /// The name of a feature's term number `at`. As in R, the first factor's levels change fastest.
+    fn name_within(&self, feature: &Feature, mut at: usize) -> String {
+        let part = |factor: &Factor| {
+            let index = at % self.span(factor);
+            at /= self.span(factor);
+            match &self.variables[factor.variable].holds {
+                VariableKind::Numbers { .. } => self.factor_name(factor),
+                VariableKind::Levels { levels, .. } => {
+                    format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])
+                }
+                VariableKind::Sparse { indices: Some(indices), .. } => indices[index].to_string(),
+                VariableKind::Sparse { first, .. } => (first + index).to_string(),
+            }
+        };
+        feature.0.iter().map(part).collect::<Vec<_>>().join(":")
+    }
+
+    pub fn term_names(&self) -> impl Iterator<Item = String> {
+        self.ranges().flat_map(move |(feature, terms)| (0..terms.len()).map(move |at| self.name_within(feature, at)))
+    }
+
+    /// The names of some terms, given in ascending order.
+    pub fn names_of(&self, wanted: &[usize]) -> Vec<String> {
+        let within = |(feature, terms): (_, Range<usize>)| {
+            let inside = &wanted
+                [wanted.partition_point(|&term| term < terms.start)..wanted.partition_point(|&term| term < terms.end)];
+            inside.iter().map(move |term| self.name_within(feature, term - terms.start))
+        };
+        self.ranges().flat_map(within).collect()
+    }
+
+    /// For each variable, whether it is in an interaction or a power, so that no one coefficient is its effect.
+    pub fn entangled(&self) -> Vec<bool> {
+        let mut entangled = vec![false; self.variables.len()];
+        let factors = self.features.iter().filter(|feature| feature.plain().is_none()).flat_map(|feature| &feature.0);
+        factors.for_each(|factor| entangled[factor.variable] = true);
+        entangled
+    }
+
+    /// Whether the parts agree with each other, as those of an edited model file may not.
+    pub fn is_consistent(&self) -> bool {
+        let holds = |variable: usize| self.variables.get(variable).map(|variable| &variable.holds);
+        let is_valid = |(at, feature): (usize, &Feature)| {
+            let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
+                Some(VariableKind::Numbers { .. }) => factor.power > 0,
+                Some(VariableKind::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
+                Some(VariableKind::Sparse { first, width, indices }) => {
+                    let are_listed =
+                        |indices: &Arc<[u32]>| indices.len() == *width && indices.is_sorted_by(|a, b| a < b);
+                    indices.iter().all(are_listed)
+                        && *first <= 1
+                        && feature.plain().is_some()
+                        && at + 1 == self.features.len()
+                }
+                None => false,
+            };
+            // A factor without terms makes the width 0, however large the others are.
+            let combinations =
+                || feature.0.iter().fold(1, |count: usize, factor| count.saturating_mul(self.span(factor).max(1)));
+            !feature.0.is_empty()
+                && feature.0.iter().all(factor_is_valid)
+                && combinations() <= crate::message::limits::TERMS.most
+        };
+        self.features.iter().enumerate().all(is_valid)
+            && self.offset.is_none_or(|offset| matches!(holds(offset), Some(VariableKind::Numbers { .. })))
+            && self.width() <= crate::message::limits::TERMS.most
+            && self.dense_terms().count() == self.centres.len()
+            && self.scales.len() == self.centres.len()
+            && self.scales.iter().all(|scale| scale.is_normal())
+    }
+}

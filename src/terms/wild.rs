@@ -1,0 +1,86 @@
+//! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
+
+use crate::domain::RowSelection;
+use crate::kernel::map_each;
+use crate::message::text::{counted, shortened};
+use crate::message::{Notice, NoticeKind, Setting, sentence};
+use crate::table::Table;
+
+/// A wild value is over this many times as far from the median as any other. Ordinary skewed columns stay well under.
+const RATIO: f64 = 20.0;
+/// Columns that get a note of their own. A wide table of rare counts may have hundreds.
+const MOST_NOTES: usize = 12;
+
+/// A note for each of these named columns that has a wild value on `rows`.
+pub(super) fn notices(table: &Table, columns: &[(&str, &[f64])], rows: &RowSelection) -> Vec<Notice> {
+    let found = map_each(columns.len(), rows.len(), |index| {
+        let (name, values) = columns[index];
+        let value = wild_value(&rows.of(values))?;
+        Some((name, value, rows.iter().find(|&row| values[row] == value)?))
+    });
+    let mut found = found.into_iter().flatten();
+    let notice = |(name, value, row): (&str, f64, usize)| {
+        let text = if value.abs() < 1e16 { value.to_string() } else { format!("{value:e}") };
+        let what = format!(
+            "{}: in column `{}`, {text} is over {RATIO} times as far from the median as any other value",
+            table.place(row),
+            shortened(name, 60)
+        );
+        let marker = Setting::NaIn(name.to_owned(), text);
+        Notice::new(
+            NoticeKind::WildValue,
+            vec![name.to_owned()],
+            sentence![what, "; if it means missing, use ", marker],
+        )
+    };
+    let mut notices: Vec<Notice> = found.by_ref().take(MOST_NOTES).map(notice).collect();
+    let others: Vec<String> = found.map(|(name, ..)| name.to_owned()).collect();
+    if !others.is_empty() {
+        let message = format!("there is such a value in {} too", counted(others.len(), "other column"));
+        notices.push(Notice::new(NoticeKind::WildValue, others, message));
+    }
+    notices
+}
+
+/// The least or the greatest value, if it is wild. NaN is a missing cell.
+fn wild_value(values: &[f64]) -> Option<f64> {
+    let (least, greatest) = extremes(values);
+    // The others lie within 2 / RATIO of the range from the far end, which most columns refute in their first rows.
+    let reach = 2.0 / RATIO * (greatest - least);
+    let stands_apart =
+        |value: f64, far_end: f64| !values.iter().any(|&other| other != value && (other - far_end).abs() > reach);
+    let (value, far_end) =
+        [(greatest, least), (least, greatest)].into_iter().find(|&(value, far_end)| stands_apart(value, far_end))?;
+    let has_three_values = values.iter().any(|&other| other != value && other != far_end && !other.is_nan());
+    if !has_three_values {
+        return None;
+    }
+    let median = median(values);
+    let others = values.iter().filter(|&&other| other != value);
+    let next_distance = others.map(|other| (other - median).abs()).fold(0.0, f64::max);
+    ((value - median).abs() > RATIO * next_distance).then_some(value)
+}
+
+fn extremes(values: &[f64]) -> (f64, f64) {
+    // Independent lanes let the comparisons run as vector instructions.
+    const LANES: usize = 8;
+    let mut least = [f64::INFINITY; LANES];
+    let mut greatest = [f64::NEG_INFINITY; LANES];
+    let mut visit = |block: &[f64]| {
+        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(block) {
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
+    };
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    blocks.iter().for_each(|block| visit(block));
+    visit(rest);
+    (least.into_iter().fold(f64::INFINITY, f64::min), greatest.into_iter().fold(f64::NEG_INFINITY, f64::max))
+}
+
+fn median(values: &[f64]) -> f64 {
+    let mut filled: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    let count = filled.len();
+    let (below, &mut upper, _) = filled.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 { upper } else { upper.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
+}
