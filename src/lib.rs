@@ -55,7 +55,7 @@ pub use solve::Shard;
 pub use solve::remote::connect;
 pub use table::{Case, Decimal, Missing, Table};
 pub use terms::{Cause, Caveat, Encoder, Value};
-pub use train::Epoch;
+pub use train::{Batch, Epoch, Trained, Trainer};
 
 /// Runs the Rust in the manual as doctests.
 #[cfg(doctest)]

@@ -1,35 +1,24 @@
-//! From settings and data to a model.
+//! From a table, slices or tensors to a model.
 
 use std::fmt::Display;
 
 use burn::tensor::{Device, Int, Tensor};
 
-use super::Classifier;
 use super::prepared::Prepared;
-use crate::domain;
-use crate::domain::{Penalty, RowSelection, Strengths};
+use super::{Classifier, Estimator, Plan};
+use crate::domain::{Link, Penalty, RowSelection};
 use crate::inference::binomial_constants;
-use crate::kernel;
-use crate::message::{Error, Notice, NoticeKind, Result};
-use crate::model::{Estimate, Fit, Model};
-use crate::solve::{Problem, guarded};
+use crate::message::{Error, Notice, NoticeKind, Result, Sentence, Setting};
+use crate::model::{Estimate, Fit, Method, Model};
 use crate::table::Table;
-use crate::terms::Encoder;
-use crate::terms::{Dataset, VariableKind};
-use crate::train::{Trainer, Training, diverged};
+use crate::terms::{Dataset, Encoder, VariableKind};
 
-impl Estimate {
-    /// With what is to be said of the rows that it was found on.
-    pub(super) fn on(
-        mut self,
-        Prepared { dataset, rows, unbalanced, .. }: &Prepared,
-        mut notices: Vec<Notice>,
-    ) -> Self {
-        self.fit.log_likelihood += binomial_constants(unbalanced, dataset.response.trials(rows).as_deref()).0;
-        notices.append(&mut self.fit.notices);
-        Self { fit: Fit { rows: rows.len(), rows_dropped: dataset.rows_dropped, notices, ..self.fit }, ..self }
-    }
-}
+/// The name of the column that the weights of slices and tensors are put in.
+const WEIGHT: &str = "weight";
+/// A fit whose passes are this much work moves to the thread pool once, rather than at every pass.
+const POOLED_WORK: f64 = 4e6;
+/// A device takes indicators as dense columns, which stops paying at about this many.
+const MOST_INDICATORS_ON_DEVICE: usize = 256;
 
 /// # Fitting
 impl Classifier {
@@ -37,155 +26,137 @@ impl Classifier {
     ///
     /// Without hidden layers the result is the exact minimiser of the objective, and failing to reach it is an error.
     pub fn fit(&self, table: &Table, target: &str) -> Result<Model> {
-        self.check()?;
-        let dataset = self.dataset(table, target)?;
-        self.fit_rows(&dataset, &dataset.rows)
+        let plan = self.plan()?;
+        let dataset = plan.dataset(table, target)?;
+        plan.fit(&dataset, &dataset.rows)
     }
 
     /// Fits values given row by row, with one label for each row. The columns are named `V1`, `V2`, ….
     pub fn fit_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T], labels: &[impl Display]) -> Result<Model> {
-        if labels.is_empty() || !values.len().is_multiple_of(labels.len()) {
-            return Err(Error::data(
-                format!("{} values do not make {} equal rows", values.len(), labels.len()),
-                "give the values row by row, and one label for each row",
-            ));
-        }
-        self.fit(
-            &Table::from_rows(values, values.len() / labels.len())?.with_labels(Table::LABEL, labels)?,
-            Table::LABEL,
-        )
+        self.fit(&table_of_slices(values, labels)?, Table::LABEL)
+    }
+
+    /// Like [`fit_slices`](Self::fit_slices), with the [`weights`](Self::weights) of the rows.
+    pub fn fit_weighted_slices<T: Copy + Into<f64> + Sync>(
+        &self,
+        values: &[T],
+        labels: &[impl Display],
+        weights: &[f64],
+    ) -> Result<Model> {
+        self.fit_weighted(table_of_slices(values, labels)?, weights.to_vec())
     }
 
     /// Fits `[rows, columns]` inputs and `[rows]` labels from any device. The columns are named `V1`, `V2`, ….
     ///
     /// The classes are the labels that occur, in order, so label `k` is output `k` when none is skipped.
     pub fn fit_tensors(&self, inputs: Tensor<2>, labels: Tensor<1, Int>) -> Result<Model> {
-        let labels: Vec<f64> = labels.try_into_vec_as().map_err(Error::device)?;
-        self.fit(&Table::from_tensor(inputs)?.with_numbers(Table::LABEL, labels)?, Table::LABEL)
+        self.fit(&table_of_tensors(inputs, labels)?, Table::LABEL)
     }
 
-    pub(crate) fn dataset(&self, table: &Table, target: &str) -> Result<Dataset> {
-        let dataset = Dataset::new(table, target, &self.column_settings())?;
-        self.check_classes(dataset.classes.len())?;
-        Ok(dataset)
+    /// Like [`fit_tensors`](Self::fit_tensors), with the `[rows]` [`weights`](Self::weights) of the rows.
+    pub fn fit_weighted_tensors(&self, inputs: Tensor<2>, labels: Tensor<1, Int>, weights: Tensor<1>) -> Result<Model> {
+        self.fit_weighted(table_of_tensors(inputs, labels)?, weights.try_into_vec_as().map_err(Error::device)?)
     }
 
+    fn fit_weighted(&self, table: Table, weights: Vec<f64>) -> Result<Model> {
+        self.clone().weights(WEIGHT).fit(&table.with_numbers(WEIGHT, weights)?, Table::LABEL)
+    }
+
+    /// The encoder that these settings give a network with hidden layers: its features, levels, fills and scaling.
+    pub fn encoder(&self, table: &Table, target: &str) -> Result<Encoder> {
+        Encoder::for_training(&self.lenient_plan()?.dataset(table, target)?)
+    }
+}
+
+fn table_of_slices<T: Copy + Into<f64> + Sync>(values: &[T], labels: &[impl Display]) -> Result<Table> {
+    if labels.is_empty() || !values.len().is_multiple_of(labels.len()) {
+        return Err(Error::data(
+            format!("{} values do not make {} equal rows", values.len(), labels.len()),
+            "give the values row by row, and one label for each row",
+        ));
+    }
+    Table::from_rows(values, values.len() / labels.len())?.with_labels(Table::LABEL, labels)
+}
+
+fn table_of_tensors(inputs: Tensor<2>, labels: Tensor<1, Int>) -> Result<Table> {
+    let labels: Vec<f64> = labels.try_into_vec_as().map_err(Error::device)?;
+    Table::from_tensor(inputs)?.with_numbers(Table::LABEL, labels)
+}
+
+impl Plan {
     /// Fits some of a dataset's rows, and learns from no others.
-    pub(crate) fn fit_rows(&self, dataset: &Dataset, rows: &RowSelection) -> Result<Model> {
-        let holds_out =
-            self.chosen_penalty().is_tuned() || (self.has_hidden() && self.training.validation != Some(0.0));
-        let copies = holds_out.then(|| dataset.expand_frequency_weights(rows)).flatten();
-        let (prepared, copied) = (
-            self.prepare(dataset, rows)?,
-            copies.as_ref().map(|copies| self.prepare(copies, &copies.rows)).transpose()?,
-        );
-        let (to_split, mut notices) = (copied.as_ref().unwrap_or(&prepared), dataset.notices.clone());
+    pub fn fit(&self, dataset: &Dataset, rows: &RowSelection) -> Result<Model> {
+        // The cases of a counted row must be free to fall on either side of a split.
+        let copies = if self.estimator.holds_out() { dataset.expand_frequency_weights(rows) } else { None };
+        let prepared = match (&self.estimator, &copies) {
+            (Estimator::Network(_), Some(copies)) => self.prepare(copies, &copies.rows),
+            _ => self.prepare(dataset, rows),
+        }?;
+        let mut notices = Vec::new();
         let device = self.device_for(&prepared, &mut notices);
-        let find = || {
-            if self.has_hidden() { self.train(to_split, device) } else { self.fit_linear(&prepared, to_split, device) }
+        let estimate = || match self.estimator {
+            Estimator::Penalised(ref penalised) => self.fit_penalised(penalised, &prepared, copies.as_ref(), device),
+            Estimator::Likelihood { inference, .. } => {
+                self.fit_unpenalised(Penalty::None, inference, &prepared, device)
+            }
+            Estimator::Firth { inference } => self.fit_unpenalised(Penalty::Firth, inference, &prepared, device),
+            Estimator::Discriminant { inference } => self.fit_discriminant(inference, &prepared),
+            Estimator::Network(ref layers) => self.train(layers, &prepared, device),
         };
-        // Long work moves to the thread pool once, rather than at every pass.
-        let estimate =
-            if self.has_hidden() || prepared.problem.pass_work() > 4e6 { rayon::scope(|_| find()) } else { find() }?;
-        let estimate = estimate.on(&prepared, notices);
-        self.assemble(Encoder::of(dataset, copied.filter(|_| self.has_hidden()).unwrap_or(prepared).encoding), estimate)
+        let is_long = matches!(self.estimator, Estimator::Network(_)) || prepared.problem.pass_work() > POOLED_WORK;
+        let mut estimate = if is_long { rayon::scope(|_| estimate()) } else { estimate() }?;
+        estimate.fit.notices.splice(0..0, notices);
+        self.model_of_rows(prepared.encoder, estimate, dataset, rows)
     }
 
-    pub(super) fn assemble(&self, encoder: Encoder, estimate: Estimate) -> Result<Model> {
-        let fit = Fit { method: self.method, standardized: !self.raw, balanced: self.balanced, ..estimate.fit };
-        Model::new(encoder, self.training.layers(), self.link, self.threshold_value(), Estimate { fit, ..estimate })
+    /// A model with what is to be said of the rows that it was fitted to.
+    pub(super) fn model_of_rows(
+        &self,
+        encoder: Encoder,
+        mut estimate: Estimate,
+        dataset: &Dataset,
+        rows: &RowSelection,
+    ) -> Result<Model> {
+        let fit = &mut estimate.fit;
+        if let Some(trials) = dataset.response.trials(rows) {
+            fit.log_likelihood += binomial_constants(&dataset.targets(rows)?, Some(&trials)).0;
+        }
+        (fit.rows, fit.rows_dropped) = (rows.len(), dataset.rows_dropped);
+        fit.notices.splice(0..0, dataset.notices.iter().cloned());
+        self.model(encoder, estimate)
+    }
+
+    pub(super) fn model(&self, encoder: Encoder, estimate: Estimate) -> Result<Model> {
+        let (method, hidden) = match &self.estimator {
+            Estimator::Discriminant { .. } => (Method::Lda, Vec::new()),
+            Estimator::Network(layers) => (Method::Network, layers.config(&encoder).shape().hidden()),
+            _ => (Method::Network, Vec::new()),
+        };
+        let fit = Fit { method, standardized: self.estimator.standardizes(), balanced: self.balanced, ..estimate.fit };
+        Model::new(encoder, hidden, self.estimator.link(), self.threshold(), Estimate { fit, ..estimate })
             .ok_or_else(|| Error::data("the fit's numbers overflowed", "rescale extreme columns or weights"))
     }
 
     /// The chosen device, unless this fit is one that only the CPU can do.
-    fn device_for(&self, prepared: &Prepared, notices: &mut Vec<Notice>) -> Option<&Device> {
-        let (device, design) = (self.device.as_ref()?, &prepared.problem.design);
+    fn device_for(&self, Prepared { encoder, problem, .. }: &Prepared, notices: &mut Vec<Notice>) -> Option<&Device> {
+        let (device, design) = (self.runtime.device.as_ref()?, &problem.design);
         let is_sparse =
-            prepared.encoding.variables.iter().any(|variable| matches!(variable.holds, VariableKind::Sparse { .. }));
-        let reasons = [
-            (is_sparse, "sparse input"),
-            (design.width() - design.columns.len() > 256, "a model with hundreds of levels"),
-            (design.width() == 0, "a model with no terms"),
-            (self.link != domain::Link::Logit, "a probit or cloglog link"),
-            (prepared.encoding.offset.is_some(), "an offset"),
-            (self.method == crate::model::Method::Lda, "Fisher's discriminant"),
-            (self.chosen_penalty() == Penalty::Firth, "Firth's fit"),
-            (self.chosen_penalty().is_tuned(), "--c auto"),
-            (
-                !self.has_hidden() && self.chosen_penalty().l1_ratio().is_some_and(|ratio| ratio > 0.0),
-                "an exact L1 fit",
-            ),
-        ];
-        let Some((_, reason)) = reasons.iter().find(|(applies, _)| *applies) else { return Some(device) };
-        notices.push(Notice::new(
-            NoticeKind::Device,
-            Vec::new(),
-            format!("the fit ran on the CPU, since the chosen device is not used for {reason}"),
-        ));
+            encoder.encoding.variables.iter().any(|variable| matches!(variable.holds, VariableKind::Sparse { .. }));
+        let reason: Sentence = match &self.estimator {
+            _ if is_sparse => "sparse input".into(),
+            _ if design.width() - design.columns.len() > MOST_INDICATORS_ON_DEVICE => {
+                "a model with hundreds of levels".into()
+            }
+            _ if design.width() == 0 => "a model with no terms".into(),
+            _ if problem.link() != Link::Logit => "a probit or cloglog link".into(),
+            _ if problem.targets.offsets.is_some() => "an offset".into(),
+            estimator @ (Estimator::Discriminant { .. } | Estimator::Firth { .. }) => estimator.name().into(),
+            estimator if estimator.is_tuned() => Setting::CAuto.into(),
+            Estimator::Penalised(penalised) if penalised.penalty.l1_ratio() > Some(0.0) => "an exact L1 fit".into(),
+            _ => return Some(device),
+        };
+        let message = Sentence::from("the fit ran on the CPU, since the chosen device is not used for ").then(reason);
+        notices.push(Notice::new(NoticeKind::Device, Vec::new(), message));
         None
-    }
-
-    fn train(&self, prepared: &Prepared, device: Option<&Device>) -> Result<Estimate> {
-        let problem @ Problem { design, targets, .. } = &prepared.problem;
-        let penalty = match self.chosen_penalty() {
-            Penalty::ElasticNet { l1_ratio, .. } => Penalty::elastic_net(
-                self.chosen_penalty().c().unwrap_or(Training::default_c(targets.total, problem.rows())),
-                l1_ratio,
-            ),
-            other => other,
-        };
-        let (strength, l1_ratio) =
-            (penalty.c().map_or(0.0, |c| (c * targets.total).recip()), penalty.l1_ratio().unwrap_or(0.0));
-        let factors = [self.penalty_factors(design, &prepared.encoding)]
-            .into_iter()
-            .chain(self.training.hidden.iter().map(|&units| vec![1.0; units]));
-        let strengths: Vec<Strengths> = factors.map(|factors| Strengths::new(&factors, strength, l1_ratio)).collect();
-        let groups = prepared.dataset.response.groups(prepared.rows);
-        let trainer = Trainer {
-            problem,
-            groups: groups.as_ref(),
-            training: &self.training,
-            strengths: &strengths,
-            seed: self.seed,
-            device,
-            listener: &self.listener,
-        };
-        let trained = if device.is_some() { guarded(|| trainer.run()) } else { trainer.run() }?;
-
-        // Training's own figure is good to seven digits. A pass in f64 gives the rest, where that is quick.
-        let is_quick = problem.rows().saturating_mul(trained.parameters.len()) < 1_000_000_000;
-        let loss = if is_quick {
-            kernel::cost(design, &trained.shape, &trained.parameters, targets, [false; 2]).value
-        } else {
-            trained.loss
-        };
-        let null = problem.select(&[]);
-        // Far worse than knowing nothing, even if still finite.
-        if loss.is_nan() || loss > 2.0 * null.loss(&null.null_parameters(&null.priors())) {
-            return Err(diverged(trained.history.len()));
-        }
-        let size: f64 = trained
-            .shape
-            .layers
-            .iter()
-            .zip(&strengths)
-            .map(|(layer, strengths)| strengths.value(&trained.parameters[layer.weights()], layer.units))
-            .sum();
-        let (objective, log_likelihood, iterations) =
-            ((loss + size) * targets.total, -loss * targets.total, trained.history.len());
-        let fit = Fit {
-            penalty,
-            objective,
-            log_likelihood,
-            iterations,
-            history: trained.history,
-            best_epoch: Some(trained.best_epoch),
-            ..Fit::default()
-        };
-        Ok(Estimate {
-            parameters: problem.to_terms(&trained.shape, &trained.parameters, prepared.encoding.width()),
-            fit,
-            ..Estimate::default()
-        })
     }
 }

@@ -1,13 +1,21 @@
 //! Settings and a table in, a [`Model`](crate::Model) out.
+//!
+//! A [`Classifier`] collects settings. [`plan`] resolves them into one [`estimator`], and [`fitting`] runs it.
 
-mod check;
+mod estimator;
+mod exact;
 mod fitting;
-mod linear;
+mod network;
+mod plan;
 mod prepared;
 mod separated;
 mod settings;
 mod sharded;
 mod tuning;
+mod uncertainty;
 
+pub(crate) use estimator::Estimator;
+pub(crate) use plan::Plan;
 pub use settings::{Classifier, Interval};
 pub use tuning::PathPoint;
+pub(crate) use tuning::cross_validation_folds;

@@ -1,78 +1,55 @@
-//! Rows of a dataset, encoded and standardised, and the way back to the table's own terms and units.
+//! Some rows of a dataset, encoded and standardised for an estimator.
 
-use super::Classifier;
-use crate::domain::{RowSelection, Shape, Targets};
-use crate::kernel::{Column, Design, Moments};
-use crate::message::{Error, Result, Setting, limits, sentence};
+use super::{Estimator, Plan};
+use crate::domain::{RowSelection, Targets};
+use crate::kernel::Design;
+use crate::message::{Result, Setting, limits, sentence};
 use crate::solve::Problem;
-use crate::terms::{Dataset, Encoding};
+use crate::terms::{Dataset, Encoder};
 
 pub(super) struct Prepared<'a> {
     pub dataset: &'a Dataset,
     pub rows: &'a RowSelection,
-    pub encoding: Encoding,
+    pub encoder: Encoder,
     pub problem: Problem,
     /// The problem's targets before any class weights.
     pub unbalanced: Targets<f64>,
 }
 
-/// Centres and scales a column. Where a fit is exact, any centre gives the same answer, and one from the middle of the
-/// values keeps their digits even beside an extreme row. Training wants the mean.
-pub(super) fn standardise(
-    column: &mut Column,
-    moments: Moments,
-    to_mean: bool,
-    name: impl Fn() -> String,
-) -> Result<()> {
-    if !moments.constant && !(limits::MAGNITUDE.recip()..=limits::MAGNITUDE).contains(&moments.deviation) {
-        let message = format!(
-            "`{}` must hold finite numbers whose spread is between {:e} and {:e}",
-            name(),
-            limits::MAGNITUDE.recip(),
-            limits::MAGNITUDE
-        );
-        return Err(Error::new(
-            crate::ErrorKind::Limit,
-            message,
-            "change the column's units, or mark an extreme value as missing",
-        ));
-    }
-    column.standardise(&moments, if to_mean { moments.mean } else { moments.median });
-    Ok(())
-}
-
-impl Classifier {
+impl Plan {
     pub(super) fn prepare<'a>(&self, dataset: &'a Dataset, rows: &'a RowSelection) -> Result<Prepared<'a>> {
         let (unbalanced, classes) = (dataset.targets(rows)?, dataset.classes.len());
-        let mut encoding =
-            dataset.encoding(rows, &unbalanced, !self.has_hidden() && self.chosen_penalty().l1_ratio().is_none())?;
-        let parameters = Shape::classifier(encoding.width(), &self.training.layers(), classes, self.link).parameters();
-        limits::PARAMETERS.check("the model", parameters, "use fewer columns, levels or hidden units")?;
-        if encoding.reference_levels {
-            let size = (encoding.width() + 1) * if self.method == crate::model::Method::Lda { 1 } else { classes - 1 };
-            limits::COVARIANCE.check(
-                "the model",
-                size,
-                sentence!["use ", Setting::PenaltyL2, ", or leave out the columns with the most levels"],
-            )?;
-        }
+        let (encoder, design) = Encoder::learn(dataset, rows, &unbalanced, self.estimator.coding())?;
+        self.check_size(&encoder)?;
+        let targets = if self.balanced { unbalanced.balanced(classes) } else { unbalanced.clone() };
+        let problem = Problem::new(design, targets, classes, self.estimator.link());
+        let problem = if matches!(self.estimator, Estimator::Network(_)) { problem } else { problem.densified() };
+        Ok(Prepared { dataset, rows, encoder, problem, unbalanced })
+    }
 
-        let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
-        let moments = design.moments(&unbalanced);
-        for ((column, moments), &term) in design.columns.iter_mut().zip(moments).zip(&design.terms) {
-            standardise(column, moments, self.has_hidden(), || encoding.names_of(&[term]).concat())?;
-        }
-        encoding.centres = design.columns.iter().map(|column| column.centre).collect();
-        encoding.scales = design.columns.iter().map(|column| column.scale).collect();
-        let targets = if self.balanced { unbalanced.balanced(rows.len(), classes) } else { unbalanced.clone() };
-        let problem = Problem::new(design, targets, classes, self.link);
-        let problem = if self.has_hidden() { problem } else { problem.densified() };
-        Ok(Prepared { dataset, rows, encoding, problem, unbalanced })
+    pub(super) fn check_size(&self, encoder: &Encoder) -> Result<()> {
+        let (size, classes) = (encoder.width() + 1, encoder.classes.len());
+        let (network, covariance) = match &self.estimator {
+            Estimator::Network(layers) => (layers.config(encoder), 0),
+            Estimator::Penalised(_) => (encoder.network(), 0),
+            Estimator::Discriminant { .. } => (encoder.network(), size),
+            _ => (encoder.network(), size * (classes - 1)),
+        };
+        limits::PARAMETERS.check(
+            "the model",
+            network.shape().parameters(),
+            "use fewer columns, levels or hidden units",
+        )?;
+        limits::COVARIANCE.check(
+            "the model",
+            covariance,
+            sentence!["use ", Setting::PenaltyL2, ", or leave out the columns with the most levels"],
+        )
     }
 
     /// What each input's weight is multiplied by before it is penalised. Only numeric columns are standardised.
-    pub(super) fn penalty_factors(&self, design: &Design, encoding: &Encoding) -> Vec<f64> {
-        let standardised = if self.raw { 0 } else { encoding.centres.len() };
+    pub(super) fn penalty_factors(&self, design: &Design, encoder: &Encoder) -> Vec<f64> {
+        let standardised = if self.estimator.standardizes() { encoder.encoding.centres.len() } else { 0 };
         (0..design.width()).map(|input| if input < standardised { 1.0 } else { design.scale(input) }).collect()
     }
 }

@@ -33,10 +33,10 @@ pub(super) fn for_discriminant(encoding: &Encoding, terms: &[usize]) -> Error {
 /// Refuses a category with a level that lacks some class. That is the usual cause of separation, and needs no search.
 pub(super) fn check_levels(prepared: &Prepared) -> Result<()> {
     let (mut names, mut levels) = (Vec::new(), Vec::new());
-    for variable in prepared.encoding.features.iter().filter_map(|feature| feature.plain()) {
+    for variable in prepared.encoder.encoding.features.iter().filter_map(|feature| feature.plain()) {
         let lopsided = lopsided_levels(prepared, variable);
         if !lopsided.is_empty() {
-            names.push(prepared.encoding.variables[variable].name.clone());
+            names.push(prepared.encoder.encoding.variables[variable].name.clone());
             levels.extend(lopsided);
         }
     }
@@ -76,16 +76,15 @@ fn feature_names(encoding: &Encoding, terms: &[usize]) -> Vec<String> {
 }
 
 /// The levels of a category that lack some class, each with its number of rows.
-fn lopsided_levels(Prepared { dataset, rows, encoding, problem, .. }: &Prepared, variable: usize) -> Vec<String> {
-    let (name, classes) = (&encoding.variables[variable].name, dataset.classes.names());
+fn lopsided_levels(Prepared { dataset, rows, encoder, problem, .. }: &Prepared, variable: usize) -> Vec<String> {
+    let (name, classes) = (&encoder.encoding.variables[variable].name, dataset.classes.names());
     let (VariableKind::Levels { levels, .. }, Values::Labels(labels)) =
-        (&encoding.variables[variable].holds, &dataset.values[variable])
+        (&encoder.encoding.variables[variable].holds, &dataset.values[variable])
     else {
         return Vec::new();
     };
-    let (estimate, mut tallies) = (find_levels(labels, levels), vec![(0, vec![false; classes.len()]); levels.len()]);
-    for (at, level) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, estimate[labels.codes[row] as usize]?)))
-    {
+    let (found, mut tallies) = (find_levels(labels, levels), vec![(0, vec![false; classes.len()]); levels.len()]);
+    for (at, level) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, found[labels.codes[row] as usize]?))) {
         tallies[level].0 += 1;
         problem.targets.parts(at).for_each(|(class, _)| tallies[level].1[class] = true);
     }

@@ -5,9 +5,10 @@ use burn::tensor::Device;
 use crate::domain::{Activation, Link, Penalty};
 use crate::message::{Listener, Progress};
 use crate::model::Method;
+use crate::nn::device;
 use crate::table::{Case, Missing};
 use crate::terms::Columns;
-use crate::train::Training;
+use crate::train::Trainer;
 
 /// How a coefficient's interval is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,9 +21,39 @@ pub enum Interval {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Decision {
+pub(super) enum Decision {
     Threshold(f64),
-    Costs(f64, f64),
+    Costs { false_positive: f64, false_negative: f64 },
+}
+
+/// What the model is, and what its cost is. Not all of these have a meaning together.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModelSettings {
+    pub method: Method,
+    pub hidden: Vec<usize>,
+    pub activations: Vec<Activation>,
+    pub link: Link,
+    pub penalty: Option<Penalty>,
+    pub no_standardize: bool,
+    pub trainer: Trainer,
+    pub folds: Option<usize>,
+}
+
+/// What was asked of the standard errors and intervals.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct InferenceSettings {
+    pub level: Option<f64>,
+    pub robust: bool,
+    pub interval: Option<Interval>,
+}
+
+/// Where a fit runs, and who hears of it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Runtime {
+    pub seed: u64,
+    /// `None` for Flex, where the fused kernel runs.
+    pub device: Option<Device>,
+    pub listener: Listener,
 }
 
 /// What to fit, and how. Its methods have the names of the command line's options.
@@ -42,27 +73,12 @@ pub(crate) enum Decision {
 #[must_use]
 pub struct Classifier {
     pub(crate) columns: Columns,
-    pub(crate) weights: Option<String>,
-    pub(crate) sampling_weights: Option<String>,
-    pub(crate) cluster: Option<String>,
-    pub(crate) group: Option<String>,
-    pub(crate) method: Method,
-    pub(crate) link: Link,
-    pub(crate) penalty: Option<Penalty>,
-    pub(crate) raw: bool,
+    pub(super) sampling_weights: Option<String>,
     pub(crate) balanced: bool,
-    pub(crate) level: Option<f64>,
-    pub(crate) robust: bool,
-    pub(crate) interval: Option<Interval>,
-    pub(crate) decision: Option<Decision>,
-    pub(crate) training: Training,
-    pub(crate) folds: Option<usize>,
-    pub(crate) seed: u64,
-    /// `None` for Flex, where the fused kernel runs.
-    pub(crate) device: Option<Device>,
-    pub(crate) listener: Listener,
-    /// Set for the fits inside a comparison, which need only their weights.
-    pub(crate) skips_inference: bool,
+    pub(crate) model: ModelSettings,
+    pub(super) inference: InferenceSettings,
+    pub(super) decision: Option<Decision>,
+    pub(crate) runtime: Runtime,
 }
 
 fn strings<T: Into<String>>(items: impl IntoIterator<Item = T>) -> Vec<String> {
@@ -109,8 +125,9 @@ impl Classifier {
     }
 
     /// A column that says how many times each row counts.
-    pub fn weights(self, column: &str) -> Self {
-        Self { weights: Some(column.to_owned()), ..self }
+    pub fn weights(mut self, column: &str) -> Self {
+        self.columns.roles.weights = Some(column.to_owned());
+        self
     }
 
     /// A column of survey weights. Their scale changes nothing, and standard errors are sandwiches.
@@ -164,35 +181,39 @@ impl Classifier {
 /// # Model and cost
 impl Classifier {
     /// How the weights are found.
-    pub fn method(self, method: Method) -> Self {
-        Self { method, ..self }
+    pub fn method(mut self, method: Method) -> Self {
+        self.model.method = method;
+        self
     }
 
     /// The width of each hidden layer.
     pub fn hidden(mut self, widths: impl IntoIterator<Item = usize>) -> Self {
-        self.training.hidden = widths.into_iter().collect();
+        self.model.hidden = widths.into_iter().collect();
         self
     }
 
     /// The activation of all hidden layers, or of each. The default is sigmoid.
     pub fn activation(mut self, activations: impl IntoIterator<Item = Activation>) -> Self {
-        self.training.activations = activations.into_iter().collect();
+        self.model.activations = activations.into_iter().collect();
         self
     }
 
     /// For one neuron, the curve from its score to a probability.
-    pub fn link(self, link: Link) -> Self {
-        Self { link, ..self }
+    pub fn link(mut self, link: Link) -> Self {
+        self.model.link = link;
+        self
     }
 
     /// What is added to the cost.
-    pub fn penalty(self, penalty: Penalty) -> Self {
-        Self { penalty: Some(penalty), ..self }
+    pub fn penalty(mut self, penalty: Penalty) -> Self {
+        self.model.penalty = Some(penalty);
+        self
     }
 
     /// Penalises the coefficients in the table's own units.
-    pub fn no_standardize(self) -> Self {
-        Self { raw: true, ..self }
+    pub fn no_standardize(mut self) -> Self {
+        self.model.no_standardize = true;
+        self
     }
 
     /// Weights the classes to count equally. Probabilities then assume equal class shares.
@@ -207,30 +228,34 @@ impl Classifier {
 
     /// Sets the threshold that minimises the expected cost of mistakes: FP / (FP + FN).
     pub fn costs(self, false_positive: f64, false_negative: f64) -> Self {
-        Self { decision: Some(Decision::Costs(false_positive, false_negative)), ..self }
+        Self { decision: Some(Decision::Costs { false_positive, false_negative }), ..self }
     }
 }
 
 /// # Inference
 impl Classifier {
     /// The level of intervals. The default is 0.95.
-    pub fn level(self, level: f64) -> Self {
-        Self { level: Some(level), ..self }
+    pub fn level(mut self, level: f64) -> Self {
+        self.inference.level = Some(level);
+        self
     }
 
     /// HC0 sandwich standard errors.
-    pub fn robust(self) -> Self {
-        Self { robust: true, ..self }
+    pub fn robust(mut self) -> Self {
+        self.inference.robust = true;
+        self
     }
 
     /// Standard errors that allow the rows of each cluster in this column to be related.
-    pub fn cluster(self, column: &str) -> Self {
-        Self { cluster: Some(column.to_owned()), ..self }
+    pub fn cluster(mut self, column: &str) -> Self {
+        self.columns.roles.cluster = Some(column.to_owned());
+        self
     }
 
     /// How the coefficients' intervals are found.
-    pub fn interval(self, interval: Interval) -> Self {
-        Self { interval: Some(interval), ..self }
+    pub fn interval(mut self, interval: Interval) -> Self {
+        self.inference.interval = Some(interval);
+        self
     }
 }
 
@@ -238,52 +263,57 @@ impl Classifier {
 impl Classifier {
     /// Passes over the training rows. The default depends on their number.
     pub fn epochs(mut self, epochs: usize) -> Self {
-        self.training.epochs = Some(epochs);
+        self.model.trainer.epochs = Some(epochs);
         self
     }
 
     /// Rows in each step. The default depends on their number.
     pub fn batch_size(mut self, rows: usize) -> Self {
-        self.training.batch_size = Some(rows);
+        self.model.trainer.batch_size = Some(rows);
         self
     }
 
     /// The peak of Adam's learning rate. The default depends on the layers' widths.
     pub fn learning_rate(mut self, rate: f64) -> Self {
-        self.training.learning_rate = Some(rate);
+        self.model.trainer.learning_rate = Some(rate);
         self
     }
 
     /// The share of rows held back to choose the best epoch. With 0, every row is trained on for every epoch.
     pub fn validation(mut self, share: f64) -> Self {
-        self.training.validation = Some(share);
+        self.model.trainer.validation = Some(share);
         self
     }
 
     /// The number of folds, for [`Strength::Auto`](crate::Strength::Auto) and a [`Comparison`](crate::Comparison). The default is 5.
-    pub fn folds(self, folds: usize) -> Self {
-        Self { folds: Some(folds), ..self }
+    pub fn folds(mut self, folds: usize) -> Self {
+        self.model.folds = Some(folds);
+        self
     }
 
     /// A column whose equal values mark rows that must stay in one fold.
-    pub fn group(self, column: &str) -> Self {
-        Self { group: Some(column.to_owned()), ..self }
+    pub fn group(mut self, column: &str) -> Self {
+        self.columns.roles.group = Some(column.to_owned());
+        self
     }
 
     /// The seed of folds, splits and starting weights. The default is 0.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.runtime.seed = seed;
+        self
     }
 
     /// The Burn device for training and for an exact fit's passes, in `f32`. The default is Flex.
     ///
     /// An exact fit always takes its last steps in `f64` on the CPU, so its answer is the same on every device.
-    pub fn device(self, device: Device) -> Self {
-        Self { device: (device != Device::flex()).then(|| device.without_autodiff()), ..self }
+    pub fn device(mut self, device: Device) -> Self {
+        self.runtime.device = device::unless_flex(device);
+        self
     }
 
     /// Calls `callback` as long work goes on.
-    pub fn on_progress(self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { listener: Listener::new(callback), ..self }
+    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.runtime.listener = Listener::new(callback);
+        self
     }
 }

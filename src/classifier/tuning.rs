@@ -2,17 +2,20 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Classifier;
+use super::estimator::Penalised;
+use super::exact::estimate;
 use super::prepared::Prepared;
+use super::{Classifier, Estimator, Plan};
 use crate::domain::{Folds, Penalty, RowSelection, Targets};
 use crate::message::text::named;
-use crate::message::{Error, Notice, NoticeKind, Result, require};
-use crate::model::{Estimate, Model, Tuning};
+use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::model::{Model, Tuning};
 use crate::solve::Solver;
 use crate::solve::path::Path;
 use crate::table::Table;
 use crate::terms::Dataset;
-use crate::terms::Encoder;
+
+const DEFAULT_FOLDS: usize = 5;
 
 /// The exact fit at one C.
 #[derive(Clone, Debug)]
@@ -30,115 +33,56 @@ impl Classifier {
     /// An empty grid asks for the one that [`Strength::Auto`](crate::Strength::Auto) uses. With L1, that starts at the
     /// largest C that zeroes every weight.
     pub fn path(&self, table: &Table, target: &str, grid: &[f64]) -> Result<Vec<PathPoint>> {
-        self.check()?;
-        let no_path = || {
-            Error::settings(
+        let plan = self.plan()?;
+        let Estimator::Penalised(penalised) = &plan.estimator else {
+            return Err(Error::settings(
                 "only an L1, L2 or elastic-net fit without hidden layers has a path",
                 "choose such a penalty, and no hidden layers",
-            )
+            ));
         };
-        let l1_ratio = self.chosen_penalty().l1_ratio().filter(|_| !self.has_hidden()).ok_or_else(no_path)?;
-        require(
-            grid.iter().all(|c| (1e-100..=1e100).contains(c)),
-            "every C must be a positive number, from 1e-100 to 1e100",
-            "a larger C is a weaker penalty",
-        )?;
-        let dataset = self.dataset(table, target)?;
-        let prepared = self.prepare(&dataset, &dataset.rows)?;
-        let path = Path {
-            problem: &prepared.problem,
-            factors: &self.penalty_factors(&prepared.problem.design, &prepared.encoding),
-            l1_ratio,
-        };
-        let (grid, mut estimate) = (if grid.is_empty() { path.grid()? } else { grid.to_vec() }, Vec::new());
+        let l1_ratio = penalised.penalty.l1_ratio().unwrap_or(0.0);
+        grid.iter().try_for_each(|&c| Penalty::l2(c).check())?;
+        let dataset = plan.dataset(table, target)?;
+        let Prepared { problem, encoder, .. } = &plan.prepare(&dataset, &dataset.rows)?;
+        let path = Path { problem, factors: &plan.penalty_factors(&problem.design, encoder), l1_ratio };
+        let grid = if grid.is_empty() { path.grid()? } else { grid.to_vec() };
+        let mut points = Vec::new();
         path.walk(&grid, &Solver::default(), |objective, solution| {
-            estimate.push(Estimate::linear(
-                objective,
-                &prepared.encoding,
-                dataset.reference_class,
-                solution,
-                Penalty::elastic_net(grid[estimate.len()], l1_ratio),
-            ))
+            let c = grid[points.len()];
+            let estimate = estimate(objective, solution, encoder, Penalty::elastic_net(c, l1_ratio));
+            points.push(
+                plan.model_of_rows(encoder.clone(), estimate, &dataset, &dataset.rows)
+                    .map(|model| PathPoint { c, model }),
+            );
         })?;
-        let point = |(estimate, &c): (Estimate, &f64)| {
-            Ok(PathPoint {
-                c,
-                model: self.assemble(
-                    Encoder::of(&dataset, prepared.encoding.clone()),
-                    estimate.on(&prepared, dataset.notices.clone()),
-                )?,
-            })
-        };
-        estimate.into_iter().zip(&grid).map(point).collect()
+        points.into_iter().collect()
     }
+}
 
-    /// The stratified folds of some rows, with a notice for each class that is too rare for them.
-    pub(crate) fn make_folds(
-        &self,
-        dataset: &Dataset,
-        rows: &RowSelection,
-        targets: &Targets<f64>,
-        notices: &mut Vec<Notice>,
-    ) -> Result<Folds> {
-        let (classes, wanted) = (dataset.classes.names(), self.folds.unwrap_or(5));
-        let folds =
-            Folds::new(targets, rows.len(), classes.len(), dataset.response.groups(rows).as_ref(), wanted, self.seed)?;
-        for (rare, what) in [
-            (&folds.untested, "in only one row or group, so always trained on and never held out"),
-            (&folds.thin, "too rare to be in every fold"),
-        ] {
-            let names: Vec<String> = rare.iter().map(|&class| classes[class].clone()).collect();
-            notices.extend((!names.is_empty()).then(|| {
-                Notice::new(NoticeKind::Folds, names.clone(), format!("classes that are {what}: {}", named(names)))
-            }));
-        }
-        let fewer = || {
-            Notice::new(
-                NoticeKind::Folds,
-                Vec::new(),
-                format!("there are rows or groups for only {} of {wanted} folds", folds.used.len()),
-            )
-        };
-        notices.extend((folds.used.len() < wanted).then(fewer));
-        Ok(folds)
-    }
-
-    pub(super) fn tune(&self, prepared: &Prepared, l1_ratio: f64, notices: &mut Vec<Notice>) -> Result<Tuning> {
-        let (problem, design) = (&prepared.problem, &prepared.problem.design);
-        let (factors, folds) = (
-            self.penalty_factors(design, &prepared.encoding),
-            self.make_folds(prepared.dataset, prepared.rows, &prepared.unbalanced, notices)?,
-        );
-        // A fold that standardised its own rows would penalise each weight times its spread in those rows.
+impl Plan {
+    pub(super) fn tune(&self, penalised: &Penalised, prepared: &Prepared, notices: &mut Vec<Notice>) -> Result<Tuning> {
+        let Prepared { dataset, rows, problem, encoder, unbalanced } = prepared;
+        let folds = cross_validation_folds(dataset, rows, unbalanced, penalised.folds, self.runtime.seed, notices)?;
+        let factors = self.penalty_factors(&problem.design, encoder);
         let factors_of = |fold: u32| {
             let mut factors = factors.clone();
-            if !self.raw && !design.columns.is_empty() {
-                let weights: Vec<f64> = (0..problem.rows())
-                    .map(|row| {
-                        if folds.of_row[row] == fold {
-                            0.0
-                        } else {
-                            prepared.unbalanced.weight(row) / prepared.unbalanced.total
-                        }
-                    })
-                    .collect();
-                let total: f64 = weights.iter().sum();
-                for (factor, [sum, squares]) in
-                    factors.iter_mut().zip(design.sums(&weights)).take(prepared.encoding.centres.len())
-                {
-                    let variance = squares / total - (sum / total).powi(2);
-                    *factor = if variance > 1e-12 * squares / total { variance.sqrt() } else { 1.0 };
-                }
+            if penalised.standardize && !encoder.encoding.centres.is_empty() {
+                factors.splice(..encoder.encoding.centres.len(), deviations_without(prepared, &folds, fold));
             }
             factors
         };
-        let path = Path { problem, factors: &factors, l1_ratio };
+        let path = Path { problem, factors: &factors, l1_ratio: penalised.penalty.l1_ratio().unwrap_or(0.0) };
         let (c, done) = (path.grid()?, AtomicUsize::new(0));
         let tick = || {
-            self.listener.tell("choosing C", done.fetch_add(1, Ordering::Relaxed) + 1, Some(c.len() * folds.used.len()))
+            self.runtime.listener.tell(
+                "choosing C",
+                done.fetch_add(1, Ordering::Relaxed) + 1,
+                Some(c.len() * folds.used.len()),
+            )
         };
         let curve = path.cross_validate(&c, &folds, &factors_of, &tick)?;
-        let best = (0..c.len()).fold(0, |best, at| if curve.losses[at] < curve.losses[best] { at } else { best });
+
+        let best = (0..c.len()).min_by(|&a, &b| curve.losses[a].total_cmp(&curve.losses[b])).unwrap_or(0);
         let simplest =
             curve.losses.iter().position(|&loss| loss <= curve.losses[best] + curve.errors[best]).unwrap_or(best);
         Ok(Tuning {
@@ -150,4 +94,50 @@ impl Classifier {
             std_error: curve.errors,
         })
     }
+}
+
+/// Each standardised column's deviation on the rows that a fold trains on. A fold that standardised its own rows would
+/// penalise each weight times that.
+fn deviations_without(Prepared { problem, encoder, unbalanced, .. }: &Prepared, folds: &Folds, fold: u32) -> Vec<f64> {
+    let mut weights = unbalanced.relative_weights();
+    folds.rows(fold, true).into_iter().for_each(|row| weights[row as usize] = 0.0);
+    let total: f64 = weights.iter().sum();
+    let deviation = |[sum, squares]: [f64; 2]| {
+        let variance = squares / total - (sum / total).powi(2);
+        if variance > 1e-12 * squares / total { variance.sqrt() } else { 1.0 }
+    };
+    problem.design.sums(&weights).into_iter().take(encoder.encoding.centres.len()).map(deviation).collect()
+}
+
+/// Equal stratified folds of some rows, with a notice for each class that is too rare for them.
+pub(crate) fn cross_validation_folds(
+    dataset: &Dataset,
+    rows: &RowSelection,
+    targets: &Targets<f64>,
+    count: Option<usize>,
+    seed: u64,
+    notices: &mut Vec<Notice>,
+) -> Result<Folds> {
+    let (classes, count) = (dataset.classes.names(), count.unwrap_or(DEFAULT_FOLDS));
+    let folds = Folds::new(targets, classes.len(), dataset.response.groups(rows).as_ref(), &vec![1.0; count], seed);
+    if folds.used.is_empty() {
+        return Err(Error::data(
+            "there are too few rows or groups to hold any out and still train on every class",
+            "cross-validation needs each class in at least two rows or groups",
+        ));
+    }
+    let rare = [
+        (&folds.untested, "in only one row or group, so always trained on and never held out"),
+        (&folds.thin, "too rare to be in every fold"),
+    ];
+    for (rare, what) in rare.into_iter().filter(|(rare, _)| !rare.is_empty()) {
+        let names: Vec<String> = rare.iter().map(|&class| classes[class].clone()).collect();
+        let message = format!("classes that are {what}: {}", named(&names));
+        notices.push(Notice::new(NoticeKind::Folds, names, message));
+    }
+    if folds.used.len() < count {
+        let message = format!("there are rows or groups for only {} of {count} folds", folds.used.len());
+        notices.push(Notice::new(NoticeKind::Folds, Vec::new(), message));
+    }
+    Ok(folds)
 }

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use burn::tensor::Device;
+
 use crate::classifier::Classifier;
-use crate::domain::{Link, Penalty, Strength};
+use crate::domain::{Penalty, Strength};
 use crate::message::Error;
 use crate::model::Method;
-use crate::train::Training;
 
 /// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, or
 /// widths such as `16` and `64x64`.
@@ -22,6 +23,8 @@ pub enum Candidate {
     Logistic,
     /// A network with hidden layers of these widths.
     Hidden(Vec<usize>),
+    /// The classifier that [`Comparison::candidate`](crate::Comparison::candidate) gave this name.
+    Named(String),
 }
 
 impl Candidate {
@@ -40,25 +43,28 @@ impl Candidate {
         if let Self::Hidden(widths) = self { widths } else { &[] }
     }
 
-    /// Those of the comparison's settings that apply to this model.
+    /// Those of the comparison's settings that apply to this model, unless it has its own.
     pub(super) fn classifier(&self, shared: &Classifier) -> Classifier {
-        let linear = Classifier { training: Training::default(), ..shared.clone() };
-        let with_c = |from: Strength, to: Strength| match shared.chosen_penalty() {
+        let mut classifier = shared.clone();
+        let penalty = shared.model.penalty.unwrap_or_default();
+        let with_c = |from: Strength, to: Strength| match penalty {
             Penalty::ElasticNet { c, l1_ratio } if c == from => Penalty::elastic_net(to, l1_ratio),
             other => other,
         };
         match self {
-            Self::Baseline => Classifier { device: None, ..linear.penalty(Penalty::None) },
-            Self::Lda => linear.method(Method::Lda).penalty(Penalty::None).link(Link::Logit),
-            Self::Logistic => linear.penalty(with_c(Strength::Default, Strength::Auto)),
+            Self::Baseline => classifier.penalty(Penalty::None).device(Device::flex()),
+            Self::Lda => classifier.method(Method::Lda),
+            Self::Logistic => classifier.penalty(with_c(Strength::Default, Strength::Auto)),
             Self::Hidden(widths) => {
-                let penalty =
-                    Some(with_c(Strength::Auto, Strength::Default)).filter(|&penalty| penalty != Penalty::Firth);
-                let mut network = Classifier { penalty, ..shared.clone().hidden(widths.clone()).link(Link::Logit) };
-                network.training.activations =
-                    network.training.layers().into_iter().map(|(_, activation)| activation).collect();
-                network
+                // The last activation that is given serves any deeper layers.
+                if let Some(&last) = classifier.model.activations.last() {
+                    classifier.model.activations.resize(widths.len(), last);
+                }
+                classifier.model.penalty =
+                    (penalty != Penalty::Firth).then(|| with_c(Strength::Auto, Strength::Default));
+                classifier.hidden(widths.clone())
             }
+            Self::Named(_) => classifier,
         }
     }
 }
@@ -89,6 +95,7 @@ impl fmt::Display for Candidate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Baseline => f.pad("baseline"),
+            Self::Named(name) => f.pad(name),
             Self::Lda => f.pad("lda"),
             Self::Logistic => f.pad("logistic"),
             Self::Hidden(widths) => f.pad(&widths.iter().map(usize::to_string).collect::<Vec<_>>().join("x")),

@@ -4,14 +4,15 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
+use super::entrant::Entrant;
 use super::verdict::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
-use crate::classifier::Classifier;
-use crate::domain::{Link, Penalty, RowSelection};
-use crate::message::{Listener, Notice, NoticeKind, Result, require};
+use crate::classifier::{Classifier, Plan, cross_validation_folds};
+use crate::domain::RowSelection;
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
 use crate::model::{Method, Model, spread};
 use crate::table::Table;
-use crate::terms::{Caveat, Dataset, Values, VariableKind};
+use crate::terms::{Caveat, Dataset, VariableKind};
 
 /// Fits several models on the same stratified folds, and says which to use.
 ///
@@ -31,9 +32,10 @@ use crate::terms::{Caveat, Dataset, Values, VariableKind};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Comparison {
-    classifier: Classifier,
+    pub(crate) classifier: Classifier,
     models: Option<Vec<Candidate>>,
-    test: Option<Table>,
+    named: Vec<(String, Classifier)>,
+    pub(super) test: Option<Table>,
 }
 
 /// The rows to train on and the rows to score, for each fit of a candidate.
@@ -61,6 +63,13 @@ impl Comparison {
         Self { models: Some(models.into_iter().collect()), ..self }
     }
 
+    /// Adds a model with settings of its own, features included. The target, the weights, the groups and the rows are the
+    /// comparison's. Unless [`models`](Self::models) names others, only the baseline is compared beside such models.
+    pub fn candidate(mut self, name: &str, classifier: Classifier) -> Self {
+        self.named.push((name.to_owned(), classifier));
+        self
+    }
+
     /// Fits on all rows and scores on this table, in place of folds.
     pub fn test(self, table: Table) -> Self {
         Self { test: Some(table), ..self }
@@ -68,43 +77,63 @@ impl Comparison {
 
     /// Runs the comparison, with the folds in parallel. A candidate that cannot be fitted does not stop the rest.
     pub fn run(&self, table: &Table, target: &str) -> Result<Verdict> {
-        self.check()?;
-        let dataset = self.classifier.dataset(table, target)?;
-        let copies = self.test.is_none().then(|| dataset.expand_frequency_weights(&dataset.rows)).flatten();
-        let (to_split, mut notices) = (copies.as_ref().unwrap_or(&dataset), dataset.notices.clone());
-        let candidates = self.models.clone().unwrap_or_else(|| Candidate::usual(to_split.rows.len()));
+        let shared = self.check()?;
+        let dataset = shared.dataset(table, target)?;
+        let copies = if self.test.is_none() { dataset.expand_frequency_weights(&dataset.rows) } else { None };
+        let to_split = copies.as_ref().unwrap_or(&dataset);
+        let mut notices = dataset.notices.clone();
         let (held_out, splits) = match &self.test {
             Some(test) => self.on_test(&dataset, test)?,
             None => self.on_folds(to_split, &mut notices)?,
         };
-        let test_values = self.test.as_ref().map(|test| dataset.read(test)).transpose()?;
-        let mut pieces = self
-            .run_all(&candidates, &splits, to_split, test_values.as_deref().unwrap_or(&to_split.values))
-            .into_iter();
-        let outcome = |candidate: Candidate| {
+
+        let candidates = self.candidates(to_split.rows.len());
+        let entrants: Vec<_> = candidates.iter().map(|candidate| self.entrant(candidate, to_split)).collect();
+        let mut pieces = self.run_all(&entrants, &splits).into_iter();
+        let mut outcomes = Vec::new();
+        for candidate in candidates {
             let pieces: Vec<Result<Piece>> = pieces.by_ref().take(splits.len()).collect();
-            let notice = pieces.iter().flatten().find_map(|piece| piece.notice.clone());
-            notices.extend(
-                notice.map(|notice| Notice { message: format!("for `{candidate}`, {}", notice.message), ..notice }),
-            );
+            if let Some(notice) = pieces.iter().flatten().find_map(|piece| piece.notice.as_ref()) {
+                notices.push(Notice::new(
+                    notice.kind,
+                    Vec::new(),
+                    sentence![format!("for `{candidate}`, "), notice.sentence()],
+                ));
+            }
             let pieces: Result<Vec<Piece>> = pieces.into_iter().collect();
-            (candidate, pieces.map(|pieces| join(pieces, held_out.table_rows, dataset.classes.len())))
-        };
-        let (outcomes, folds) =
-            (candidates.into_iter().map(outcome).collect(), self.test.is_none().then_some(splits.len()));
-        Verdict::new(self.classifier.clone(), dataset, held_out, outcomes, folds, notices)
+            outcomes.push((candidate, pieces.map(|pieces| join(pieces, held_out.table_rows, dataset.classes.len()))));
+        }
+        Verdict::new(self.clone(), &shared, dataset, held_out, outcomes, notices)
+    }
+
+    fn candidates(&self, rows: usize) -> Vec<Candidate> {
+        let usual = || if self.named.is_empty() { Candidate::usual(rows) } else { vec![Candidate::Baseline] };
+        let mut candidates = self.models.clone().unwrap_or_else(usual);
+        for (name, _) in &self.named {
+            if !self.models.iter().flatten().any(|model| matches!(model, Candidate::Named(listed) if listed == name)) {
+                candidates.push(Candidate::Named(name.clone()));
+            }
+        }
+        candidates
+    }
+
+    pub(super) fn entrant(&self, candidate: &Candidate, dataset: &Dataset) -> Result<Entrant> {
+        let Candidate::Named(name) = candidate else { return Entrant::usual(candidate, &self.classifier, dataset) };
+        let unknown =
+            || Error::settings(format!("no candidate is named `{name}`"), "add it with Comparison::candidate");
+        let (_, classifier) = self.named.iter().find(|(other, _)| other == name).ok_or_else(unknown)?;
+        Entrant::named(classifier, dataset)
     }
 
     fn on_test(&self, dataset: &Dataset, test: &Table) -> Result<(HeldOut, Splits)> {
-        let labelled = fit(&self.classifier, &Candidate::Baseline, dataset, &dataset.rows, true)?.labelled(test)?;
+        let baseline = self.entrant(&Candidate::Baseline, dataset)?;
+        let labelled = baseline.fit(&baseline.plan.as_trial(), &dataset.rows)?.labelled(test)?;
         let (response, rows) = (labelled.response, labelled.rows);
         let held_out = HeldOut {
             table_rows: test.rows(),
             folds: vec![0; rows.len()],
             groups: response.groups(&rows),
-            counts: response
-                .counts(&rows)
-                .filter(|counts| !dataset.settings.roles.sampling && counts.iter().all(|count| count.fract() == 0.0)),
+            counts: if response.weights_count_rows(&rows) { response.counts(&rows) } else { None },
             origins: rows.clone(),
             rows: rows.clone(),
             targets: labelled.targets,
@@ -116,7 +145,8 @@ impl Comparison {
 
     fn on_folds(&self, dataset: &Dataset, notices: &mut Vec<Notice>) -> Result<(HeldOut, Splits)> {
         let (rows, targets) = (&dataset.rows, dataset.targets(&dataset.rows)?);
-        let folds = self.classifier.make_folds(dataset, rows, &targets, notices)?;
+        let Classifier { model, runtime, .. } = &self.classifier;
+        let folds = cross_validation_folds(dataset, rows, &targets, model.folds, runtime.seed, notices)?;
         let split = |&fold: &u32| (rows.pick(&folds.rows(fold, false)), rows.pick(&folds.rows(fold, true)));
         let splits = folds.used.iter().map(split).collect();
         let held_out = HeldOut {
@@ -133,109 +163,85 @@ impl Comparison {
         Ok((held_out, splits))
     }
 
-    fn check(&self) -> Result<()> {
-        let shared = &self.classifier;
-        shared.check_ranges()?;
+    /// Refuses a setting that no candidate takes, and returns the plan that they share.
+    fn check(&self) -> Result<Plan> {
+        let (shared, candidates) = (&self.classifier, self.candidates(0));
         require(
-            !shared.has_hidden() && shared.method == Method::Network,
-            "a comparison chooses its models with --models",
-            "write, say, --models logistic,lda,16,64x64",
+            shared.model.hidden.is_empty() && shared.model.method == Method::Network,
+            sentence!["a comparison chooses its models with ", Setting::Models],
+            "name them, as in logistic, lda, 16 and 64x64",
         )?;
-        let infers = shared.robust || shared.cluster.is_some() || shared.level.is_some() || shared.interval.is_some();
+        let names: foldhash::HashSet<String> = candidates.iter().map(Candidate::to_string).collect();
         require(
-            !infers,
-            "a comparison has no standard errors of coefficients to adjust",
-            "use fit for those; to keep related rows in one fold, pass --group",
+            !names.is_empty() && names.len() == candidates.len(),
+            sentence![Setting::Models, " must name each model once"],
+            "give each a name of its own",
         )?;
-        let Some(models) = &self.models else { return Ok(()) };
-        require(
-            !models.is_empty() && (1..models.len()).all(|at| !models[..at].contains(&models[at])),
-            "--models must name each model once",
-            "write, say, --models logistic,16",
-        )?;
-        let (has_neuron, has_network) =
-            (models.contains(&Candidate::Logistic), models.iter().any(|model| !model.hidden().is_empty()));
-        let is_for_neuron = shared.link != Link::Logit
-            || shared.chosen_penalty().is_tuned()
-            || shared.chosen_penalty() == Penalty::Firth;
-        require(
-            has_neuron || !is_for_neuron,
-            "--link, --c auto and Firth's penalty are for the `logistic` model",
-            "add it to --models, or leave them out",
-        )?;
-        require(
-            has_neuron || has_network || !(shared.penalty.is_some() || shared.raw),
-            "none of these models takes a penalty",
-            "add `logistic` to --models, or leave out --penalty, --c and --no-standardize",
-        )?;
-        let depth = models.iter().map(|model| model.hidden().len()).max().unwrap_or(0);
-        // The settings for hidden layers must suit the deepest network, or be absent if there is none.
-        Classifier { training: shared.clone().hidden(vec![1; depth]).training, ..Classifier::new() }.check()
+        let depth = candidates.iter().map(|candidate| candidate.hidden().len()).max().unwrap_or(0);
+        let plan = shared.clone().hidden(vec![1; depth]).lenient_plan().and(shared.lenient_plan())?;
+
+        let takers =
+            candidates.iter().filter(|candidate| !matches!(candidate, Candidate::Baseline | Candidate::Named(_)));
+        let plans: Vec<Plan> =
+            takers.map(|candidate| candidate.classifier(shared).lenient_plan()).collect::<Result<_>>()?;
+        for setting in shared.given() {
+            let (is_taken, help) = match setting {
+                Setting::Folds | Setting::Group | Setting::Offset => continue,
+                Setting::Level
+                | Setting::Robust
+                | Setting::Cluster
+                | Setting::IntervalWald
+                | Setting::IntervalProfile => (
+                    false,
+                    sentence![
+                        "standard errors of coefficients are for one fit; to keep related rows in one fold, use ",
+                        Setting::Group
+                    ],
+                ),
+                _ => (
+                    plans.iter().any(|plan| plan.estimator.takes(&setting)),
+                    sentence!["leave it out, or add `logistic` or hidden layers to ", Setting::Models],
+                ),
+            };
+            require(is_taken, sentence![setting, " applies to none of the models in this comparison"], help)?;
+        }
+        Ok(plan)
     }
 
     /// Each candidate's piece for each split, in that order.
-    fn run_all(
-        &self,
-        candidates: &[Candidate],
-        splits: &[(RowSelection, RowSelection)],
-        dataset: &Dataset,
-        values: &[Values],
-    ) -> Vec<Result<Piece>> {
+    fn run_all(&self, entrants: &[Result<Entrant>], splits: &[(RowSelection, RowSelection)]) -> Vec<Result<Piece>> {
         let piece = |job: usize| {
-            let (candidate, (training, held_out), start) =
-                (&candidates[job / splits.len()], &splits[job % splits.len()], Instant::now());
-            let (model, mut caveats) = (fit(&self.classifier, candidate, dataset, training, true)?, Vec::new());
-            // The baseline reads only the offset, which comes last.
-            let (rows, logits) = model.score(
-                &values[values.len() - model.encoder.encoding.variables.len()..],
-                held_out.clone(),
-                &mut caveats,
-            )?;
-            let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
-            Ok(Piece {
-                rows,
-                logits,
-                caveats,
-                notice,
-                parameters: model.parameters() - redundant(&model),
-                seconds: start.elapsed().as_secs_f64(),
-            })
+            self.piece(entrants[job / splits.len()].as_ref().map_err(Error::clone)?, &splits[job % splits.len()])
         };
         // One queue, from the end of the list, where the slow models usually are. A device takes one fit at a time.
-        let (jobs, started, done) = (candidates.len() * splits.len(), AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let (jobs, runtime) = (entrants.len() * splits.len(), &self.classifier.runtime);
+        let (started, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let work = || {
             while let Some(job) = jobs.checked_sub(started.fetch_add(1, Ordering::Relaxed) + 1) {
                 let piece = piece(job);
                 let mut done = done.lock().expect("no thread panics while it holds the lock");
                 done.push((job, piece));
-                self.classifier.listener.tell("comparing", done.len(), Some(jobs));
+                runtime.listener.tell("comparing", done.len(), Some(jobs));
             }
         };
-        let workers = if self.classifier.device.is_some() { 1 } else { rayon::current_num_threads() };
+        let has_device = entrants.iter().flatten().any(|entrant| entrant.plan.runtime.device.is_some());
+        let workers = if has_device { 1 } else { rayon::current_num_threads() };
         rayon::scope(|scope| (0..workers.min(jobs)).for_each(|_| scope.spawn(|_| work())));
         let mut done = done.into_inner().expect("no thread panics while it holds the lock");
         done.sort_by_key(|&(job, _)| job);
         done.into_iter().map(|(_, piece)| piece).collect()
     }
-}
 
-/// Fits a candidate. A `trial` is one of many, so it reports no progress and finds no standard errors.
-pub(super) fn fit(
-    shared: &Classifier,
-    candidate: &Candidate,
-    dataset: &Dataset,
-    rows: &RowSelection,
-    trial: bool,
-) -> Result<Model> {
-    let mut classifier = candidate.classifier(shared);
-    if trial {
-        (classifier.skips_inference, classifier.listener) = (true, Listener::default());
-    }
-    Classifier { folds: None, group: None, ..classifier.clone() }.check()?;
-    if *candidate == Candidate::Baseline {
-        classifier.fit_rows(&dataset.without_features(), rows)
-    } else {
-        classifier.fit_rows(dataset, rows)
+    fn piece(&self, entrant: &Entrant, (training, held_out): &(RowSelection, RowSelection)) -> Result<Piece> {
+        let start = Instant::now();
+        let model = entrant.fit(&entrant.plan.as_trial(), training)?;
+        let of_test = self.test.as_ref().map(|test| entrant.dataset.read(test)).transpose()?;
+        let mut caveats = Vec::new();
+        let (rows, logits) =
+            model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
+        let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
+        let parameters = model.parameters() - redundant(&model);
+        Ok(Piece { rows, logits, caveats, notice, parameters, seconds: start.elapsed().as_secs_f64() })
     }
 }
 

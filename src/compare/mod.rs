@@ -4,6 +4,7 @@ mod candidate;
 mod comparison;
 #[cfg(feature = "report")]
 mod contrast;
+mod entrant;
 mod verdict;
 
 pub use candidate::Candidate;

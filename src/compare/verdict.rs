@@ -1,12 +1,12 @@
 //! The candidates' held-out scores, and which to recommend.
 
-use super::Candidate;
-use crate::classifier::Classifier;
-use crate::domain::{RowSelection, Targets};
+use super::{Candidate, Comparison};
+use crate::classifier::Plan;
+use crate::domain::{ALWAYS_TRAINED, Groups, RowSelection, Targets};
 use crate::message::text::listed;
-use crate::message::{Error, Notice, Result};
+use crate::message::{Error, Notice, Result, Setting, sentence};
 use crate::metrics::Scored;
-use crate::model::Model;
+use crate::model::{Model, Predictions};
 use crate::terms::{Caveat, Dataset};
 
 /// The labelled rows that candidates may be scored on.
@@ -15,13 +15,22 @@ pub(super) struct HeldOut {
     pub rows: RowSelection,
     pub targets: Targets<f64>,
     pub folds: Vec<u32>,
-    pub groups: Option<(Vec<u32>, usize)>,
+    pub groups: Option<Groups>,
     /// How many independent cases each row is, if not one.
     pub counts: Option<Vec<f64>>,
     /// The table's row for each, which is not its own where counts were written out.
     pub origins: RowSelection,
     pub dropped: usize,
     pub caveats: Vec<Caveat>,
+}
+
+impl HeldOut {
+    /// For each of the table's rows, the value `of` the first held-out row that comes from it.
+    fn by_table_row<T: Clone>(&self, table_rows: usize, absent: T, of: impl Fn(usize) -> T) -> Vec<T> {
+        let mut values = vec![absent; table_rows];
+        (0..self.rows.len()).rev().for_each(|row| values[self.origins.index(row)] = of(row));
+        values
+    }
 }
 
 /// One candidate over all folds.
@@ -75,25 +84,27 @@ pub struct Verdict {
     pub caveats: Vec<Caveat>,
     /// What was decided or noticed about the table and the folds.
     pub notices: Vec<Notice>,
-    pub(crate) classifier: Classifier,
+    pub(crate) comparison: Comparison,
+    fold_of_rows: Vec<Option<usize>>,
+    /// In the order of `scores`.
+    predictions: Vec<Predictions>,
     pub(crate) dataset: Dataset,
 }
 
 impl Verdict {
     pub(super) fn new(
-        classifier: Classifier,
+        comparison: Comparison,
+        shared: &Plan,
         dataset: Dataset,
         held_out: HeldOut,
         outcomes: Vec<(Candidate, Result<Outcome>)>,
-        folds: Option<usize>,
         notices: Vec<Notice>,
     ) -> Result<Self> {
         let classes = dataset.classes.len();
         let has_score =
             |outcome: &Outcome, at: u32| !outcome.logits[held_out.rows.index(at as usize) * classes].is_nan();
-        let mut kept: Vec<u32> = (0..held_out.rows.len() as u32)
-            .filter(|&at| held_out.folds[at as usize] != crate::domain::ALWAYS_TRAINED)
-            .collect();
+        let mut kept: Vec<u32> =
+            (0..held_out.rows.len() as u32).filter(|&at| held_out.folds[at as usize] != ALWAYS_TRAINED).collect();
         let (mut fitted, mut failures, mut caveats) = (Vec::new(), Vec::new(), held_out.caveats.clone());
         for (candidate, outcome) in outcomes {
             match outcome {
@@ -103,7 +114,10 @@ impl Verdict {
                         "it can score at most half of the held-out rows ({})",
                         listed(outcome.caveats.iter().map(Caveat::to_string))
                     );
-                    failures.push((candidate, Error::data(message, "leave out that column with --ignore")));
+                    failures.push((
+                        candidate,
+                        Error::data(message, sentence!["leave out that column with ", Setting::Ignore(None)]),
+                    ));
                 }
                 Ok(outcome) => fitted.push((candidate, outcome)),
                 Err(error) => failures.push((candidate, error)),
@@ -127,17 +141,33 @@ impl Verdict {
         }
 
         let mut targets = held_out.targets.pick(&kept);
-        if targets.class_totals(kept.len(), classes).iter().filter(|&&total| total > 0.0).count() < 2 {
+        if targets.class_totals(classes).iter().filter(|&&total| total > 0.0).count() < 2 {
             return Err(Error::data(
                 "the rows that can be held out are all of one class, so they cannot tell models apart",
                 "a comparison needs held-out rows of at least two classes",
             ));
         }
-        if classifier.balanced {
-            targets = targets.balanced(kept.len(), classes);
+        if shared.balanced {
+            targets = targets.balanced(classes);
         }
-        let judge =
-            Judge { held_out: &held_out, kept: &kept, targets, classes, threshold: classifier.threshold_value() };
+        let judge = Judge { held_out: &held_out, kept: &kept, targets, classes, threshold: shared.threshold() };
+        let table_rows = comparison.test.as_ref().unwrap_or(&dataset.table).rows();
+        let unscored = vec![f64::NAN; classes];
+        let predictions_of = |(_, outcome): &(Candidate, Outcome)| {
+            let logits = held_out.by_table_row(table_rows, &unscored[..], |row| {
+                &outcome.logits[held_out.rows.index(row) * classes..][..classes]
+            });
+            Predictions::new(
+                dataset.classes.names().to_vec(),
+                shared.threshold(),
+                logits.concat(),
+                outcome.caveats.clone(),
+            )
+        };
+        let predictions = fitted.iter().map(predictions_of).collect();
+        let fold_of_rows = held_out.by_table_row(table_rows, None, |row| {
+            (held_out.folds[row] != ALWAYS_TRAINED).then_some(held_out.folds[row] as usize)
+        });
         let (mut scores, losses): (Vec<Score>, Vec<Vec<f64>>) =
             fitted.into_iter().map(|(candidate, outcome)| judge.score(candidate, &outcome)).unzip();
         let best =
@@ -148,7 +178,21 @@ impl Verdict {
         let distinct = |rows: RowSelection| rows.iter().collect::<foldhash::HashSet<_>>().len();
         let rows = distinct(held_out.origins.pick(&kept));
         let rows_dropped = held_out.dropped + distinct(held_out.origins.clone()) - rows;
-        Ok(Self { scores, failures, folds, rows, rows_dropped, caveats, notices, classifier, dataset })
+        let used: foldhash::HashSet<&u32> = held_out.folds.iter().filter(|&&fold| fold != ALWAYS_TRAINED).collect();
+        let folds = comparison.test.is_none().then_some(used.len());
+        Ok(Self {
+            scores,
+            failures,
+            folds,
+            rows,
+            rows_dropped,
+            caveats,
+            notices,
+            comparison,
+            fold_of_rows,
+            predictions,
+            dataset,
+        })
     }
 
     /// The model with the lowest log loss.
@@ -176,7 +220,19 @@ impl Verdict {
 
     /// Fits a candidate on all the rows of the table, with the comparison's settings.
     pub fn refit(&self, candidate: &Candidate) -> Result<Model> {
-        super::comparison::fit(&self.classifier, candidate, &self.dataset, &self.dataset.rows, false)
+        let entrant = self.comparison.entrant(candidate, &self.dataset)?;
+        entrant.fit(&entrant.plan, &self.dataset.rows)
+    }
+
+    /// The fold, from 0, that held out each row of the table, or 0 for each row of a test table. `None` for a row that
+    /// never was held out. A row whose weight counts several cases has the fold of the first.
+    pub fn fold_of_rows(&self) -> &[Option<usize>] {
+        &self.fold_of_rows
+    }
+
+    /// A candidate's prediction for each of those rows, by the model that did not train on it. `None` unless it was fitted.
+    pub fn predictions(&self, candidate: &Candidate) -> Option<&Predictions> {
+        self.scores.iter().position(|score| score.candidate == *candidate).map(|index| &self.predictions[index])
     }
 }
 
@@ -246,7 +302,7 @@ impl Judge<'_> {
         let mut units = std::collections::BTreeMap::new();
         for (row, &at) in self.kept.iter().enumerate() {
             let (unit, cases) = match (&self.held_out.groups, &self.held_out.counts) {
-                (Some((groups, _)), _) => (groups[at as usize], 1.0),
+                (Some(groups), _) => (groups.of_row[at as usize], 1.0),
                 (None, counts) => (at, counts.as_ref().map_or(1.0, |counts| counts[at as usize])),
             };
             units.entry(unit).or_insert((0.0, cases)).0 +=

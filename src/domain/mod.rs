@@ -10,10 +10,10 @@ mod strengths;
 mod targets;
 
 pub use activation::Activation;
-pub(crate) use folds::{ALWAYS_TRAINED, Folds, shuffled, stratify};
+pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use link::Link;
 pub use penalty::{Penalty, Strength};
 pub(crate) use selection::RowSelection;
-pub(crate) use shape::{Output, Shape, Span};
+pub(crate) use shape::{Dropout, Output, Shape, Span};
 pub(crate) use strengths::Strengths;
 pub(crate) use targets::{Labels, Targets};

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Strengths;
+use crate::message::{Result, Setting, require, sentence};
+
 /// What is added to the summed cross-entropy. Intercepts are never penalised.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,6 +71,29 @@ impl Penalty {
     /// The share of L1, if this is an elastic net.
     pub fn l1_ratio(self) -> Option<f64> {
         if let Self::ElasticNet { l1_ratio, .. } = self { Some(l1_ratio) } else { None }
+    }
+
+    /// The same penalty, with this C unless it has a number of its own.
+    pub(crate) fn or_c(self, c: f64) -> Self {
+        self.l1_ratio().map_or(self, |l1_ratio| Self::elastic_net(self.c().unwrap_or(c), l1_ratio))
+    }
+
+    /// What it adds to the mean cost of rows of this total weight, on weights that are multiplied by `factors`.
+    pub(crate) fn strengths(self, factors: &[f64], total_weight: f64) -> Strengths {
+        Strengths::new(factors, self.c().map_or(0.0, |c| (c * total_weight).recip()), self.l1_ratio().unwrap_or(0.0))
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        require(
+            self.c().is_none_or(|c| (1e-100..=1e100).contains(&c)),
+            sentence![Setting::C, " must be a positive number, from 1e-100 to 1e100"],
+            sentence!["a larger C is a weaker penalty; for none, use ", Setting::PenaltyNone],
+        )?;
+        require(
+            self.l1_ratio().is_none_or(|ratio| (0.0..=1.0).contains(&ratio)),
+            sentence![Setting::L1Ratio, " must be from 0 to 1"],
+            "0 is L2, and 1 is L1",
+        )
     }
 
     pub(crate) fn is_tuned(self) -> bool {

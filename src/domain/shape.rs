@@ -12,10 +12,37 @@ pub(crate) enum Output {
     Softmax,
 }
 
+impl Output {
+    /// The logits of `outputs` units that give each class its prior.
+    pub fn logits(self, priors: &[f64], outputs: usize) -> Vec<f64> {
+        let log = |prior: f64| prior.max(1e-300).ln();
+        match self {
+            Self::Binary(Link::Logit) if outputs == 1 => vec![log(priors[1]) - log(priors[0])],
+            Self::Binary(link) => priors[priors.len() - outputs..]
+                .iter()
+                .map(|&prior| link.score(prior.min(1.0)).clamp(-700.0, 700.0))
+                .collect(),
+            Self::Softmax => {
+                let mean = priors.iter().map(|&prior| log(prior)).sum::<f64>() / outputs as f64;
+                priors.iter().map(|&prior| log(prior) - mean).collect()
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shape {
     pub layers: Vec<Span>,
     pub output: Output,
+    /// For one step of training.
+    pub dropout: Option<Dropout>,
+}
+
+/// Each hidden unit is left out of each row at this `rate`, and the others are scaled up to make up for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dropout {
+    pub rate: f64,
+    pub seed: u32,
 }
 
 /// One layer: `[inputs, units]` weights from `start`, then the biases.
@@ -45,7 +72,7 @@ impl Shape {
             let (inputs, start) = layers.last().map_or((inputs, 0), |last| (last.units, last.biases().end));
             layers.push(Span { inputs, units, activation, start });
         }
-        Self { layers, output }
+        Self { layers, output, dropout: None }
     }
 
     /// One sigmoid unit for two classes, and a softmax unit for each of more.
@@ -64,6 +91,24 @@ impl Shape {
     #[inline]
     pub fn outputs(&self) -> usize {
         self.last().units
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.layers[0].inputs
+    }
+
+    pub fn classes(&self) -> usize {
+        self.outputs().max(2)
+    }
+
+    /// The width and activation of each hidden layer.
+    pub fn hidden(&self) -> Vec<(usize, Activation)> {
+        self.layers[..self.layers.len() - 1].iter().map(|layer| (layer.units, layer.activation)).collect()
+    }
+
+    /// The most numbers that one row has in any layer.
+    pub fn widest(&self) -> usize {
+        self.layers.iter().fold(self.inputs(), |widest, layer| layer.units.max(widest))
     }
 
     pub fn parameters(&self) -> usize {

@@ -1,7 +1,5 @@
 //! The elastic net, with a strength of its own for each input.
 
-use crate::kernel::sum;
-
 /// Keeps a strength finite, whatever a column's units.
 const STRONGEST: f64 = 1e290;
 
@@ -58,7 +56,7 @@ impl Strengths {
 /// In general it is the median of the weights and the stationary points of the pieces between them (Li and Osher 2009).
 fn centre(weights: &[f64], ridge: f64, lasso: f64) -> f64 {
     let count = weights.len();
-    let mean = sum(weights) / count as f64;
+    let mean = weights.iter().sum::<f64>() / count as f64;
     if lasso == 0.0 {
         return mean;
     }

@@ -1,16 +1,15 @@
 //! What a cost is measured against.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use crate::kernel::Real;
+use num_traits::Float;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Labels<F> {
     /// The class of each row.
     Classes(Arc<Vec<u32>>),
-    /// `[rows, outputs]` probabilities.
-    Soft(Arc<Vec<F>>),
+    /// `[rows, outputs]` probabilities, and the number of outputs. One output is the second of two classes.
+    Soft(Arc<Vec<F>>, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -23,96 +22,115 @@ pub(crate) struct Targets<F> {
     pub total: f64,
 }
 
-impl<F: Real> Targets<F> {
-    pub fn weight(&self, row: usize) -> F {
-        self.weights.as_ref().map_or(F::one(), |weights| weights[row])
+impl Targets<f64> {
+    /// Each row's part of the total weight.
+    pub fn relative_weights(&self) -> Vec<f64> {
+        (0..self.rows()).map(|row| self.weight(row) / self.total).collect()
     }
 
-    /// The share of a classifier's row that belongs to `class`.
-    pub fn soft_label(&self, row: usize, class: usize) -> F {
+    /// How much of a row belongs to `class`.
+    pub fn soft_label(&self, row: usize, class: usize) -> f64 {
         match &self.labels {
-            Labels::Classes(classes) => F::of(f64::from(classes[row] as usize == class)),
-            Labels::Soft(shares) if class == 1 => shares[row],
-            Labels::Soft(shares) => F::one() - shares[row],
+            Labels::Classes(classes) => f64::from(classes[row] as usize == class),
+            Labels::Soft(labels, 1) if class == 0 => 1.0 - labels[row],
+            Labels::Soft(labels, 1) => labels[row],
+            Labels::Soft(labels, outputs) => labels[row * outputs + class],
         }
     }
 
-    /// A classifier's row as one or two classes, each with its part of the row's weight.
-    pub fn parts(&self, row: usize) -> impl Iterator<Item = (usize, F)> {
+    /// The classes that a row belongs to, each with its part of the row's weight.
+    pub fn parts(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let classes = match &self.labels {
             Labels::Classes(classes) => classes[row] as usize..classes[row] as usize + 1,
-            Labels::Soft(_) => 0..2,
+            Labels::Soft(_, outputs) => 0..*outputs.max(&2),
         };
-        let weighted = classes.map(move |class| (class, self.soft_label(row, class) * self.weight(row)));
-        weighted.filter(|&(_, weight)| weight > F::zero())
+        classes
+            .map(move |class| (class, self.soft_label(row, class) * self.weight(row)))
+            .filter(|&(_, weight)| weight > 0.0)
     }
 
-    /// The weight of each class among the first `rows`.
-    pub fn class_totals(&self, rows: usize, classes: usize) -> Vec<f64> {
+    /// The weight of each class.
+    pub fn class_totals(&self, classes: usize) -> Vec<f64> {
         let mut totals = vec![0.0; classes];
-        (0..rows).for_each(|row| self.parts(row).for_each(|(class, weight)| totals[class] += weight.wide()));
+        (0..self.rows()).for_each(|row| self.parts(row).for_each(|(class, weight)| totals[class] += weight));
         totals
     }
 
-    /// The same rows, weighted so that every class has the same total.
-    pub fn balanced(&self, rows: usize, classes: usize) -> Self {
-        let totals = self.class_totals(rows, classes);
-        let part = |(class, weight): (usize, F)| F::of(weight.wide() / totals[class] * (self.total / classes as f64));
-        let weights: Vec<F> = (0..rows).map(|row| self.parts(row).map(part).fold(F::zero(), F::add)).collect();
+    /// Each class's share of the weight.
+    pub fn priors(&self, classes: usize) -> Vec<f64> {
+        self.class_totals(classes).iter().map(|total| total / self.total).collect()
+    }
+
+    /// The same rows, with each class's weight multiplied by its own factor.
+    pub fn with_class_weights(&self, factors: &[f64]) -> Self {
+        let weights: Vec<f64> =
+            (0..self.rows()).map(|row| self.parts(row).map(|(class, weight)| weight * factors[class]).sum()).collect();
         let labels = match &self.labels {
-            Labels::Soft(_) => Labels::Soft(Arc::new(
-                (0..rows).map(|row| part((1, self.soft_label(row, 1) * self.weight(row))) / weights[row]).collect(),
-            )),
+            Labels::Soft(labels, outputs) => {
+                let reweighted = |(cell, label): (usize, &f64)| {
+                    let (row, class) = (cell / outputs, if *outputs == 1 { 1 } else { cell % outputs });
+                    if weights[row] > 0.0 { label * self.weight(row) * factors[class] / weights[row] } else { *label }
+                };
+                Labels::Soft(Arc::new(labels.iter().enumerate().map(reweighted).collect()), *outputs)
+            }
             classes => classes.clone(),
         };
         Self { labels, ..self.weighted(weights) }
     }
 
-    /// The same labels under other weights.
-    pub fn weighted(&self, weights: Vec<F>) -> Self {
-        let total = weights.iter().map(|weight| weight.wide()).sum();
-        Self { weights: Some(Arc::new(weights)), total, ..self.clone() }
+    /// The same rows, weighted so that every class has the same total.
+    pub fn balanced(&self, classes: usize) -> Self {
+        self.with_class_weights(
+            &self.priors(classes).iter().map(|prior| 1.0 / (classes as f64 * prior)).collect::<Vec<_>>(),
+        )
     }
 
-    /// A classifier's targets on some of its rows, in any precision.
-    pub fn pick<G: Real>(&self, rows: &[u32]) -> Targets<G> {
-        let pick =
-            |values: &Arc<Vec<F>>| Arc::new(rows.iter().map(|&row| G::of(values[row as usize].wide())).collect());
+    /// Some of the rows.
+    pub fn pick(&self, rows: &[u32]) -> Self {
+        let pick = |values: &[f64], width: usize| {
+            Arc::new(rows.iter().flat_map(|&row| &values[row as usize * width..][..width]).copied().collect())
+        };
         let labels = match &self.labels {
             Labels::Classes(classes) => {
                 Labels::Classes(Arc::new(rows.iter().map(|&row| classes[row as usize]).collect()))
             }
-            Labels::Soft(shares) => Labels::Soft(pick(shares)),
+            Labels::Soft(labels, outputs) => Labels::Soft(pick(labels, *outputs), *outputs),
         };
-        let total = rows.iter().map(|&row| self.weight(row as usize).wide()).sum();
-        Targets { labels, weights: self.weights.as_ref().map(pick), offsets: self.offsets.as_ref().map(pick), total }
+        let [weights, offsets] =
+            [&self.weights, &self.offsets].map(|values| values.as_ref().map(|values| pick(values, 1)));
+        Self { labels, weights, offsets, total: rows.iter().map(|&row| self.weight(row as usize)).sum() }
     }
 
-    /// Writes a tile of labels and each row's part in the mean. Rows of padding get no weight.
-    #[inline(always)]
-    pub(crate) fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
-        let (stride, outputs) = (weights.len(), labels.len() / weights.len());
-        for (unit, labels) in labels.chunks_exact_mut(stride).enumerate() {
-            match &self.labels {
-                Labels::Classes(classes) => {
-                    let class = if outputs == 1 { 1 } else { unit as u32 };
-                    for (label, &found) in labels.iter_mut().zip(&classes[rows.clone()]) {
-                        *label = if found == class { F::one() } else { F::zero() };
-                    }
-                }
-                Labels::Soft(shares) => {
-                    for (label, row) in labels.iter_mut().zip(rows.clone()) {
-                        *label = shares[row * outputs + unit];
-                    }
-                }
-            }
+    /// The same mean cost in `f32`, with weights that add up to 1, so that it can hold them.
+    pub fn narrowed(&self) -> Targets<f32> {
+        let narrow =
+            |values: &[f64], divisor: f64| Arc::new(values.iter().map(|value| (value / divisor) as f32).collect());
+        let labels = match &self.labels {
+            Labels::Classes(classes) => Labels::Classes(classes.clone()),
+            Labels::Soft(labels, outputs) => Labels::Soft(narrow(labels, 1.0), *outputs),
+        };
+        let divisor = if self.weights.is_some() && self.total > 0.0 { self.total } else { 1.0 };
+        let weights = self.weights.as_ref().map(|weights| narrow(weights, divisor));
+        let offsets = self.offsets.as_ref().map(|offsets| narrow(offsets, 1.0));
+        Targets { labels, weights, offsets, total: self.total / divisor }
+    }
+}
+
+impl<F: Float> Targets<F> {
+    pub fn rows(&self) -> usize {
+        match &self.labels {
+            Labels::Classes(classes) => classes.len(),
+            Labels::Soft(labels, outputs) => labels.len() / outputs,
         }
-        let (weights, padding) = weights.split_at_mut(rows.len());
-        let scale = F::of(if self.total > 0.0 { self.total.recip() } else { 0.0 });
-        match &self.weights {
-            Some(given) => weights.iter_mut().zip(&given[rows]).for_each(|(weight, &given)| *weight = given * scale),
-            None => weights.fill(scale),
-        }
-        padding.fill(F::zero());
+    }
+
+    pub fn weight(&self, row: usize) -> F {
+        self.weights.as_ref().map_or(F::one(), |weights| weights[row])
+    }
+
+    /// The same labels under other weights.
+    pub fn weighted(&self, weights: Vec<F>) -> Self {
+        let total = weights.iter().filter_map(F::to_f64).sum();
+        Self { weights: Some(Arc::new(weights)), total, ..self.clone() }
     }
 }

@@ -65,7 +65,7 @@ impl Scores {
         rows.sort_by_key(|&row| clusters[row as usize]);
         let ends =
             (0..count as u32).map(|cluster| rows.partition_point(|&row| clusters[row as usize] <= cluster)).collect();
-        Self { rows, ends, factors: problem.relative_weights(), correction: count as f64 / (count - 1) as f64 }
+        Self { rows, ends, factors: problem.targets.relative_weights(), correction: count as f64 / (count - 1) as f64 }
     }
 
     /// The sum of the outer products of the units' scores.

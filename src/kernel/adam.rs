@@ -40,8 +40,8 @@ impl AdamStep {
         let flush = |value: F, least: f64| if value.abs() < F::of(least) { F::zero() } else { value };
         vectorised! {
             for (((w, &g), mean), square) in weights.iter_mut().zip(gradient).zip(means).zip(squares) {
-                let pull = if *w > F::zero() { lasso } else if *w < F::zero() { -lasso } else { F::zero() };
-                let g = flush(w.mul_add(ridge, g) + pull, 1e-17);
+                let of_lasso = if *w > F::zero() { lasso } else if *w < F::zero() { -lasso } else { F::zero() };
+                let g = flush(w.mul_add(ridge, g) + of_lasso, 1e-17);
                 *mean = flush((*mean - g).mul_add(beta_1, g), 1e-25);
                 *square = flush(square.mul_add(beta_2, (F::one() - beta_2) * g * g), 1e-35);
                 *w = flush(*w - rate * *mean / (square.sqrt() + epsilon), 1e-18);

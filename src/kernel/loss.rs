@@ -1,8 +1,11 @@
 //! Cross-entropy on a tile of logits: the fused twin of `nn::definition`.
 
+use std::ops::Range;
+
+use super::split::tiles;
 use super::vector::sum_pairs;
 use super::{Real, vectorised};
-use crate::domain::{Link, Output};
+use crate::domain::{Labels, Link, Output, Targets};
 
 /// Returns the weighted sum of the rows' losses, and replaces `logits` by its gradient. `labels` is used up.
 pub(super) fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
@@ -22,9 +25,9 @@ fn sigmoid<F: Real>(logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
         for ((z, y), &weight) in logits.iter_mut().zip(labels.iter_mut()).zip(weights) {
             // Everything is measured from the less likely class, whose probability keeps its digits.
             let (e, positive) = ((-z.abs()).exp_negative(), *z > F::zero());
-            let share = if positive { F::one() - *y } else { *y };
-            let excess = weight * (e / (F::one() + e) - share);
-            *y = share.mul_add(z.abs(), e.log_one_plus());
+            let label = if positive { F::one() - *y } else { *y };
+            let excess = weight * (e / (F::one() + e) - label);
+            *y = label.mul_add(z.abs(), e.log_one_plus());
             *z = if positive { -excess } else { excess };
         }
         total += sum_pairs(labels, weights, |loss, weight| loss * weight).wide();
@@ -68,7 +71,7 @@ fn softmax<F: Real>(logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
         // Shifted by the row's largest logit, since exp overflows above 709. That logit's 1 is kept out of `others`,
         // so that a confident row's small loss keeps its digits.
         let top = largest(logits, stride, at);
-        let [mut ties, mut others, mut shares, mut loss] = [[F::zero(); GROUP]; 4];
+        let [mut ties, mut others, mut label_sums, mut loss] = [[F::zero(); GROUP]; 4];
         for (unit, labels) in logits.chunks_exact_mut(stride).zip(labels.chunks_exact_mut(stride)) {
             let (z, y) = (group(unit, at), *group(labels, at));
             for row in 0..GROUP {
@@ -76,21 +79,21 @@ fn softmax<F: Real>(logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
                 z[row] = shifted.exp_negative();
                 ties[row] += if shifted < F::zero() { F::zero() } else { z[row] };
                 others[row] += if shifted < F::zero() { z[row] } else { F::zero() };
-                shares[row] += y[row];
+                label_sums[row] += y[row];
                 loss[row] = y[row].mul_add(-shifted, loss[row]);
             }
         }
-        let mut scale = shares;
+        let mut scale = label_sums;
         for row in 0..GROUP {
             others[row] += ties[row] - F::one();
-            losses[row] += weights[row] * shares[row].mul_add(others[row].log_one_plus(), loss[row]);
-            scale[row] = shares[row] / (F::one() + others[row]);
+            losses[row] += weights[row] * label_sums[row].mul_add(others[row].log_one_plus(), loss[row]);
+            scale[row] = label_sums[row] / (F::one() + others[row]);
         }
         for (unit, labels) in logits.chunks_exact_mut(stride).zip(labels.chunks_exact_mut(stride)) {
             let (z, y) = (group(unit, at), *group(labels, at));
             for row in 0..GROUP {
                 let (usual, at_top) =
-                    (z[row].mul_add(scale[row], -y[row]), others[row].mul_add(-scale[row], shares[row] - y[row]));
+                    (z[row].mul_add(scale[row], -y[row]), others[row].mul_add(-scale[row], label_sums[row] - y[row]));
                 z[row] = weights[row] * if z[row] < F::one() { usual } else { at_top };
             }
         }
@@ -139,5 +142,55 @@ pub(crate) fn softmax_rows(logits: &mut [f64], classes: usize) {
             total += *z;
         }
         row.iter_mut().for_each(|p| *p /= total);
+    }
+}
+
+/// The mean cross-entropy of `[rows, outputs]` logits, times `scale`.
+pub(crate) fn cost_of_logits(logits: &[f32], scale: f64, output: Output, targets: &Targets<f32>) -> f64 {
+    const TILE_ROWS: usize = 256;
+    let outputs = logits.len() / targets.rows().max(1);
+    let mut buffer = Vec::new();
+    let of_tile = |rows: Range<usize>| {
+        let stride = rows.len().next_multiple_of(GROUP);
+        buffer.clear();
+        buffer.resize((2 * outputs + 1) * stride, 0.0);
+        let (tile, rest) = buffer.split_at_mut(outputs * stride);
+        let (labels, weights) = rest.split_at_mut(outputs * stride);
+        for (row, logits) in logits[rows.start * outputs..rows.end * outputs].chunks_exact(outputs).enumerate() {
+            logits.iter().enumerate().for_each(|(unit, logit)| tile[unit * stride + row] = logit * scale as f32);
+        }
+        targets.load(rows, labels, weights);
+        cross_entropy(output, tile, labels, weights)
+    };
+    tiles(0..targets.rows(), TILE_ROWS).map(of_tile).sum()
+}
+
+impl<F: Real> Targets<F> {
+    /// Writes a tile of labels and each row's part in the mean. Rows of padding get no weight.
+    #[inline(always)]
+    pub(super) fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
+        let (stride, outputs) = (weights.len(), labels.len() / weights.len());
+        for (unit, labels) in labels.chunks_exact_mut(stride).enumerate() {
+            match &self.labels {
+                Labels::Classes(classes) => {
+                    let class = if outputs == 1 { 1 } else { unit as u32 };
+                    for (label, &found) in labels.iter_mut().zip(&classes[rows.clone()]) {
+                        *label = if found == class { F::one() } else { F::zero() };
+                    }
+                }
+                Labels::Soft(soft_labels, _) => {
+                    for (label, row) in labels.iter_mut().zip(rows.clone()) {
+                        *label = soft_labels[row * outputs + unit];
+                    }
+                }
+            }
+        }
+        let (weights, padding) = weights.split_at_mut(rows.len());
+        let scale = F::of(if self.total > 0.0 { self.total.recip() } else { 0.0 });
+        match &self.weights {
+            Some(given) => weights.iter_mut().zip(&given[rows]).for_each(|(weight, &given)| *weight = given * scale),
+            None => weights.fill(scale),
+        }
+        padding.fill(F::zero());
     }
 }

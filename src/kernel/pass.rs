@@ -99,6 +99,11 @@ impl<'a, F: Real> Pass<'a, F> {
                 }
             }
             layer.activation.activate(tile, stride(rows.len()));
+            if let Some(dropout) = self.shape.dropout
+                && depth + 1 < self.shape.layers.len()
+            {
+                dropout.mask(tile, stride(rows.len()), rows.start, depth);
+            }
         }
     }
 
@@ -135,6 +140,11 @@ impl<'a, F: Real> Pass<'a, F> {
             self.spare.resize(below.len(), F::zero());
             let weights = MatRef::from_row_major_slice(&self.parameters[layer.weights()], layer.inputs, layer.units);
             multiply(view_mut(&mut self.spare, count), view(tile, count), weights.transpose());
+            if let Some(dropout) = self.shape.dropout {
+                dropout.mask(&mut self.spare, stride(count), rows.start, depth - 1);
+                // The units that were kept go back to their own outputs, which their derivatives are found from.
+                vectorised!(below.iter_mut().for_each(|output| *output *= F::of(1.0 - dropout.rate)));
+            }
             self.shape.layers[depth - 1].activation.differentiate(below, &self.spare, stride(count));
         }
     }
@@ -205,7 +215,7 @@ pub(crate) fn audit(design: &Design, shape: &Shape, parameters: &[f64], targets:
             let tile = &mut pass.layers[0];
             vectorised!(tile.iter_mut().for_each(|residual| *residual = residual.abs()));
             // A row of successes and failures has a residual for each, and those cancel too.
-            if let Labels::Soft(labels) = &targets.labels {
+            if let Labels::Soft(labels, _) = &targets.labels {
                 for (size, row) in tile.iter_mut().zip(rows.clone()) {
                     *size += 2.0 * labels[row] * (1.0 - labels[row]) * targets.weight(row) / targets.total;
                 }

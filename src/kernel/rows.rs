@@ -24,8 +24,21 @@ impl<'a, F: Real> Rows<'a, F> {
         Self { values, count, width, sparse: None, selection: None }
     }
 
-    fn places(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+    fn indices(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
         rows.map(|row| self.selection.map_or(row, |selection| selection[row] as usize))
+    }
+
+    /// `[rows, inputs]`, with the sparse inputs written out, and that shape.
+    pub fn to_matrix(&self) -> (Vec<F>, [usize; 2]) {
+        let width = self.width + self.sparse.map_or(0, |sparse| sparse.width);
+        let mut matrix = vec![F::zero(); self.count * width];
+        for (values, row) in matrix.chunks_exact_mut(width.max(1)).zip(self.indices(0..self.count)) {
+            values[..self.width].copy_from_slice(&self.values[row * self.width..][..self.width]);
+            if let Some(sparse) = self.sparse {
+                sparse.for_row(row, |column, value| values[self.width + column] = F::of(value));
+            }
+        }
+        (matrix, [self.count, width])
     }
 
     fn dense<'b>(&'b self, rows: Range<usize>, gathered: &'b [F]) -> MatRef<'b, F> {
@@ -55,7 +68,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         gathered.clear();
         if self.selection.is_some() {
             gathered.reserve(rows.len() * self.width);
-            self.places(rows)
+            self.indices(rows)
                 .for_each(|row| gathered.extend_from_slice(&self.values[row * self.width..][..self.width]));
         }
     }
@@ -66,7 +79,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         let dense = MatRef::from_row_major_slice(dense, self.width, units);
         multiply(view_mut(tile, count), self.dense(rows.clone(), gathered), dense);
         if let Some(sparse) = self.sparse {
-            sparse.forward(self.places(rows), rest, tile, stride(count));
+            sparse.forward(self.indices(rows), rest, tile, stride(count));
         }
     }
 
@@ -76,7 +89,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         let dense = MatMut::from_row_major_slice_mut(dense, self.width, units);
         multiply(dense, self.dense(rows.clone(), gathered).transpose(), view(tile, count));
         if let Some(sparse) = self.sparse {
-            sparse.backward::<_, false>(self.places(rows), (tile, stride(count)), (rest, units));
+            sparse.backward::<_, false>(self.indices(rows), (tile, stride(count)), (rest, units));
         }
     }
 }
@@ -108,6 +121,11 @@ impl RowCopy {
         };
         values.par_chunks_mut(BLOCK * width.max(1)).with_min_len(4).enumerate().for_each(fill);
         Self { values, width, sparse: design.sparse.clone() }
+    }
+
+    /// From `[rows, width]` values.
+    pub fn of_values(values: Vec<f32>, width: usize) -> Self {
+        Self { values, width, sparse: None }
     }
 
     pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, f32> {

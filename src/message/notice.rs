@@ -62,6 +62,10 @@ impl Notice {
         Self { kind, names, message: sentence.as_str().to_owned(), sentence: names_settings.then_some(sentence) }
     }
 
+    pub(crate) fn sentence(&self) -> Sentence {
+        self.sentence.clone().unwrap_or_else(|| self.message.clone().into())
+    }
+
     /// The same notice with each setting as `word` puts it, such as a flag or the name of a form's field.
     pub fn reworded(&self, word: impl Fn(&Setting) -> String) -> Self {
         match &self.sentence {

@@ -1,14 +1,10 @@
 //! A fitted model: plain numbers, and all that is needed to use them on new rows.
 
-use burn::tensor::{DType, Device};
-
 use super::Fit;
 use crate::domain::{Activation, Link, Shape};
 use crate::inference::Uncertainty;
 use crate::kernel::add_scaled;
 use crate::message::limits;
-use crate::message::{Result, require};
-use crate::nn::Network;
 use crate::read::Reader;
 use crate::terms::Encoder;
 use crate::terms::VariableKind;
@@ -76,7 +72,7 @@ impl Model {
             && threshold < 1.0
             && (is_one_neuron || (link == Link::Logit && encoding.offset.is_none()));
         let centres = encoding.term_centres();
-        is_valid.then_some(Self { centres: encoding.term_centres(), encoder, estimate, hidden, link, threshold, shape })
+        is_valid.then_some(Self { centres, encoder, estimate, hidden, link, threshold, shape })
     }
 
     /// The name of the column that it predicts.
@@ -156,25 +152,5 @@ impl Model {
             add_scaled(&mut parameters[first.biases()], -centre, weights);
         }
         parameters
-    }
-
-    /// The same weights as a Burn module. It takes the [`inputs`](Self::inputs) in the table's own units, with 0 or 1 for
-    /// an indicator. Use `f64` if a column lies far from 0 for its spread, as timestamps do.
-    ///
-    /// # Errors
-    ///
-    /// If the model has an offset, or a link other than the logit, which a [`Network`] cannot express.
-    pub fn network(&self, device: &Device, dtype: DType) -> Result<Network> {
-        require(
-            self.link() == Link::Logit && self.encoder.encoding.offset.is_none(),
-            "a Network has no offset, and no link but the logit",
-            "predict with the Model itself",
-        )?;
-        require(
-            dtype.is_float() && device.supports_dtype(dtype),
-            format!("the device has no {dtype:?} weights"),
-            "ask for DType::F32",
-        )?;
-        Ok(Network::from_parameters(&self.shape, &self.uncentred(), device, dtype))
     }
 }

@@ -4,6 +4,7 @@ mod atomic;
 mod coefficients;
 mod file;
 mod fitted;
+mod network;
 mod predict;
 mod record;
 

@@ -23,6 +23,12 @@ pub struct Predictions {
 }
 
 impl Predictions {
+    pub(crate) fn new(classes: Vec<String>, threshold: f64, logits: Vec<f64>, caveats: Vec<Caveat>) -> Self {
+        let mut probabilities = logits.clone();
+        softmax_rows(&mut probabilities, classes.len());
+        Self { classes, threshold, logits, probabilities, caveats }
+    }
+
     /// The number of rows, scored or not.
     pub fn rows(&self) -> usize {
         self.logits.len() / self.classes.len()

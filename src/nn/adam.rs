@@ -34,6 +34,23 @@ pub(crate) struct Decay {
     pub lasso: f64,
 }
 
+impl Decay {
+    /// Keeps a strength within what `f32` can multiply.
+    const STRONGEST: f64 = 1e12;
+
+    /// Covers `length` more parameters, with the last run if that has the same strengths.
+    pub fn extend(runs: &mut Vec<Self>, length: usize, ridge: f64, lasso: f64) {
+        let (ridge, lasso) = (ridge.min(Self::STRONGEST), lasso.min(Self::STRONGEST));
+        match runs.last_mut() {
+            Some(last) if (last.ridge, last.lasso) == (ridge, lasso) => last.range.end += length,
+            last => {
+                let start = last.map_or(0, |last| last.range.end);
+                runs.push(Self { range: start..start + length, ridge, lasso });
+            }
+        }
+    }
+}
+
 impl Default for Adam {
     fn default() -> Self {
         Self { betas: [0.9, 0.999], epsilon: 1e-5, decay: Arc::default() }
@@ -73,11 +90,11 @@ impl Adam {
         state: Option<AdamState<D>>,
     ) -> (Tensor<D>, Option<AdamState<D>>) {
         if self.decay.iter().any(|decay| decay.ridge + decay.lasso > 0.0) {
-            let pull = |decay: &Decay| {
+            let of_penalty = |decay: &Decay| {
                 let weights = weights.clone().narrow(0, decay.range.start, decay.range.len());
                 weights.clone() * decay.ridge + weights.sign() * decay.lasso
             };
-            gradient = gradient + Tensor::cat(self.decay.iter().map(pull).collect(), 0);
+            gradient = gradient + Tensor::cat(self.decay.iter().map(of_penalty).collect(), 0);
         }
         let config = AdamConfig::new().with_beta_1(self.betas[0]).with_beta_2(self.betas[1]).with_epsilon(self.epsilon);
         config.build().step(rate, weights, gradient, state)

@@ -1,11 +1,11 @@
 //! The network and its cost in ordinary Burn operations. This is the definition, and it runs on every device.
 
 use burn::prelude::*;
-use burn::tensor::DType;
 use burn::tensor::activation::{log_sigmoid, log_softmax, relu, softmax};
+use burn::tensor::{DType, Distribution};
 
 use super::targets::{Labels, Targets};
-use crate::domain::{Activation, Output, Shape};
+use crate::domain::{Activation, Dropout, Output, Shape};
 
 /// One layer's `[inputs, units]` weights and `[units]` biases.
 pub(crate) type Weights = (Tensor<2>, Tensor<1>);
@@ -49,10 +49,22 @@ fn accumulator(dtype: DType) -> DType {
     if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
 }
 
+/// `[rows, inputs]` -> `[rows, outputs]`
+pub(crate) fn logits(shape: &Shape, layers: Vec<Weights>, mut values: Tensor<2>) -> Tensor<2> {
+    for (depth, (layer, weights)) in shape.layers.iter().zip(layers).enumerate() {
+        if let Some(Dropout { rate, .. }) = shape.dropout
+            && depth > 0
+        {
+            values = values.random_like(Distribution::Bernoulli(1.0 - rate)) * values / (1.0 - rate);
+        }
+        values = activate(layer.activation, affine(values, weights));
+    }
+    values
+}
+
 /// The mean cross-entropy of a network. The targets are not checked, so nothing is read back from the device.
 pub(crate) fn cost(shape: &Shape, layers: Vec<Weights>, input: Tensor<2>, targets: Targets) -> Tensor<1> {
-    let layers = shape.layers.iter().zip(layers);
-    let logits = layers.fold(input, |input, (layer, weights)| activate(layer.activation, affine(input, weights)));
+    let logits = logits(shape, layers, input);
     let dtype = logits.dtype();
     let losses = cross_entropy(shape.output, logits, targets.labels).cast(accumulator(dtype));
     let mean = match targets.weights.map(|weights| weights.cast(accumulator(dtype))) {

@@ -29,7 +29,7 @@ pub(super) fn is_fusable<const D: usize>(tensor: &Tensor<D>) -> bool {
 }
 
 /// A fusable tensor's values, in one piece. They are copied only if they were not.
-pub(super) fn contiguous<const D: usize>(tensor: Tensor<D>) -> FlexTensor {
+pub(crate) fn contiguous<const D: usize>(tensor: Tensor<D>) -> FlexTensor {
     let primitive = tensor.without_autodiff().try_into_primitive::<Flex>().expect("the tensor is on Flex");
     primitive.to_contiguous()
 }

@@ -12,6 +12,7 @@
 mod adam;
 mod config;
 pub(crate) mod definition;
+pub(crate) mod device;
 pub(crate) mod fused;
 mod layer;
 #[cfg(feature = "train")]
@@ -19,7 +20,8 @@ mod learner;
 mod network;
 mod neuron;
 mod rank;
-pub(crate) mod start;
+mod start;
+pub(crate) mod tanh_form;
 mod targets;
 
 pub(crate) use adam::Decay;

@@ -25,6 +25,9 @@ pub struct NetworkConfig {
     pub hidden: Vec<usize>,
     /// The activation of each hidden layer. The last one given serves the rest, and the default is sigmoid.
     pub activations: Vec<Activation>,
+    /// The variances of the inputs, added up, which the first layer's start is scaled for. The default is 1 for each.
+    #[serde(default)]
+    pub input_variance: Option<f64>,
     /// The seed of the starting weights. Without one they follow the device's random numbers, as Burn's modules do.
     pub seed: Option<u64>,
     /// The weights' float type. The default is the device's.
@@ -42,6 +45,7 @@ impl NetworkConfig {
             multi_label: false,
             hidden: Vec::new(),
             activations: Vec::new(),
+            input_variance: None,
             seed: None,
             dtype: None,
         }
@@ -62,6 +66,11 @@ impl NetworkConfig {
         Self { activations, ..self }
     }
 
+    /// Sets the variances of the inputs, added up. All the indicators of one category add about 1.
+    pub fn with_input_variance(self, input_variance: f64) -> Self {
+        Self { input_variance: Some(input_variance), ..self }
+    }
+
     /// A network with random weights. It ends in one sigmoid unit for two classes, in a softmax layer for more, and
     /// in a sigmoid unit for each class if it is multi-label.
     ///
@@ -72,11 +81,15 @@ impl NetworkConfig {
     /// If there are fewer than two classes, or a hidden layer has no units.
     pub fn init(&self, device: &Device) -> Network {
         let shape = self.shape();
-        let parameters = start::network(&shape, &mut start::generator(self.seed, device));
+        let parameters = start::network(
+            &shape,
+            self.input_variance.unwrap_or(self.inputs as f64),
+            &mut start::generator(self.seed, device),
+        );
         Network::from_parameters(&shape, &parameters, device, self.dtype_on(device))
     }
 
-    fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> Shape {
         assert!(self.classes >= 2, "a network needs two or more classes, not {}", self.classes);
         let mut hidden = Vec::new();
         for (depth, &units) in self.hidden.iter().enumerate() {
@@ -185,11 +198,8 @@ impl Network {
     ///
     /// On [`Targets`] that are out of range.
     pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
-        let (last, hidden) = self.split();
-        let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
-        let shape = Shape::new(self.layers[0].inputs(), &hidden, last.units(), last.output());
         fused::cost_of_layers(
-            &shape,
+            &self.shape(),
             self.layers.iter().map(Layer::weights).collect(),
             flatten_rows(input),
             targets.into(),
@@ -208,6 +218,32 @@ impl Network {
     pub fn elastic_net_penalty(&self, c: f64, l1_ratio: f64, total_weight: f64) -> Tensor<1> {
         let weights = self.layers.iter().map(|layer| layer.weight.val()).collect();
         definition::penalty(weights, c, l1_ratio, total_weight)
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        let (last, hidden) = self.split();
+        let hidden: Vec<_> = hidden.iter().map(|layer| (layer.units(), layer.activation)).collect();
+        Shape::new(self.layers[0].inputs(), &hidden, last.units(), last.output())
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        self.layers[0].weight.device()
+    }
+
+    /// All its weights and biases in one vector, as [`Self::shape`] lays them out.
+    pub(crate) fn parameters(&self) -> Result<Vec<f64>> {
+        let mut parameters = Vec::new();
+        for (weight, bias) in self.layers.iter().map(Layer::weights) {
+            for tensor in [weight.flatten(0, 1), bias] {
+                parameters.extend(tensor.try_into_vec_as::<f64>().map_err(Error::device)?);
+            }
+        }
+        Ok(parameters)
+    }
+
+    /// A network of the same shape, device and float type.
+    pub(crate) fn with_parameters(&self, parameters: &[f64]) -> Self {
+        Self::from_parameters(&self.shape(), parameters, &self.device(), self.layers[0].weight.dtype())
     }
 
     fn split(&self) -> (&Layer, &[Layer]) {

@@ -1,13 +1,12 @@
 //! Starting weights, and the seed that they come from.
-//!
-//! Sigmoid layers learn slowly from the usual start, because their outputs are not centred. So they start in *tanh
-//! form*, as tanh layers would, and are converted exactly by `tanh(u) = 2 sigmoid(2u) - 1`.
+//! Sigmoid layers are drawn in [tanh form](super::tanh_form).
 
 use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::tanh_form::to_sigmoid_form;
 use crate::domain::{Activation, Shape};
 use crate::kernel::add_scaled;
 
@@ -50,10 +49,10 @@ pub(super) fn glorot(inputs: usize, units: usize, random: &mut Xoshiro256PlusPlu
     (0..inputs * units).map(|_| random.random_range(-limit..limit)).collect()
 }
 
-/// A network's parameters for standardised inputs, in sigmoid form.
-pub(super) fn network(shape: &Shape, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
-    let (first, last) = (shape.layers[0], shape.last());
-    let mut parameters = hidden_layers(shape, first.inputs as f64, random);
+/// A network's parameters in sigmoid form. `input_variance` is summed over the inputs.
+pub(super) fn network(shape: &Shape, input_variance: f64, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+    let last = shape.last();
+    let mut parameters = hidden_layers(shape, input_variance, random);
     let scale = if shape.layers.len() > 1 { OUTPUT_SCALE } else { 1.0 };
     add_scaled(&mut parameters[last.weights()], scale, &glorot(last.inputs, last.units, random));
     to_sigmoid_form(shape, &mut parameters);
@@ -61,9 +60,7 @@ pub(super) fn network(shape: &Shape, random: &mut Xoshiro256PlusPlus) -> Vec<f64
 }
 
 /// A network's parameters in tanh form: random hidden layers, and an output layer of zeros.
-///
-/// `input_variance` is summed over the first layer's inputs, so each standardised input adds 1.
-pub(crate) fn hidden_layers(shape: &Shape, mut input_variance: f64, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+fn hidden_layers(shape: &Shape, mut input_variance: f64, random: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let mut parameters = vec![0.0; shape.parameters()];
     for (depth, layer) in shape.layers[..shape.layers.len() - 1].iter().enumerate() {
         let spread = match (layer.activation, depth) {
@@ -78,22 +75,4 @@ pub(crate) fn hidden_layers(shape: &Shape, mut input_variance: f64, random: &mut
         input_variance = layer.units as f64;
     }
     parameters
-}
-
-/// What a layer's weights in tanh form are multiplied by for a sigmoid layer below it, and for being one itself.
-pub(crate) fn sigmoid_gains(shape: &Shape, depth: usize) -> [f64; 2] {
-    let gain = |depth: usize| if shape.layers[depth].activation == Activation::Sigmoid { 2.0 } else { 1.0 };
-    [depth.checked_sub(1).map_or(1.0, gain), gain(depth)]
-}
-
-/// Turns parameters in tanh form into those of the same function with the sigmoid layers of `shape`.
-pub(crate) fn to_sigmoid_form(shape: &Shape, parameters: &mut [f64]) {
-    for (depth, layer) in shape.layers.iter().enumerate() {
-        let [below, own] = sigmoid_gains(shape, depth);
-        let (weights, biases) =
-            parameters[layer.weights().start..layer.biases().end].split_at_mut(layer.weights().len());
-        weights.chunks_exact(layer.units).for_each(|row| add_scaled(biases, 1.0 - below, row));
-        weights.iter_mut().for_each(|weight| *weight *= below * own);
-        biases.iter_mut().for_each(|bias| *bias *= own);
-    }
 }

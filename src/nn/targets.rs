@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use burn::prelude::*;
-use burn::tensor::Element;
+use burn::tensor::{DType, Element};
 
 use crate::domain;
 use crate::kernel::Real;
@@ -41,16 +41,26 @@ impl Targets {
         Self { weights: Some(weights), ..self }
     }
 
-    pub(crate) fn select(self, rows: Tensor<1, Int>) -> Self {
-        let labels = match self.labels {
-            Labels::Classes(classes) => Labels::Classes(classes.select(0, rows.clone())),
-            Labels::Soft(soft_labels) => Labels::Soft(soft_labels.select(0, rows.clone())),
+    /// Plain numbers, put on a device.
+    pub(crate) fn of<F: Real + Element>(targets: &domain::Targets<F>, device: &Device) -> Self {
+        let labels = match &targets.labels {
+            domain::Labels::Classes(classes) => Labels::Classes(Tensor::from_data(classes.as_slice(), device)),
+            domain::Labels::Soft(labels, outputs) => Labels::Soft(Tensor::from_data(
+                TensorData::new(labels.to_vec(), [targets.rows(), *outputs]),
+                (device, DType::F32),
+            )),
         };
-        Self { labels, weights: self.weights.map(|weights| weights.select(0, rows)) }
+        Self {
+            labels,
+            weights: targets
+                .weights
+                .as_ref()
+                .map(|weights| Tensor::from_data(weights.as_slice(), (device, DType::F32))),
+        }
     }
 
     /// The labels in the form that `outputs` units take, checked against the number of rows.
-    pub(super) fn fitted_to(self, rows: usize, outputs: usize) -> Self {
+    pub(crate) fn fitted_to(self, rows: usize, outputs: usize) -> Self {
         let labels = match self.labels {
             Labels::Soft(soft_labels) if outputs == 1 && soft_labels.dims()[1] == 2 => {
                 // The first class's column follows from the second's, so it is only checked.
@@ -70,10 +80,10 @@ impl Targets {
     }
 
     /// The labels and weights as plain numbers. Every cost of a module passes here, to have their values checked.
-    pub(super) fn read<F: Real + Element>(&self, rows: usize, outputs: usize) -> domain::Targets<F> {
+    pub(crate) fn read<F: Real + Element>(&self, rows: usize, outputs: usize) -> domain::Targets<F> {
         let labels = match self.labels.clone() {
             Labels::Classes(classes) => domain::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2)))),
-            Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels))),
+            Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels)), outputs),
         };
         let unweighted = domain::Targets { labels, weights: None, offsets: None, total: rows as f64 };
         match self.weights.clone() {

@@ -64,6 +64,7 @@ impl Verdict {
             format!("{} classes; AUC and average precision are means over each class against the rest", classes.len())
         };
         let balanced = self
+            .comparison
             .classifier
             .balanced
             .then(|| "Classes are weighted equally, so the probabilities assume equal class shares".to_owned());

@@ -92,7 +92,7 @@ impl Problem {
 
     /// The same problem without its aliased terms, and with those that nearly are replaced by their residuals.
     pub fn independent(&self) -> Self {
-        let (weights, order) = (self.relative_weights(), self.term_order());
+        let (weights, order) = (self.targets.relative_weights(), self.term_order());
         // Terms that a sample tells apart with ease are independent in the whole.
         let size = 50 * (self.design.width() + 20);
         if self.rows() > 4 * size

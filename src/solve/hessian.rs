@@ -125,7 +125,7 @@ impl Hessian {
             let blocks = vec![block(problem.row_curvatures(parameters))?];
             return Some(Self::Blocks { basis: ClassBasis::Outputs, blocks });
         }
-        let (probabilities, weights) = (problem.probabilities(parameters), problem.relative_weights());
+        let (probabilities, weights) = (problem.probabilities(parameters), problem.targets.relative_weights());
         let basis = match outputs {
             _ if objective.strengths.has_lasso() => ClassBasis::Outputs,
             ..=MOST_CONTRASTS => ClassBasis::Contrasts(contrasts(&probabilities, &weights)?),
@@ -212,7 +212,7 @@ fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> M
         let curvatures = problem.row_curvatures(parameters);
         return problem.gram(&curvatures, threshold(&curvatures));
     }
-    let (p, weights) = (problem.probabilities(parameters), problem.relative_weights());
+    let (p, weights) = (problem.probabilities(parameters), problem.targets.relative_weights());
     let mut of_all_pairs = vec![0.0; weights.len()];
     for p in &p {
         for ((total, p), weight) in of_all_pairs.iter_mut().zip(p).zip(&weights) {

@@ -45,7 +45,7 @@ impl Discriminant {
         }
 
         let (priors, means) = class_means(problem)?;
-        let mut scatter = problem.design.gram(&problem.relative_weights());
+        let mut scatter = problem.design.gram(&problem.targets.relative_weights());
         let squares: Vec<f64> = (0..width).map(|input| scatter[(input, input)]).collect();
         scatter.truncate(width, width);
         for (prior, means) in priors.iter().zip(&means) {
@@ -134,9 +134,9 @@ fn class_means(problem: &Problem) -> Result<(Vec<f64>, Vec<Vec<f64>>)> {
     let (width, classes) = (problem.design.width(), problem.classes());
     let mut sums = problem.clone();
     sums.shape = Shape::new(width, &[], classes, Output::Binary(Link::Logit));
-    if let domain::Labels::Soft(shares) = &problem.targets.labels {
-        let both: Vec<f64> = shares.iter().flat_map(|&share| [1.0 - share, share]).collect();
-        sums.targets = Targets { labels: domain::Labels::Soft(both.into()), ..problem.targets.clone() };
+    if let domain::Labels::Soft(labels, _) = &problem.targets.labels {
+        let both: Vec<f64> = labels.iter().flat_map(|&label| [1.0 - label, label]).collect();
+        sums.targets = Targets { labels: domain::Labels::Soft(both.into(), 2), ..problem.targets.clone() };
     }
     let (_, gradient) = sums.cost(&[vec![0.0; width * classes], vec![-1000.0; classes]].concat())?;
     let priors: Vec<f64> = gradient[width * classes..].iter().map(|gradient| -gradient).collect();

@@ -22,7 +22,7 @@ mod quadratic;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
 pub(crate) mod separation;
-pub(crate) mod shards;
+mod shards;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -30,5 +30,5 @@ mod tests;
 pub(crate) use objective::{Objective, quadratic_forms};
 pub(crate) use problem::Problem;
 pub use shards::Shard;
-pub(crate) use shards::{Shards, Survey, guarded};
+pub(crate) use shards::{Shards, Survey};
 pub(crate) use solver::{Solution, Solver};

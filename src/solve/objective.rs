@@ -99,7 +99,7 @@ pub(super) fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Proble
     let (soft_labels, weights): (Vec<f64>, Vec<f64>) = (0..problem.rows()).map(augment).unzip();
     let mut augmented = problem.clone();
     augmented.targets =
-        Targets { labels: Labels::Soft(soft_labels.into()), weights: Some(weights.into()), ..targets.clone() };
+        Targets { labels: Labels::Soft(soft_labels.into(), 1), weights: Some(weights.into()), ..targets.clone() };
     Some((augmented, information.log_determinant()))
 }
 

@@ -45,7 +45,7 @@ impl Problem {
     }
 
     pub fn classes(&self) -> usize {
-        self.outputs().max(2)
+        self.shape.classes()
     }
 
     pub fn link(&self) -> Link {
@@ -72,32 +72,17 @@ impl Problem {
         Self { targets: self.targets.weighted(weights), ..self.clone() }
     }
 
-    /// Each row's part of the total weight.
-    pub fn relative_weights(&self) -> Vec<f64> {
-        (0..self.rows()).map(|row| self.targets.weight(row) / self.targets.total).collect()
-    }
-
     pub fn priors(&self) -> Vec<f64> {
-        self.targets.class_totals(self.rows(), self.classes()).iter().map(|total| total / self.targets.total).collect()
-    }
-
-    /// The intercepts that give each class its prior.
-    pub fn null_intercepts(&self, priors: &[f64]) -> Vec<f64> {
-        if self.outputs() == 1 {
-            let offset =
-                self.targets.offsets.as_ref().map_or(0.0, |offsets| kernel::dot(offsets, &self.relative_weights()));
-            let score =
-                if self.link() == Link::Logit { priors[1].ln() - priors[0].ln() } else { self.link().score(priors[1]) };
-            return vec![score.clamp(-700.0, 700.0) - offset];
-        }
-        let logs: Vec<f64> = priors.iter().map(|prior| prior.max(1e-300).ln()).collect();
-        let mean = logs.iter().sum::<f64>() / logs.len() as f64;
-        logs.iter().map(|log| log - mean).collect()
+        self.targets.priors(self.classes())
     }
 
     /// Zero weights, and the intercepts that give each class its prior.
     pub fn null_parameters(&self, priors: &[f64]) -> Vec<f64> {
-        [vec![0.0; self.design.width() * self.outputs()], self.null_intercepts(priors)].concat()
+        let mut intercepts = self.shape.output.logits(priors, self.outputs());
+        if let Some(offsets) = &self.targets.offsets {
+            intercepts[0] -= kernel::dot(offsets, &self.targets.relative_weights());
+        }
+        [vec![0.0; self.design.width() * self.outputs()], intercepts].concat()
     }
 
     /// The mean cross-entropy and its gradient, by `backward()` on the fused node.
@@ -157,7 +142,7 @@ impl Problem {
     pub fn row_information(&self, parameters: &[f64]) -> Vec<f64> {
         self.scores(parameters)
             .iter()
-            .zip(self.relative_weights())
+            .zip(self.targets.relative_weights())
             .map(|(&z, weight)| weight * self.link().at(z).information())
             .collect()
     }

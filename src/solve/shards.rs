@@ -1,6 +1,5 @@
 //! Rows that live on Burn devices, where the cost is evaluated by its definition.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use burn::prelude::*;
@@ -10,9 +9,10 @@ use super::Problem;
 use crate::domain;
 use crate::domain::{Labels, RowSelection, Shape};
 use crate::kernel;
-use crate::kernel::{Column, Design, Inputs, Moments, add_scaled};
+use crate::kernel::{Column, Design, Moments, RowCopy, add_scaled};
 use crate::message::{Error, Result};
-use crate::nn::{Targets, definition, fused};
+use crate::nn::device::{PART_CELLS, guarded};
+use crate::nn::{Targets, definition, device, fused};
 
 /// Some of the rows of a fit, on any device that has working `f64`.
 #[derive(Clone, Debug)]
@@ -23,80 +23,32 @@ pub struct Shard {
     pub labels: Tensor<1, Int>,
 }
 
-/// Cells in one part. It bounds a device's temporary tensors, and what comes back at a time.
-const PART_CELLS: usize = 1 << 24;
-const PART_ROWS: usize = 1 << 18;
-
 struct Part {
     /// Centred and scaled.
     inputs: Tensor<2>,
     targets: Targets,
-    /// Its share of the total weight.
-    share: f64,
+    relative_weight: f64,
 }
 
 pub(crate) struct Shards(Vec<Part>);
-
-/// Runs work on a device. Burn reports some failures of a device only by panicking.
-pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {
-        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-        Err(Error::device(text.unwrap_or("no reason was given")))
-    })
-}
 
 fn fetch<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f64>> {
     tensor.try_into_vec_as().map_err(Error::device)
 }
 
-fn runs(rows: usize, width: usize) -> impl Iterator<Item = (usize, usize)> {
-    let size = (PART_CELLS / width.max(1)).clamp(1, PART_ROWS);
-    (0..rows).step_by(size).map(move |start| (start, size.min(rows - start)))
-}
-
-/// Some rows of a design and their targets as `f32` tensors.
-pub(crate) fn upload(
-    design: &Design,
-    targets: &domain::Targets<f64>,
-    rows: &[u32],
-    device: &Device,
-) -> (Tensor<2>, Targets) {
-    let (width, options) = (design.width(), (device, DType::F32));
-    let mut values = vec![0.0_f32; rows.len() * width];
-    values
-        .chunks_exact_mut(width)
-        .zip(rows)
-        .for_each(|(values, &row)| design.for_row(row as usize, |input, x| values[input] = x as f32));
-    let picked = targets.pick::<f64>(rows);
-    let labels = match &picked.labels {
-        Labels::Classes(classes) => Targets::from(Tensor::<1, Int>::from_data(classes.as_slice(), device)),
-        Labels::Soft(shares) => Targets::from(Tensor::<1>::from_data(shares.as_slice(), options)),
-    };
-    // Brought to a mean of 1, which f32 can hold.
-    let relative = |weights: &Arc<Vec<f64>>| {
-        weights.iter().map(|weight| weight / picked.total * rows.len() as f64).collect::<Vec<f64>>()
-    };
-    let weights = picked.weights.as_ref().map(|weights| Tensor::from_data(relative(weights).as_slice(), options));
-    (
-        Tensor::from_data(TensorData::new(values, [rows.len(), width]), options),
-        weights.into_iter().fold(labels, Targets::with_weights),
-    )
-}
-
 impl Shards {
     /// A copy of a problem's rows on one device, in `f32`.
     pub fn upload(problem: &Problem, device: &Device) -> Result<Self> {
-        let part = |(start, count): (usize, usize)| {
-            let rows: Vec<u32> = (start as u32..(start + count) as u32).collect();
-            let (inputs, targets) = upload(&problem.design, &problem.targets, &rows, device);
+        let part = |rows: &[u32]| {
+            let (copy, targets) = (RowCopy::new(&problem.design.pick(rows)), problem.targets.pick(rows));
             Part {
-                inputs,
-                targets,
-                share: rows.iter().map(|&row| problem.targets.weight(row as usize)).sum::<f64>()
-                    / problem.targets.total,
+                inputs: device::upload(&copy.pick(&Vec::from_iter(0..rows.len() as u32)), device),
+                targets: Targets::of(&targets.narrowed(), device),
+                relative_weight: targets.total / problem.targets.total,
             }
         };
-        guarded(|| Ok(Self(runs(problem.design.rows(), problem.design.width()).map(part).collect())))
+        let rows: Vec<u32> = (0..problem.rows() as u32).collect();
+        guarded(|| Ok(Self(rows.chunks(device::rows_in_part(problem.design.width())).map(part).collect())))
     }
 
     /// The mean cost over all parts and its gradient. Every device is set to work before any answer is awaited.
@@ -111,8 +63,8 @@ impl Shards {
             let (mut value, mut gradient) = (0.0, vec![0.0; parameters.len()]);
             for (answer, part) in self.0.iter().map(start).collect::<Vec<_>>().into_iter().zip(&self.0) {
                 let (part_value, part_gradient) = fused::read(answer)?;
-                value += part.share * part_value;
-                add_scaled(&mut gradient, part.share, &part_gradient);
+                value += part.relative_weight * part_value;
+                add_scaled(&mut gradient, part.relative_weight, &part_gradient);
             }
             Ok((value, gradient))
         })
@@ -161,10 +113,13 @@ impl Survey {
             check_f64(number, &inputs.device().without_autodiff())?;
             let (inputs, labels) =
                 (inputs.clone().without_autodiff().cast(DType::F64), labels.clone().without_autodiff());
-            parts.extend(runs(rows, width).map(|(start, count)| Shard {
-                inputs: inputs.clone().narrow(0, start, count),
-                labels: labels.clone().narrow(0, start, count),
-            }));
+            for start in (0..rows).step_by(device::rows_in_part(width)) {
+                let count = device::rows_in_part(width).min(rows - start);
+                parts.push(Shard {
+                    inputs: inputs.clone().narrow(0, start, count),
+                    labels: labels.clone().narrow(0, start, count),
+                });
+            }
         }
         let rows = parts.iter().map(|part| part.labels.dims()[0]).sum();
         let first = parts
@@ -233,7 +188,11 @@ impl Survey {
             }
             sampled_labels.extend(kept.iter().map(|&row| found[row as usize] as u32));
             weights.extend(factors);
-            parts.push(Part { inputs: scaled, targets: labels.into(), share: found.len() as f64 / self.rows as f64 });
+            parts.push(Part {
+                inputs: scaled,
+                targets: labels.into(),
+                relative_weight: found.len() as f64 / self.rows as f64,
+            });
         }
         columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
         let design = Design {

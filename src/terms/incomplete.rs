@@ -103,7 +103,7 @@ impl Dataset {
             return Ok(None);
         }
         let shares = |rows: &RowSelection| -> Result<Vec<f64>> {
-            let totals = self.response.targets(&classes, rows)?.class_totals(rows.len(), classes.len());
+            let totals = self.response.targets(&classes, rows)?.class_totals(classes.len());
             let sum: f64 = totals.iter().sum();
             Ok(totals.iter().map(|total| total / sum).collect())
         };

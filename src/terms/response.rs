@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Values;
 use crate::domain;
-use crate::domain::{RowSelection, Targets};
+use crate::domain::{Groups, RowSelection, Targets};
 use crate::kernel::sum;
 use crate::message::text::{grouped, listed, named, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};
@@ -141,7 +141,7 @@ impl Response {
     ) -> Result<Levels> {
         let name = &self.roles.target;
         let Values::Labels(labels) = &self.target else {
-            let totals = self.targets(&Levels::default(), rows)?.class_totals(rows.len(), 2);
+            let totals = self.targets(&Levels::default(), rows)?.class_totals(2);
             let one_sided = || {
                 Error::data(
                     format!("column `{name}` has only successes or only failures"),
@@ -240,6 +240,12 @@ impl Response {
         Some(weights.iter().map(|weight| weight / mean).collect())
     }
 
+    /// Whether each of `rows` stands for a whole number of independent cases, as one without a weight does.
+    pub fn weights_count_rows(&self, rows: &RowSelection) -> bool {
+        !self.roles.sampling
+            && self.weights.iter().all(|weights| rows.iter().all(|row| weights.values[row].fract() == 0.0))
+    }
+
     pub fn trials(&self, rows: &RowSelection) -> Option<Vec<f64>> {
         Some(rows.of(&self.trials.as_ref()?.values).into_owned())
     }
@@ -251,7 +257,7 @@ impl Response {
     pub fn expand_frequency_weights(&self, rows: &RowSelection) -> Option<(RowSelection, Self)> {
         let count = |row: usize| self.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
         let is_plain = self.trials.is_none() && (self.weights.is_none() || rows.iter().all(|row| count(row) == 1.0));
-        if is_plain || self.roles.sampling || rows.iter().any(|row| count(row).fract() != 0.0) {
+        if is_plain || !self.weights_count_rows(rows) {
             return None;
         }
         // `(successes in one trial, cases)`
@@ -294,9 +300,15 @@ impl Response {
         let trials = self.trials(rows);
         let labels = match &self.target {
             Values::Labels(labels) => domain::Labels::Classes(Arc::new(self.find_classes(labels, classes, rows)?)),
-            Values::Numbers(successes) => domain::Labels::Soft(Arc::new(
-                rows.iter().zip(trials.iter().flatten()).map(|(row, trials)| successes.values[row] / trials).collect(),
-            )),
+            Values::Numbers(successes) => domain::Labels::Soft(
+                Arc::new(
+                    rows.iter()
+                        .zip(trials.iter().flatten())
+                        .map(|(row, trials)| successes.values[row] / trials)
+                        .collect(),
+                ),
+                1,
+            ),
             Values::Sparse(..) => unreachable!("a target is read as labels or as numbers"),
         };
         let weights = [self.counts(rows), trials]
@@ -332,18 +344,12 @@ impl Response {
         Ok(found)
     }
 
-    /// The group of each of `rows`, numbered from 0 in order of first appearance, and how many there are.
-    pub fn groups(&self, rows: &RowSelection) -> Option<(Vec<u32>, usize)> {
+    /// The group of each of `rows`. A row without a label is a group of its own.
+    pub fn groups(&self, rows: &RowSelection) -> Option<Groups> {
         let labels = self.clusters.as_ref()?;
-        let mut numbers = foldhash::HashMap::default();
-        let mut number = |row: usize| {
-            let (next, spelling) = (numbers.len() as u32, labels.get(row));
-            let label = spelling.map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()));
-            // A row without a label is a group of its own.
-            let key = label.ok_or(row);
-            *numbers.entry(key).or_insert(next)
+        let label = |row: usize| {
+            labels.get(row).map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()))
         };
-        let groups = rows.iter().map(&mut number).collect();
-        Some((groups, numbers.len()))
+        Some(Groups::new(rows.iter().map(|row| label(row).ok_or(row))))
     }
 }

@@ -1,242 +1,210 @@
-//! Mini-batch training of hidden layers, by Burn's autodiff and Adam.
-//!
-//! Held-back rows choose the epoch to keep, and a scale for its logits: a network ranks rows well long after it has
-//! become too sure of them. The scale folds into the last layer.
+//! The settings of training, and what it returns.
 
-use burn::optim::Optimizer;
-use burn::prelude::*;
-use burn::tensor::DType;
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::seq::SliceRandom;
-use rayon::prelude::*;
+use std::ops::ControlFlow;
 
-use super::recipe::{Recipe, Split};
-use super::{Training, centred};
-use crate::domain::{Link, Shape, Strengths, Targets};
-use crate::kernel::RowCopy;
-use crate::message::{Error, ErrorKind, Listener, Result, Setting, sentence};
-use crate::nn::{Adam, AdamState, definition, fused};
-use crate::solve::Problem;
-use crate::solve::shards;
-use crate::{kernel, nn};
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, TrainingSet, epochs};
+use crate::domain::{Output, Penalty, Strength};
+use crate::message::{Result, Setting, require, sentence};
+use crate::nn::Network;
+
+const MOST_EPOCHS: usize = 1_000_000;
+/// The C of a network whose user gave none.
+const DEFAULT_C: f64 = 30.0;
 
 /// The costs after one epoch of training, as means over rows and without the penalty.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Epoch {
     /// The mean over the epoch's batches, while the weights were changing.
     pub training_cost: f64,
-    /// On the rows that were held back, if any were, with the logits scaled to suit them.
+    /// On the rows that were held back, if any were, at the temperature that suits them.
     pub validation_cost: Option<f64>,
 }
 
-pub(crate) struct Trained {
-    pub shape: Shape,
-    pub parameters: Vec<f64>,
-    /// Its mean cross-entropy on all rows.
-    pub loss: f64,
+/// A trained network, and how its training went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// On the device and in the float type that it came in.
+    pub network: Network,
+    /// The costs after each epoch.
     pub history: Vec<Epoch>,
-    /// The epoch whose weights these are, from 1.
+    /// The epoch whose weights these are, from 1. It is 0 if none improved on a network that had been trained before.
     pub best_epoch: usize,
+    /// What that epoch's logits were divided by, to suit the held-back rows. It is folded into the last layer.
+    pub temperature: f64,
 }
 
-pub(crate) struct Trainer<'a> {
-    pub problem: &'a Problem,
-    /// The group of each row, and how many there are.
-    pub groups: Option<&'a (Vec<u32>, usize)>,
-    pub training: &'a Training,
-    /// The penalty on each layer's true weights, for each of that layer's inputs.
-    pub strengths: &'a [Strengths],
-    pub seed: u64,
-    /// `None` for the fused CPU path.
-    pub device: Option<&'a Device>,
-    pub listener: &'a Listener,
+/// Trains a [`Network`] by mini-batches, as [`Classifier`](crate::Classifier) does. What is not set is chosen from the
+/// number of rows and the layers' widths. Inputs should be standardised, as an [`Encoder`](crate::Encoder)'s are.
+///
+/// ```
+/// use burn::prelude::*;
+/// use logitnet::{NetworkConfig, Trainer};
+///
+/// let device = Device::flex();
+/// let inputs = Tensor::<2>::from_floats([[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]], &device);
+/// let labels = Tensor::<1, Int>::from_ints([0, 1, 1, 0], &device);
+/// let network = NetworkConfig::new(2, 2).with_hidden(vec![8]).with_seed(0).init(&device);
+/// let trained = Trainer::new().fit(network, (inputs.clone(), labels))?;
+/// assert_eq!(trained.network.logits(inputs).argmax(1).try_into_vec_as::<i32>().unwrap(), [0, 1, 1, 0]);
+/// # Ok::<(), logitnet::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Trainer {
+    pub(crate) epochs: Option<usize>,
+    pub(crate) batch_size: Option<usize>,
+    pub(crate) learning_rate: Option<f64>,
+    pub(crate) validation: Option<f64>,
+    pub(super) patience: Option<usize>,
+    pub(super) dropout: f64,
+    pub(super) penalty: Penalty,
+    class_weights: Option<Vec<f64>>,
+    pub(super) seed: u64,
 }
 
-impl Trainer<'_> {
-    pub fn run(&self) -> Result<Trained> {
-        let problem = self.problem;
-        let true_shape =
-            Shape::classifier(problem.design.width(), &self.training.layers(), problem.classes(), Link::Logit);
-        let (shape, mut random) = (centred::shape(&true_shape), Xoshiro256PlusPlus::seed_from_u64(self.seed));
-        let start = Tensor::from_data(
-            centred::start(&shape, problem, &mut random).as_slice(),
-            (self.device.unwrap_or(&Device::flex()), DType::F32),
-        );
-        let recipe = self.training.recipe(&shape, problem.rows());
-        let adam = Adam::new()
-            .with_betas(0.9, 0.95)
-            .with_epsilon(1e-8)
-            .with_decay(centred::decay(&true_shape, self.strengths));
-        let course = Course { store: Store::new(problem, self.device), shape, recipe, adam };
+impl Trainer {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
 
-        let begin = |split: Split| Run { split, parameters: start.clone(), state: None, random: random.clone() };
-        let mut runs: Vec<Run> = self.training.splits(problem, self.groups, self.seed).into_iter().map(begin).collect();
-        let (mut history, mut best, mut scale) = (Vec::new(), None::<(f64, usize, Tensor<1>)>, 1.0);
-        for epoch in 0..course.recipe.epochs {
-            let train = |run: &mut Run| course.train(run, epoch);
-            let costs: Result<Vec<f64>> = if self.device.is_some() {
-                runs.iter_mut().map(train).collect()
-            } else {
-                runs.par_iter_mut().map(train).collect()
-            };
-            let (training_cost, validation_cost) = (costs?[0], course.validate(&runs, &mut scale)?);
-            if !(training_cost + validation_cost.unwrap_or(0.0)).is_finite() {
-                return Err(diverged(epoch + 1));
-            }
-            history.push(Epoch { training_cost, validation_cost });
-            self.listener.tell("training", epoch + 1, Some(course.recipe.epochs));
-            if let Some(cost) = validation_cost.filter(|&cost| best.as_ref().is_none_or(|best| cost < best.0)) {
-                best = Some((cost, epoch + 1, course.scaled(&runs[0].parameters, scale)));
-            }
+    /// Passes over the training rows. The learning rate falls to zero over them.
+    pub fn epochs(self, epochs: usize) -> Self {
+        Self { epochs: Some(epochs), ..self }
+    }
+
+    /// Rows in each step.
+    pub fn batch_size(self, rows: usize) -> Self {
+        Self { batch_size: Some(rows), ..self }
+    }
+
+    /// The peak of Adam's learning rate. The default is ten times lower for a network that has been trained before.
+    pub fn learning_rate(self, rate: f64) -> Self {
+        Self { learning_rate: Some(rate), ..self }
+    }
+
+    /// The share of rows held back to choose the epoch and the temperature. With 0, every row is trained on.
+    pub fn validation(self, share: f64) -> Self {
+        Self { validation: Some(share), ..self }
+    }
+
+    /// Stops once this many epochs in a row have not lowered the validation cost. By default every epoch is run.
+    pub fn patience(self, epochs: usize) -> Self {
+        Self { patience: Some(epochs), ..self }
+    }
+
+    /// The chance that a hidden unit is left out of a row's step. The default is 0.
+    pub fn dropout(self, rate: f64) -> Self {
+        Self { dropout: rate, ..self }
+    }
+
+    /// An L1, L2 or elastic-net penalty on all weights, or none. The default is L2 with C = 30.
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty, ..self }
+    }
+
+    /// What the weight of each class's rows is multiplied by. The probabilities then assume those proportions.
+    pub fn class_weights(self, weights: impl IntoIterator<Item = f64>) -> Self {
+        Self { class_weights: Some(weights.into_iter().collect()), ..self }
+    }
+
+    /// The seed of the validation split, of the order of the rows and of dropout. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Trains on the network's device, in `f32`. `batch` is a [`Batch`], or a pair of inputs and labels.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, the inputs do not suit the network or are not finite, or training diverges.
+    ///
+    /// # Panics
+    ///
+    /// As [`Network::cost`] does, on [`Targets`](crate::Targets) that are out of range.
+    pub fn fit(&self, network: Network, batch: impl Into<Batch>) -> Result<Trained> {
+        self.fit_with(network, batch, |_| ControlFlow::Continue(()))
+    }
+
+    /// Like [`fit`](Self::fit), but after each epoch shows `on_epoch` the history so far. If it breaks, training ends
+    /// with the best epoch until then.
+    pub fn fit_with(
+        &self,
+        network: Network,
+        batch: impl Into<Batch>,
+        mut on_epoch: impl FnMut(&[Epoch]) -> ControlFlow<()>,
+    ) -> Result<Trained> {
+        self.check()?;
+        let shape = network.shape();
+        let mut set = TrainingSet::of_batch(batch.into(), &shape, &network.device())?;
+        if let Some(weights) = &self.class_weights {
+            let is_multi_label = shape.outputs() > 1 && shape.output != Output::Softmax;
+            require(
+                weights.len() == shape.classes() && !is_multi_label,
+                format!(
+                    "there are {} class weights, for a network of {} exclusive classes",
+                    weights.len(),
+                    if is_multi_label { 0 } else { shape.classes() }
+                ),
+                "give one for each class, or weight the rows with Targets::with_weights",
+            )?;
+            set.targets = set.targets.with_class_weights(weights);
         }
-        let (best_epoch, parameters) =
-            best.map_or((history.len(), runs.swap_remove(0).parameters), |(_, epoch, parameters)| (epoch, parameters));
-        let loss = course.measure(parameters.clone(), &(0..problem.rows() as u32).collect::<Vec<_>>())?;
-        let mut parameters: Vec<f64> = parameters.try_into_vec_as().map_err(Error::device)?;
-        centred::convert(&true_shape, &mut parameters);
-        Ok(Trained { shape: true_shape, parameters, loss, history, best_epoch })
-    }
-}
-
-pub(crate) fn diverged(epoch: usize) -> Error {
-    Error::new(
-        ErrorKind::NotConverged,
-        format!("training diverged by epoch {epoch}"),
-        sentence![
-            "use a lower ",
-            Setting::LearningRate,
-            "; sparse input is not standardised, so scale down very large values in it"
-        ],
-    )
-}
-
-/// The rows, where they are trained on.
-struct Store {
-    inputs: Place,
-    /// With weights of mean 1, which `f32` can hold.
-    targets: Targets<f64>,
-}
-
-enum Place {
-    Cpu(RowCopy),
-    Device(Box<(Tensor<2>, nn::Targets)>),
-}
-
-impl Store {
-    fn new(problem @ Problem { design, targets, .. }: &Problem, device: Option<&Device>) -> Self {
-        let relative =
-            || targets.weighted(problem.relative_weights().iter().map(|share| share * problem.rows() as f64).collect());
-        let targets = if targets.weights.is_some() { relative() } else { targets.clone() };
-        let upload = |device| {
-            Place::Device(Box::new(shards::upload(
-                design,
-                &targets,
-                &(0..problem.rows() as u32).collect::<Vec<_>>(),
-                device,
-            )))
-        };
-        Self { inputs: device.map_or_else(|| Place::Cpu(RowCopy::new(design)), upload), targets }
+        self.fit_set(&network, &set, |history, _| on_epoch(history))
     }
 
-    fn weight(&self, rows: &[u32]) -> f64 {
-        rows.iter().map(|&row| self.targets.weight(row as usize)).sum()
+    /// `on_epoch` also gets the number of epochs that are planned.
+    pub(crate) fn fit_set(
+        &self,
+        network: &Network,
+        set: &TrainingSet,
+        on_epoch: impl FnMut(&[Epoch], usize) -> ControlFlow<()>,
+    ) -> Result<Trained> {
+        set.guarded(|| epochs::train(self, network, set, on_epoch))
     }
 
-    /// The mean cost of some rows.
-    fn cost(&self, shape: &Shape, parameters: Tensor<1>, rows: &[u32]) -> Tensor<1> {
-        match &self.inputs {
-            Place::Cpu(inputs) => {
-                fused::cost(shape, parameters, &inputs.pick(rows), None, &self.targets.pick::<f32>(rows))
-            }
-            Place::Device(stored) => {
-                let (inputs, targets) = stored.as_ref().clone();
-                let rows = Tensor::<1, Int>::from_data(rows, &inputs.device());
-                definition::cost(
-                    shape,
-                    definition::unflatten(shape, &parameters),
-                    inputs.select(0, rows.clone()),
-                    targets.select(rows),
-                )
-            }
-        }
-    }
-}
-
-/// One network in training. The first run's becomes the model, and any others only show how it would do on new rows.
-struct Run {
-    split: Split,
-    parameters: Tensor<1>,
-    state: Option<AdamState<1>>,
-    random: Xoshiro256PlusPlus,
-}
-
-/// What all runs share.
-struct Course {
-    store: Store,
-    shape: Shape,
-    recipe: Recipe,
-    adam: Adam,
-}
-
-impl Course {
-    /// One epoch. Returns the mean cost of its batches.
-    fn train(&self, run: &mut Run, epoch: usize) -> Result<f64> {
-        run.split.training.shuffle(&mut run.random);
-        let (rows, mut costs, mut shares) = (&run.split.training, Vec::new(), Vec::new());
-        let (total, size) = (self.store.weight(rows), self.recipe.batch_size.min(rows.len()));
-        for (number, batch) in rows.chunks(size).enumerate() {
-            let (cost, gradient) = fused::differentiate(run.parameters.clone(), |parameters| {
-                self.store.cost(&self.shape, parameters, batch)
-            });
-            // A batch counts by its weight, so that a heavy row or a short last batch biases nothing.
-            let weight = self.store.weight(batch);
-            let relative = weight * rows.len() as f64 / (total * size as f64);
-            let gradient = if relative == 1.0 { gradient } else { gradient * relative };
-            let rate = self.recipe.rate(epoch as f64 + (number as f64 + 0.5) / rows.len().div_ceil(size) as f64);
-            // The gradient stands in for a moment, so that the parameters have one owner and are updated in place.
-            let parameters = std::mem::replace(&mut run.parameters, gradient.clone());
-            (run.parameters, run.state) = self.adam.step(rate, parameters, gradient, run.state.take());
-            costs.push(cost);
-            shares.push(weight / total);
-        }
-        Ok(kernel::dot(&Tensor::cat(costs, 0).try_into_vec_as::<f64>().map_err(Error::device)?, &shares))
+    /// The penalty with a number for C. Weights that add up to less than the rows do not strengthen the default.
+    pub(crate) fn penalty_for(&self, set: &TrainingSet) -> Penalty {
+        self.penalty.or_c(DEFAULT_C * (set.rows() as f64 / set.targets.total).max(1.0))
     }
 
-    /// The cost on all held-back rows, if there are any. `scale` takes a step if that lowers it.
-    fn validate(&self, runs: &[Run], scale: &mut f64) -> Result<Option<f64>> {
-        let judged = || runs.iter().filter(|run| !run.split.held_back.is_empty());
-        let total: f64 = judged().map(|run| self.store.weight(&run.split.held_back)).sum();
-        let mut best: Option<(f64, f64)> = None;
-        for tried in
-            [1.0, 1.0 / 1.1, 1.1].map(|step| (*scale * step).clamp(0.2, 1.5)).into_iter().filter(|_| total > 0.0)
-        {
-            let part = |run: &Run| {
-                Ok(self.measure(self.scaled(&run.parameters, tried), &run.split.held_back)?
-                    * self.store.weight(&run.split.held_back)
-                    / total)
-            };
-            let cost = judged().map(part).sum::<Result<f64>>()?;
-            best = best.filter(|best| best.0 <= cost).or(Some((cost, tried)));
-        }
-        *scale = best.map_or(*scale, |best| best.1);
-        Ok(best.map(|best| best.0))
-    }
-
-    fn measure(&self, parameters: Tensor<1>, rows: &[u32]) -> Result<f64> {
-        self.store.cost(&self.shape, parameters, rows).try_into_scalar().map_err(Error::device)
-    }
-
-    /// The parameters whose logits are `scale` times these.
-    fn scaled(&self, parameters: &Tensor<1>, scale: f64) -> Tensor<1> {
-        let hidden = self.shape.last().weights().start;
-        Tensor::cat(
-            vec![
-                parameters.clone().narrow(0, 0, hidden),
-                parameters.clone().narrow(0, hidden, self.shape.parameters() - hidden) * scale,
-            ],
-            0,
+    pub(crate) fn check(&self) -> Result<()> {
+        const DEFAULT: &str = "leave it out to use the default";
+        let is_positive = |value: f64| value > 0.0 && value.is_finite();
+        let is_share = |value: f64| (0.0..1.0).contains(&value);
+        self.penalty.check()?;
+        let is_for_one_neuron = matches!(self.penalty, Penalty::Firth | Penalty::ElasticNet { c: Strength::Auto, .. });
+        require(
+            !is_for_one_neuron,
+            sentence![Setting::PenaltyFirth, " and ", Setting::CAuto, " are for exact fits, without hidden layers"],
+            sentence!["use ", Setting::PenaltyL2, ", with a number for ", Setting::C, " or its default"],
+        )?;
+        require(
+            self.epochs.is_none_or(|epochs| (1..=MOST_EPOCHS).contains(&epochs)),
+            sentence![Setting::Epochs, " must be from 1 to 1,000,000"],
+            DEFAULT,
+        )?;
+        require(self.batch_size != Some(0), sentence![Setting::BatchSize, " must be at least 1"], DEFAULT)?;
+        require(
+            self.learning_rate.is_none_or(is_positive),
+            sentence![Setting::LearningRate, " must be a positive number"],
+            DEFAULT,
+        )?;
+        require(
+            self.validation.is_none_or(is_share),
+            sentence![Setting::Validation, " must be at least 0 and less than 1"],
+            "write 10% as 0.1",
+        )?;
+        require(self.patience != Some(0), "patience must be at least 1 epoch", DEFAULT)?;
+        require(is_share(self.dropout), "dropout must be at least 0 and less than 1", "write 20% as 0.2")?;
+        require(
+            self.class_weights.iter().flatten().all(|&weight| is_positive(weight)),
+            "class weights must be positive numbers",
+            "to leave a class out, leave out its rows",
         )
     }
 }

@@ -1,0 +1,66 @@
+//! How long and how fast to train, and which rows to hold back. `docs/training.md` gives these defaults.
+
+use super::{Trainer, TrainingSet};
+use crate::domain::{Folds, Shape};
+
+/// Under this many rows none are held back.
+const TOO_FEW_TO_SPLIT: usize = 50;
+const ENOUGH_FOR_ONE_SPLIT: usize = 2500;
+const REPLICAS: usize = 5;
+/// More held-back rows than this would tell the epochs apart no better.
+const MOST_HELD_BACK: f64 = 20_000.0;
+/// The share of the steps over which the learning rate rises.
+const WARM_UP: f64 = 0.03;
+/// The learning rate of a network that has been trained before, as a share of a new one's.
+const FINE_TUNING: f64 = 0.1;
+
+pub(super) struct Schedule {
+    pub epochs: usize,
+    pub batch_size: usize,
+    peak_rate: f64,
+}
+
+impl Schedule {
+    pub fn new(trainer: &Trainer, shape: &Shape, rows: usize, is_trained: bool) -> Self {
+        let batch_size = trainer.batch_size.unwrap_or(rows.isqrt().next_power_of_two().clamp(32, 1024)).min(rows);
+        let steps = if rows < TOO_FEW_TO_SPLIT { 2000 } else { (rows * 3 / 4).clamp(600, 20_000) };
+        let epochs = trainer.epochs.unwrap_or(steps.div_ceil(rows.div_ceil(batch_size)).max(5));
+        // Adam moves every weight about equally, so a unit's logit moves more the more inputs it has.
+        let widest = shape.layers.iter().fold(16, |widest, layer| widest.max(layer.inputs.min(1024)));
+        let usual_rate = 0.08 / (widest as f64).sqrt() * if is_trained { FINE_TUNING } else { 1.0 };
+        Self { epochs, batch_size, peak_rate: trainer.learning_rate.unwrap_or(usual_rate) }
+    }
+
+    /// The learning rate after this many epochs: a short rise, then a straight fall to zero.
+    pub fn rate(&self, epochs: f64) -> f64 {
+        let done = epochs / self.epochs as f64;
+        self.peak_rate * (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP))
+    }
+}
+
+pub(super) struct Split {
+    pub training: Vec<u32>,
+    pub held_back: Vec<u32>,
+}
+
+/// The model's own split, and then those of any replicas, which are trained only to judge it.
+///
+/// One split of a small table would be too few rows to judge by and too many to lose. So there the model takes every
+/// row, and a replica for each fold is trained beside it.
+pub(super) fn splits(trainer: &Trainer, shape: &Shape, set: &TrainingSet) -> Vec<Split> {
+    let rows = set.rows();
+    let deal = |sizes: &[f64]| Folds::new(&set.targets, shape.classes(), set.groups.as_ref(), sizes, trainer.seed);
+    let split =
+        |folds: &Folds, fold: u32| Split { training: folds.rows(fold, false), held_back: folds.rows(fold, true) };
+    let hold_back = |share: f64| vec![split(&deal(&[1.0 - share, share]), 1)];
+    let every_row = Split { training: (0..rows as u32).collect(), held_back: Vec::new() };
+    match (trainer.validation, rows) {
+        (Some(0.0), _) | (None, ..TOO_FEW_TO_SPLIT) => vec![every_row],
+        (Some(share), _) => hold_back(share),
+        (None, TOO_FEW_TO_SPLIT..ENOUGH_FOR_ONE_SPLIT) => {
+            let folds = deal(&[1.0; REPLICAS]);
+            [every_row].into_iter().chain(folds.used.iter().map(|&fold| split(&folds, fold))).collect()
+        }
+        (None, _) => hold_back((MOST_HELD_BACK / rows as f64).min(0.1)),
+    }
+}
