@@ -53,7 +53,7 @@ pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
 pub use solve::Shard;
 #[cfg(feature = "remote")]
 pub use solve::remote::connect;
-pub use table::{Case, Decimal, Missing, Table};
+pub use table::{Case, Decimal, Integer, Missing, Table};
 pub use terms::{Cause, Caveat, Encoder, Value};
 pub use train::Epoch;
 

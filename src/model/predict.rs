@@ -1,11 +1,13 @@
 //! A model applied to rows.
 
+use burn::tensor::{Tensor, TensorData};
+
 use super::Model;
 use crate::domain::{RowSelection, Targets};
 use crate::inference::{normal_quantile, probability_intervals};
 use crate::kernel;
 use crate::kernel::{Design, softmax_rows};
-use crate::message::text::listed;
+use crate::message::text::{counted, listed, named};
 use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored};
 use crate::table::{Remedies, Table};
@@ -46,6 +48,16 @@ impl Predictions {
     /// The logit of each class. For two classes that is 0 and the log-odds.
     pub fn logits(&self, row: usize) -> Option<&[f64]> {
         self.logits.chunks_exact(self.classes.len()).nth(row).filter(|row| !row[0].is_nan())
+    }
+
+    /// Every probability, as a `[rows, classes]` matrix, row by row. A row that could not be scored is NaN.
+    pub fn probability_matrix(&self) -> &[f64] {
+        &self.probabilities
+    }
+
+    /// Every logit, as a `[rows, classes]` matrix, row by row. A row that could not be scored is NaN.
+    pub fn logit_matrix(&self) -> &[f64] {
+        &self.logits
     }
 
     /// The rows that were not scored, or not as usual, counted by cause.
@@ -96,6 +108,43 @@ impl Model {
             probabilities,
             caveats,
         })
+    }
+
+    /// Scores values that are given row by row. NaN is a missing cell.
+    ///
+    /// A row is as wide as the matrix that the model was fitted on. If it was fitted on named columns, a row has a value
+    /// for each of [`columns`](Self::columns), in that order.
+    pub fn predict_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T]) -> Result<Predictions> {
+        let encoding = &self.encoder.encoding;
+        let width = encoding.matrix_width.unwrap_or_else(|| self.columns().count());
+        if width == 0 {
+            return Err(Error::data("the model takes no dense columns", "give a Table to Model::predict"));
+        }
+        self.predict_matrix(&Table::from_rows(values, width)?)
+    }
+
+    /// Each class's probability, on the device and in the type of `inputs`. `[rows, columns]` -> `[rows, classes]`.
+    ///
+    /// The columns are those of [`predict_slices`](Self::predict_slices), and a row that cannot be scored is NaN. It is
+    /// computed on the CPU and has no gradient: for one, use [`network`](Self::network).
+    pub fn predict_tensor(&self, inputs: Tensor<2>) -> Result<Tensor<2>> {
+        let device = inputs.device();
+        let dtype = inputs.dtype();
+        let predictions = self.predict_matrix(&Table::from_tensor(inputs)?)?;
+        let shape = [predictions.rows(), self.classes().len()];
+        Ok(Tensor::from_data(TensorData::new(predictions.probabilities, shape), (&device, dtype)))
+    }
+
+    fn predict_matrix(&self, matrix: &Table) -> Result<Predictions> {
+        if self.encoder.encoding.matrix_width.is_some() {
+            return self.predict(matrix);
+        }
+        let (expected, width) = (self.columns().count(), matrix.columns().len());
+        if width != expected {
+            let message = format!("the model takes {}, and this matrix has {width}", counted(expected, "column"));
+            return Err(Error::data(message, format!("give {}, in that order", named(self.columns()))));
+        }
+        self.predict(&matrix.renamed(self.columns()))
     }
 
     /// Scores one row of named values. It is quickest when they come in the order of [`columns`](Self::columns).

@@ -88,7 +88,7 @@ impl Growing {
             count: if number.is_some() { 0 } else { count },
         };
         let words = self.words.into_iter().zip(numbers).map(word).collect();
-        Column { name, cells: Arc::new(self.cells), words, marks: self.marks, is_literal: false }
+        Column { words, marks: self.marks, ..Column::of_numbers(name, Arc::new(self.cells)) }
     }
 }
 

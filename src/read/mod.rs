@@ -11,4 +11,3 @@ mod source;
 mod svmlight;
 
 pub use reader::{Batches, Format, Reader};
-pub(crate) use svmlight::push_row;

@@ -71,6 +71,13 @@ impl Default for Reader {
     }
 }
 
+impl Table {
+    /// Reads a delimited or svmlight file with the default [`Reader`].
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Reader::new().read(path)
+    }
+}
+
 impl Reader {
     /// A reader that finds everything out from the file.
     pub fn new() -> Self {

@@ -5,35 +5,11 @@ use rayon::prelude::*;
 use super::Reader;
 use super::source::{PIECE, Source};
 use crate::kernel::Sparse;
-use crate::message::text::{grouped, shortened};
-use crate::message::{Error, Result, limits};
-use crate::table::{Column, Origin, Table, parse_plain};
+use crate::message::text::shortened;
+use crate::message::{Error, Result};
+use crate::table::{Column, Origin, Table, parse_plain, push_row};
 
 const HELP: &str = "write each row as `label index:value index:value`, numbering the indices from 0 or 1";
-
-/// Moves `entries`, in any order, into a new row, or says what is wrong with them.
-pub(crate) fn push_row(sparse: &mut Sparse, entries: &mut Vec<(u32, f64)>) -> Result<(), String> {
-    entries.sort_unstable_by_key(|&(index, _)| index);
-    if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(format!("index {} occurs twice", pair[0].0));
-    }
-    for (index, value) in entries.drain(..) {
-        if index as usize >= limits::TERMS.most {
-            return Err(format!("index {index} is past the limit of {} terms", grouped(limits::TERMS.most)));
-        }
-        if value.is_nan() || value.abs() > limits::MAGNITUDE {
-            return Err(format!(
-                "the value at index {index} is {value:e}, which is not a number within ±{:e}",
-                limits::MAGNITUDE
-            ));
-        }
-        sparse.width = sparse.width.max(index as usize + 1);
-        sparse.columns.push(index);
-        sparse.values.push(value);
-    }
-    sparse.end_row();
-    Ok(())
-}
 
 /// The rows of one piece of the file, each with its label and its line from 0.
 struct Piece<'a> {

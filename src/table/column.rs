@@ -22,6 +22,8 @@ pub(crate) struct Column {
     pub(crate) marks: Marks,
     /// Whether its words are labels that a program passed in memory, among which `NA` is a label like any other.
     pub(crate) is_literal: bool,
+    /// Whether a program declared it a category, whatever its labels look like.
+    pub is_category: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -89,7 +91,14 @@ impl Column {
 
     /// A column of finite numbers.
     pub(crate) fn of_numbers(name: String, cells: Arc<Vec<f64>>) -> Self {
-        Self { name, cells, words: Vec::new(), marks: Marks::new(Decimal::Point), is_literal: false }
+        Self {
+            name,
+            cells,
+            words: Vec::new(),
+            marks: Marks::new(Decimal::Point),
+            is_literal: false,
+            is_category: false,
+        }
     }
 
     pub(crate) fn is_missing(&self, text: &str, rules: &Rules) -> bool {

@@ -1,20 +1,19 @@
 //! Named columns of equal length.
 
-use std::fmt::{self, Display};
-use std::path::Path;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
-
-use burn::tensor::Tensor;
 
 use super::column::{Column, word_of};
 use super::kinds::header_looks_like_data;
 use super::rules::Rules;
 use super::{Decimal, Remedies};
 use crate::domain::RowSelection;
-use crate::kernel::{Sparse, map_each};
+use crate::kernel::Sparse;
 use crate::message::text::{counted, folded, named, nearest};
 use crate::message::{Error, Place, Result, Sentence, Setting, limits, sentence};
-use crate::read::Reader;
+
+/// A column's name is offered in place of an absent one if they are at least this alike, from 0 to 1.
+const LEAST_LIKENESS: f64 = 0.8;
 
 /// Named columns of numbers and words, and optionally a block of sparse inputs. Cloning one is cheap.
 ///
@@ -61,9 +60,12 @@ pub(crate) struct Origin {
     pub has_header: bool,
     /// The width of the matrix that it was made from, whose columns have only their order to go by.
     pub matrix_width: Option<usize>,
+    /// For a table that was taken from another, which row of the file each row is.
+    pub taken: Option<RowSelection>,
 }
 
 impl Origin {
+    /// The line of a row, counted among the rows of the file.
     pub fn line(&self, row: usize) -> Option<usize> {
         let (first, line) = self.jumps[..self.jumps.partition_point(|&(first, _)| first <= row)].last()?;
         Some(line + row - first)
@@ -77,84 +79,6 @@ impl Table {
     /// A table with no columns yet.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Reads a delimited or svmlight file with the default [`Reader`].
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Reader::new().read(path)
-    }
-
-    /// A table of `width` columns named `V1`, `V2`, …, from values given row by row. NaN is a missing cell.
-    pub fn from_rows<T: Copy + Into<f64> + Sync>(values: &[T], width: usize) -> Result<Self> {
-        if width == 0 || !values.len().is_multiple_of(width) {
-            let message = format!("{} do not make whole rows of {width}", counted(values.len(), "value"));
-            return Err(Error::data(message, "give the values row by row, and the number of columns"));
-        }
-        // A cache line of neighbouring columns at a time, so that the rows are read only once.
-        const BAND: usize = 8;
-        let rows = values.len() / width;
-        let bands = map_each(width.div_ceil(BAND), 100 * rows, |band| {
-            let first = band * BAND;
-            let mut columns: Vec<Vec<f64>> =
-                (first..width.min(first + BAND)).map(|_| Vec::with_capacity(rows)).collect();
-            for block in values.chunks(128 * width) {
-                for (column, at) in columns.iter_mut().zip(first..) {
-                    column.extend(block.chunks_exact(width).map(|row| row[at].into()));
-                }
-            }
-            columns
-                .into_iter()
-                .zip(first + 1..)
-                .map(|(values, number)| numeric_column(format!("V{number}"), values))
-                .collect::<Vec<_>>()
-        });
-        let origin = Origin { matrix_width: Some(width), ..Origin::default() };
-        Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), origin))
-    }
-
-    /// Like [`from_rows`](Self::from_rows), from a `[rows, columns]` tensor on any device.
-    pub fn from_tensor(tensor: Tensor<2>) -> Result<Self> {
-        let [_, width] = tensor.dims();
-        Self::from_rows(&tensor.try_into_vec_as::<f64>().map_err(Error::device)?, width)
-    }
-
-    /// A table of sparse inputs named `0`, `1`, …, from compressed rows as in SciPy's CSR.
-    ///
-    /// Row `i` has the values `values[starts[i]..starts[i + 1]]`, in the same range of `columns`.
-    pub fn from_sparse(starts: &[usize], columns: &[u32], values: &[f64]) -> Result<Self> {
-        let refuse = |what: String| {
-            Error::data(
-                format!("these are not compressed rows: {what}"),
-                "give a start for each row and one more, and a column for each value",
-            )
-        };
-        if starts.first() != Some(&0)
-            || !starts.is_sorted()
-            || starts.last() != Some(&columns.len())
-            || columns.len() != values.len()
-        {
-            return Err(refuse(format!(
-                "the starts must rise from 0 to the {} columns and {} values",
-                columns.len(),
-                values.len()
-            )));
-        }
-        let (mut sparse, mut entries) = (Sparse::new(0), Vec::new());
-        for (row, ends) in starts.windows(2).enumerate() {
-            entries.extend((ends[0]..ends[1]).map(|at| (columns[at], values[at])));
-            crate::read::push_row(&mut sparse, &mut entries).map_err(|what| refuse(format!("in row {row}, {what}")))?;
-        }
-        Ok(Self::assemble(Vec::new(), sparse.rows(), Vec::new(), Origin::default()).with_sparse(sparse, 0))
-    }
-
-    /// Adds a column of numbers. NaN is a missing cell.
-    pub fn with_numbers<T: Into<f64>>(self, name: &str, values: impl IntoIterator<Item = T>) -> Result<Self> {
-        self.with(numeric_column(name.to_owned(), values.into_iter().map(Into::into).collect()))
-    }
-
-    /// Adds a column of classes or levels. An empty label is a missing cell, but `NA` is a label like any other.
-    pub fn with_labels<T: Display>(self, name: &str, labels: impl IntoIterator<Item = T>) -> Result<Self> {
-        self.with(Column { is_literal: true, ..Column::new(name.to_owned(), labels.into_iter().map(Err)) })
     }
 
     /// The number of rows.
@@ -184,7 +108,7 @@ impl Table {
             .collect())
     }
 
-    fn with(mut self, column: Column) -> Result<Self> {
+    pub(super) fn with(mut self, column: Column) -> Result<Self> {
         let (name, rows, contents) = (&column.name, column.cells.len(), Arc::make_mut(&mut self.0));
         limits::ROWS.check("the table", rows, "fit a sample, or shards")?;
         if rows != contents.rows && (!contents.columns.is_empty() || contents.sparse.is_some()) {
@@ -221,10 +145,14 @@ impl Table {
         &self.0.columns
     }
 
+    pub(super) fn is_blank(&self, row: usize) -> bool {
+        self.0.blanks.binary_search(&row).is_ok()
+    }
+
     /// The rows that are not blank.
     pub(crate) fn filled_rows(&self) -> RowSelection {
         let all = RowSelection::All(self.rows());
-        if self.0.blanks.is_empty() { all } else { all.filter(|row| self.0.blanks.binary_search(&row).is_err()) }
+        if self.0.blanks.is_empty() { all } else { all.filter(|row| !self.is_blank(row)) }
     }
 
     pub(crate) fn origin(&self) -> &Origin {
@@ -238,6 +166,14 @@ impl Table {
 
     /// Where a row is, for a message.
     pub(crate) fn place(&self, row: usize) -> Place {
+        match &self.0.origin.taken {
+            Some(taken) if !self.0.origin.file.is_empty() => self.place_in_file(taken.index(row)),
+            _ => self.place_in_file(row),
+        }
+    }
+
+    /// The same for a row that is counted among those of the file, whether or not it was taken.
+    pub(super) fn place_in_file(&self, row: usize) -> Place {
         self.0.origin.line(row).map_or(Place::Row(row), |line| Place::Line { file: self.name().to_owned(), line })
     }
 
@@ -281,7 +217,7 @@ impl Table {
         match nearest(name, self.names()) {
             _ if self.sparse().is_some() => "sparse input has no named columns but its labels".into(),
             _ if header_looks_like_data(self) => sentence!["the first row looks like data: ", without_header()],
-            Some((nearest, likeness)) if likeness > 0.8 => format!("did you mean `{nearest}`?").into(),
+            Some((nearest, likeness)) if likeness > LEAST_LIKENESS => format!("did you mean `{nearest}`?").into(),
             _ if origin.file.is_empty() => format!("its columns are {names}").into(),
             _ if self.0.columns.len() == 1 => {
                 sentence![
@@ -300,14 +236,6 @@ impl Table {
 /// The ways to read a first row as data.
 pub(crate) fn without_header() -> Sentence {
     sentence!["use ", Setting::NoHeader, " or name the columns with ", Setting::Columns]
-}
-
-fn numeric_column(name: String, values: Vec<f64>) -> Column {
-    if values.iter().fold(true, |all, value| all & value.is_finite()) {
-        return Column::of_numbers(name, Arc::new(values));
-    }
-    let word = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
-    Column::new(name, values.into_iter().map(|value| if value.is_finite() { Ok(value) } else { Err(word(value)) }))
 }
 
 impl fmt::Debug for Table {

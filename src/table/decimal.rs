@@ -12,6 +12,7 @@ use super::{Decimal, Table};
 /// A cell, for a message.
 #[derive(Clone, Debug)]
 pub(crate) struct Example {
+    /// Among the rows of the file, even in a table that was taken from them.
     pub row: usize,
     pub text: String,
 }

@@ -8,7 +8,7 @@ use super::number::{is_open, looks_numeric};
 use super::rules::Rules;
 use super::{Decimal, Table};
 use crate::message::text::shortened;
-use crate::message::{Error, Result, Sentence, Setting, sentence};
+use crate::message::{Error, Place, Result, Sentence, Setting, sentence};
 
 /// A longer cell is not offered as a marker: it would bury the message, and shells limit an argument's length.
 const LONGEST_MARKER: usize = 2000;
@@ -56,7 +56,8 @@ impl Column {
 
     /// The error for a word among a target's numbers.
     pub(crate) fn stray_class(&self, table: &Table, rules: &Rules, word: &Word) -> Error {
-        Reading { column: self, table, rules, remedies: Remedies::MarkersOrCategory }.stray(word.first_row, &word.text)
+        Reading { column: self, table, rules, remedies: Remedies::MarkersOrCategory }
+            .stray(table.place(word.first_row), &word.text)
     }
 }
 
@@ -73,47 +74,49 @@ impl Reading<'_> {
         let marks = &self.column.marks;
         match rule {
             MarkRule::Fixed(mark) => match marks.showing(mark.other()) {
-                Some(Example { row, text }) => Err(self.other_mark(*row, text, mark)),
+                Some(Example { row, text }) => Err(self.other_mark(self.table.place_in_file(*row), text, mark)),
                 None => Ok(marks.are_thousands_under(mark)),
             },
             MarkRule::PerCell { trusted } => {
                 let open = marks.open.as_ref().filter(|_| trusted != Some(marks.guess));
-                open.or(marks.thousands.as_ref())
-                    .map_or(Ok(false), |Example { row, text }| Err(self.open_mark(*row, text)))
+                open.or(marks.thousands.as_ref()).map_or(Ok(false), |Example { row, text }| {
+                    Err(self.open_mark(self.table.place_in_file(*row), text))
+                })
             }
         }
     }
 
     fn word(&self, word: &Word, rule: MarkRule) -> Result<f64> {
-        let (row, text) = (word.first_row, word.text.as_str());
+        let place = || self.table.place(word.first_row);
+        let text = word.text.as_str();
         let mark = match rule {
             MarkRule::Fixed(mark) => mark,
             MarkRule::PerCell { trusted } if is_open(text) => {
                 let written = if text.contains('.') { Decimal::Point } else { Decimal::Comma };
                 let is_unquoted = written == Decimal::Point && self.column.marks.unquoted.is_some();
                 if trusted != Some(written) && !is_unquoted {
-                    return Err(self.open_mark(row, text));
+                    return Err(self.open_mark(place(), text));
                 }
                 written
             }
             MarkRule::PerCell { .. } => self.column.marks.shown_by(text).unwrap_or(Decimal::Point),
         };
         mark.parse(text).ok_or_else(|| match self.column.marks.shown_by(text) {
-            Some(_) => self.other_mark(row, text, mark),
-            None => self.stray(row, text),
+            Some(_) => self.other_mark(place(), text, mark),
+            None => self.stray(place(), text),
         })
     }
 
-    fn open_mark(&self, row: usize, text: &str) -> Error {
+    fn open_mark(&self, place: Place, text: &str) -> Error {
         let name = &self.column.name;
         let message = format!(
             "in column `{name}`, \"{text}\" is one number with a decimal comma and another with a decimal point"
         );
         let help = sentence!["say which it has, with ", Setting::DecimalComma, " or ", Setting::DecimalPoint];
-        self.error(row, text, message, help)
+        self.error(place, text, message, help)
     }
 
-    fn other_mark(&self, row: usize, text: &str, expected: Decimal) -> Error {
+    fn other_mark(&self, place: Place, text: &str, expected: Decimal) -> Error {
         let (name, shown) = (&self.column.name, shortened(text, 60));
         let (mark, other) = match expected {
             Decimal::Point => ("point", Setting::DecimalComma),
@@ -127,10 +130,10 @@ impl Reading<'_> {
         } else {
             sentence!["name this file's mark with ", other]
         };
-        self.error(row, text, message, help)
+        self.error(place, text, message, help)
     }
 
-    fn stray(&self, row: usize, text: &str) -> Error {
+    fn stray(&self, place: Place, text: &str) -> Error {
         let message =
             format!("column `{}` holds numbers, but this cell is \"{}\"", self.column.name, shortened(text, 60));
         let correction = if looks_numeric(text) {
@@ -138,7 +141,7 @@ impl Reading<'_> {
         } else {
             "correct the cell"
         };
-        self.error(row, text, message, self.with_remedies(correction, text))
+        self.error(place, text, message, self.with_remedies(correction, text))
     }
 
     fn with_remedies(&self, correction: &str, text: &str) -> Sentence {
@@ -156,7 +159,7 @@ impl Reading<'_> {
         help
     }
 
-    fn error(&self, row: usize, text: &str, message: String, help: Sentence) -> Error {
-        Error::data(message, help).at(self.table.place(row)).in_column(&self.column.name).with_value(text)
+    fn error(&self, place: Place, text: &str, message: String, help: Sentence) -> Error {
+        Error::data(message, help).at(place).in_column(&self.column.name).with_value(text)
     }
 }

@@ -98,7 +98,7 @@ impl Dataset {
         let outline = Self::outline(table, &settings, selection)?;
 
         let target = &table.columns()[taken[0]];
-        let is_categorical = settings.categorical.contains(&target.name);
+        let is_categorical = target.is_category || settings.categorical.contains(&target.name);
         if settings.roles.trials.is_none()
             && !is_categorical
             && let Some(word) = kinds::stray_class(target, &settings.rules)

@@ -69,9 +69,13 @@ impl Selection {
         wanted.dedup();
         let words: usize = wanted.iter().map(|&at| all[at].words.len()).sum();
         let judged = map_each(wanted.len(), 2000 * words / wanted.len().max(1), |at| {
-            let (column, is_asked_for) = (&all[wanted[at]], settings.features.is_some() || categorical[wanted[at]]);
-            let kind = if categorical[wanted[at]] { Kind::Category } else { kind(column, rules) };
-            (kind, (!is_asked_for).then(|| why_not_a_feature(table, column, kind, rules)).flatten())
+            let column = &all[wanted[at]];
+            if column.is_category || categorical[wanted[at]] {
+                return (Kind::Category, None);
+            }
+            let kind = kind(column, rules);
+            let is_asked_for = settings.features.is_some();
+            (kind, if is_asked_for { None } else { why_not_a_feature(table, column, kind, rules) })
         });
 
         let (mut selection, mut variables) =

@@ -1,0 +1,178 @@
+//! Tables from a program's own values: matrices, and columns of numbers, integers, labels and codes.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use burn::tensor::Tensor;
+
+use super::{Column, Origin, Table};
+use crate::kernel::map_each;
+use crate::message::text::counted;
+use crate::message::{Error, Place, Result};
+
+/// Columns of a matrix that are copied together: a cache line of each row, so that the rows are read only once.
+const BAND: usize = 8;
+/// Rows of a band that stay in the cache while each of its columns is copied.
+const BLOCK: usize = 128;
+/// An `f64` holds every whole number up to this size.
+const LARGEST_EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
+
+/// A whole number of up to 64 bits, or an `Option` of one, for [`Table::with_integers`] and [`Table::with_categories`].
+pub trait Integer {
+    /// The number, or `None` for a missing cell.
+    fn to_integer(&self) -> Option<i128>;
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Integer for $type {
+            fn to_integer(&self) -> Option<i128> {
+                Some(*self as i128)
+            }
+        }
+    )*};
+}
+integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+impl<T: Integer> Integer for Option<T> {
+    fn to_integer(&self) -> Option<i128> {
+        self.as_ref()?.to_integer()
+    }
+}
+
+impl<T: Integer> Integer for &T {
+    fn to_integer(&self) -> Option<i128> {
+        T::to_integer(self)
+    }
+}
+
+impl Table {
+    /// A table of `width` columns named `V1`, `V2`, …, from values given row by row. NaN is a missing cell.
+    pub fn from_rows<T: Copy + Into<f64> + Sync>(values: &[T], width: usize) -> Result<Self> {
+        if width == 0 || !values.len().is_multiple_of(width) {
+            let message = format!("{} do not make whole rows of {width}", counted(values.len(), "value"));
+            return Err(Error::data(message, "give the values row by row, and the number of columns"));
+        }
+        let rows = values.len() / width;
+        let bands = map_each(width.div_ceil(BAND), 100 * rows, |band| {
+            let first = band * BAND;
+            let mut columns: Vec<Vec<f64>> =
+                (first..width.min(first + BAND)).map(|_| Vec::with_capacity(rows)).collect();
+            for block in values.chunks(BLOCK * width) {
+                for (column, at) in columns.iter_mut().zip(first..) {
+                    column.extend(block.chunks_exact(width).map(|row| row[at].into()));
+                }
+            }
+            columns
+                .into_iter()
+                .zip(first + 1..)
+                .map(|(values, number)| numeric_column(format!("V{number}"), values))
+                .collect::<Vec<_>>()
+        });
+        let origin = Origin { matrix_width: Some(width), ..Origin::default() };
+        Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), origin))
+    }
+
+    /// Like [`from_rows`](Self::from_rows), from a `[rows, columns]` tensor on any device.
+    pub fn from_tensor(tensor: Tensor<2>) -> Result<Self> {
+        let [_, width] = tensor.dims();
+        Self::from_rows(&tensor.try_into_vec_as::<f64>().map_err(Error::device)?, width)
+    }
+
+    /// Adds a column of numbers. NaN is a missing cell.
+    pub fn with_numbers<T: Into<f64>>(self, name: &str, values: impl IntoIterator<Item = T>) -> Result<Self> {
+        self.with(numeric_column(name.to_owned(), values.into_iter().map(Into::into).collect()))
+    }
+
+    /// Adds a column of numbers. `None` and NaN are missing cells.
+    pub fn with_optional_numbers<T: Into<f64>>(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = Option<T>>,
+    ) -> Result<Self> {
+        self.with_numbers(name, values.into_iter().map(|value| value.map_or(f64::NAN, Into::into)))
+    }
+
+    /// Adds a column of whole numbers, or of `Option`s of them. `None` is a missing cell.
+    ///
+    /// # Errors
+    ///
+    /// If a number is beyond ±2⁵³, where an `f64` would round it.
+    pub fn with_integers(self, name: &str, values: impl IntoIterator<Item = impl Integer>) -> Result<Self> {
+        let numbers = values.into_iter().enumerate().map(|(row, value)| match value.to_integer() {
+            None => Ok(f64::NAN),
+            Some(value) if value.unsigned_abs() <= LARGEST_EXACT => Ok(value as f64),
+            Some(value) => {
+                let message = format!("in column `{name}`, {value} is beyond ±2^53, and would be rounded");
+                let help = "add identifiers with Table::with_labels, or convert to f64 to accept the rounding";
+                Err(Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(&value.to_string()))
+            }
+        });
+        self.with(numeric_column(name.to_owned(), numbers.collect::<Result<_>>()?))
+    }
+
+    /// Adds a column of classes or levels. An empty label is a missing cell, but `NA` is a label like any other.
+    pub fn with_labels<T: Display>(self, name: &str, labels: impl IntoIterator<Item = T>) -> Result<Self> {
+        self.with(label_column(name, labels))
+    }
+
+    /// Like [`with_labels`](Self::with_labels), with `None` for a missing cell.
+    pub fn with_optional_labels<T: Display>(
+        self,
+        name: &str,
+        labels: impl IntoIterator<Item = Option<T>>,
+    ) -> Result<Self> {
+        self.with_labels(name, labels.into_iter().map(|label| label.map_or_else(String::new, |it| it.to_string())))
+    }
+
+    /// Adds a category that is coded already: each code is an index into `levels`, or `None` for a missing cell.
+    ///
+    /// It is a category even if the levels are numbers. A model has the levels that occur, sorted as any labels are.
+    ///
+    /// # Errors
+    ///
+    /// If a code is negative, or past the last level.
+    pub fn with_categories(
+        self,
+        name: &str,
+        codes: impl IntoIterator<Item = impl Integer>,
+        levels: impl IntoIterator<Item = impl Display>,
+    ) -> Result<Self> {
+        let levels: Vec<String> = levels.into_iter().map(|level| level.to_string()).collect();
+        let labels = codes.into_iter().enumerate().map(|(row, code)| {
+            let Some(code) = code.to_integer() else { return Ok("") };
+            let level = usize::try_from(code).ok().and_then(|index| levels.get(index));
+            level.map(String::as_str).ok_or_else(|| {
+                let message =
+                    format!("column `{name}` has {}, but this code is {code}", counted(levels.len(), "level"));
+                let help = "number the levels from 0, and give None for a missing cell";
+                Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(&code.to_string())
+            })
+        });
+        let labels: Vec<&str> = labels.collect::<Result<_>>()?;
+        self.with(Column { is_category: true, ..label_column(name, labels) })
+    }
+
+    /// The same columns under other names, one for each.
+    pub(crate) fn renamed<'a>(&self, names: impl Iterator<Item = &'a str>) -> Self {
+        let rename = |(column, name): (&Column, &str)| Column { name: name.to_owned(), ..column.clone() };
+        Self::assemble(
+            self.columns().iter().zip(names).map(rename).collect(),
+            self.rows(),
+            Vec::new(),
+            Origin::default(),
+        )
+    }
+}
+
+fn label_column(name: &str, labels: impl IntoIterator<Item = impl Display>) -> Column {
+    Column { is_literal: true, ..Column::new(name.to_owned(), labels.into_iter().map(Err)) }
+}
+
+fn numeric_column(name: String, values: Vec<f64>) -> Column {
+    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        return Column::of_numbers(name, Arc::new(values));
+    }
+    let word = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
+    Column::new(name, values.into_iter().map(|value| if value.is_finite() { Ok(value) } else { Err(word(value)) }))
+}

@@ -1,0 +1,89 @@
+//! A table of some of another's rows.
+
+use std::sync::Arc;
+
+use super::{Column, Origin, Table, Word, word_cell, word_of};
+use crate::domain::RowSelection;
+use crate::kernel::map_each;
+use crate::message::text::counted;
+use crate::message::{Error, Result, limits};
+
+impl Table {
+    /// A table of these rows, counted from 0, in this order. A row may be taken more than once.
+    ///
+    /// Messages about the new table still name the lines of the file, and the file still settles the decimal mark.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such row.
+    pub fn take(&self, rows: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let checked = |row: usize| {
+            if row < self.rows() {
+                return Ok(row as u32);
+            }
+            let message = format!("{} has {}, so there is no row {row}", self.name(), counted(self.rows(), "row"));
+            Err(Error::data(message, "count the rows from 0"))
+        };
+        let rows: Vec<u32> = rows.into_iter().map(checked).collect::<Result<_>>()?;
+        limits::ROWS.check("the table", rows.len(), "take fewer rows")?;
+        Ok(self.subset(&RowSelection::Some(rows.into())))
+    }
+
+    /// A table of the rows for whose index `keep` is true, as [`take`](Self::take) makes it.
+    ///
+    /// ```
+    /// let table = logitnet::Table::new().with_numbers("age", [12, 40, 67])?;
+    /// let ages = table.numbers("age")?;
+    /// assert_eq!(table.filter(|row| ages[row] >= 18.0).numbers("age")?, [40.0, 67.0]);
+    /// # Ok::<(), logitnet::Error>(())
+    /// ```
+    #[must_use]
+    pub fn filter(&self, mut keep: impl FnMut(usize) -> bool) -> Self {
+        let rows: Vec<u32> = (0..self.rows()).filter(|&row| keep(row)).map(|row| row as u32).collect();
+        self.subset(&RowSelection::Some(rows.into()))
+    }
+
+    fn subset(&self, rows: &RowSelection) -> Self {
+        let columns = map_each(self.columns().len(), rows.len(), |index| self.columns()[index].subset(rows));
+        let blanks = (0..rows.len()).filter(|&row| self.is_blank(rows.index(row))).collect();
+        let taken = match &self.origin().taken {
+            Some(earlier) => RowSelection::Some(Arc::new(rows.iter().map(|row| earlier.index(row) as u32).collect())),
+            None => rows.clone(),
+        };
+        let table = Self::assemble(columns, rows.len(), blanks, Origin { taken: Some(taken), ..self.origin().clone() });
+        match self.sparse() {
+            Some((sparse, first)) => table.with_sparse(sparse.select(rows.iter(), sparse.width, Some), *first),
+            None => table,
+        }
+    }
+}
+
+impl Column {
+    /// Only the words of these rows are kept, in the order that they now occur in.
+    fn subset(&self, rows: &RowSelection) -> Self {
+        let mut spellings = self.first_spellings();
+        let mut new_indices = vec![None; self.words.len()];
+        let mut words = Vec::new();
+        let mut cells = rows.of(&self.cells).into_owned();
+        for (row, cell) in cells.iter_mut().enumerate() {
+            let mut add = |text: &str| {
+                words.push(Word { text: text.to_owned(), first_row: row, count: 0 });
+                words.len() - 1
+            };
+            if let Some(word) = word_of(*cell) {
+                let index = *new_indices[word].get_or_insert_with(|| add(&self.words[word].text));
+                words[index].count += 1;
+                *cell = word_cell(index);
+            } else if let Some(text) = spellings.remove(&cell.to_bits()) {
+                add(text);
+            }
+        }
+        Self { name: self.name.clone(), cells: Arc::new(cells), words, marks: self.marks.clone(), ..*self }
+    }
+
+    /// How numbers were first written, such as `+1`, by their bits. A class keeps that name in every subset.
+    fn first_spellings(&self) -> foldhash::HashMap<u64, &str> {
+        let spellings = self.words.iter().rev().filter(|word| word.count == 0 && !word.text.is_empty());
+        spellings.map(|word| (self.cells[word.first_row].to_bits(), word.text.as_str())).collect()
+    }
+}
