@@ -124,3 +124,14 @@ fn a_tensor_is_predicted_as_the_table_of_its_columns() -> logitnet::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_caveat_is_a_notice_with_the_same_words() {
+    let model = fit(&csv("x,y\n1,a\n3,b\n"));
+    let predictions = model.predict(&csv("x,y\nNA,a\n")).unwrap();
+    let notice = logitnet::Notice::from(&predictions.caveats()[0]);
+    assert_eq!(notice.kind, logitnet::NoticeKind::RowsDropped);
+    assert_eq!(notice.names, ["x"]);
+    assert_eq!(notice.message, "1 row not scored: a missing cell in `x`");
+    assert_eq!(predictions.caveats()[0].to_string(), notice.message);
+}

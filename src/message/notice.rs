@@ -12,7 +12,7 @@ use super::{Sentence, Setting};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoticeKind {
-    /// Rows were left out.
+    /// Rows were left out of a fit, or not scored.
     RowsDropped,
     /// Missing cells were filled in.
     Imputed,
@@ -38,6 +38,8 @@ pub enum NoticeKind {
     Device,
     /// Cross-validation could not go quite as asked.
     Folds,
+    /// Rows were scored without a value that training never had. Only a [`Caveat`](crate::Caveat) gives this.
+    UnseenIgnored,
 }
 
 /// Something that the user should know about a result. It displays as a sentence.

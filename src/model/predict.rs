@@ -13,6 +13,9 @@ use crate::metrics::{Evaluation, Scored};
 use crate::table::{Remedies, Table};
 use crate::terms::{Cause, Caveat, Response, Roles, Value, Values};
 
+/// A row with a larger logit has overflowed: the difference of two such logits might not be finite.
+const LARGEST_LOGIT: f64 = 1e307;
+
 /// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
 #[derive(Clone, Debug)]
 pub struct Predictions {
@@ -30,7 +33,7 @@ impl Predictions {
         self.logits.len() / self.classes.len()
     }
 
-    /// The predicted class's place among [`Model::classes`].
+    /// The predicted class's index among [`Model::classes`].
     pub fn class(&self, row: usize) -> Option<usize> {
         self.logits(row).map(|logits| Scored::decide(logits, self.threshold))
     }
@@ -94,7 +97,9 @@ pub(crate) struct Labelled {
 impl Model {
     /// Scores every row. Columns are found by name, and their types, levels and markers come from the model alone.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
-        let (filled, classes, mut caveats) = (table.filled_rows(), self.classes().len(), Vec::new());
+        let filled = table.filled_rows();
+        let classes = self.classes().len();
+        let mut caveats = Vec::new();
         Caveat::new(Cause::EmptyRow, None, None, table.rows() - filled.len()).add_to(&mut caveats);
         let (rows, scored) = self.score(&self.encoder.encoding.read(table)?, filled, &mut caveats)?;
         let logits =
@@ -139,7 +144,8 @@ impl Model {
         if self.encoder.encoding.matrix_width.is_some() {
             return self.predict(matrix);
         }
-        let (expected, width) = (self.columns().count(), matrix.columns().len());
+        let expected = self.columns().count();
+        let width = matrix.columns().len();
         if width != expected {
             let message = format!("the model takes {}, and this matrix has {width}", counted(expected, "column"));
             return Err(Error::data(message, format!("give {}, in that order", named(self.columns()))));
@@ -158,26 +164,29 @@ impl Model {
     /// # Ok::<(), logitnet::Error>(())
     /// ```
     pub fn predict_row(&self, cells: &[(&str, Value)]) -> Result<Prediction<'_>> {
-        let (mut inputs, mut caveats) = (vec![0.0; self.centres.len()], Vec::new());
+        let mut inputs = vec![0.0; self.centres.len()];
+        let mut caveats = Vec::new();
         let mut probabilities = vec![0.0; self.classes().len()];
         let offset = self.encoder.encoding.row(cells, &mut caveats, &mut inputs)?;
         let class = offset.and_then(|offset| self.score_inputs(&inputs, offset, &mut probabilities));
-        caveats.extend((offset.is_some() && class.is_none()).then(|| Caveat::new(Cause::Overflow, None, None, 1)));
-        probabilities.truncate(if class.is_some() { usize::MAX } else { 0 });
-        Ok(Prediction { label: class.map(|class| self.classes()[class].as_str()), probabilities, caveats })
+        let Some(class) = class else {
+            if offset.is_some() {
+                caveats.push(Caveat::new(Cause::Overflow, None, None, 1));
+            }
+            return Ok(Prediction { label: None, probabilities: Vec::new(), caveats });
+        };
+        Ok(Prediction { label: Some(&self.classes()[class]), probabilities, caveats })
     }
 
     /// The quickest way to score one row: takes its [`inputs`](Self::inputs) in order, writes each class's probability,
-    /// and returns the predicted class's place.
+    /// and returns the predicted class's index.
     #[inline]
     pub fn predict_inputs(&self, inputs: &[f64], probabilities: &mut [f64]) -> Result<usize> {
         let is_usable = inputs.len() == self.centres.len()
             && probabilities.len() == self.classes().len()
             && self.encoder.encoding.offset.is_none();
-        is_usable
-            .then(|| self.score_inputs(inputs, 0.0, probabilities))
-            .flatten()
-            .ok_or_else(|| self.unusable(inputs.len(), probabilities.len()))
+        let class = if is_usable { self.score_inputs(inputs, 0.0, probabilities) } else { None };
+        class.ok_or_else(|| self.unusable(inputs.len(), probabilities.len()))
     }
 
     #[cold]
@@ -206,8 +215,9 @@ impl Model {
 
     /// For each row, an interval for each class's probability, at the model's level.
     pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
-        let (uncertainty, encoding, classes) =
-            (self.uncertainty("intervals for probabilities")?, &self.encoder.encoding, self.classes().len());
+        let uncertainty = self.uncertainty("intervals for probabilities")?;
+        let encoding = &self.encoder.encoding;
+        let classes = self.classes().len();
         let values = encoding.read(table)?;
         let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
         let (design, scores) = self.scores(&values, &rows)?;
@@ -240,7 +250,8 @@ impl Model {
     }
 
     fn labelled_as(&self, table: &Table, roles: &Roles) -> Result<Labelled> {
-        let (encoding, mut caveats) = (&self.encoder.encoding, Vec::new());
+        let encoding = &self.encoder.encoding;
+        let mut caveats = Vec::new();
         let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
         let roles = Roles {
             weights: if_there(&roles.weights),
@@ -249,14 +260,13 @@ impl Model {
             ..roles.clone()
         };
         let response = Response::read(table, &roles, &encoding.rules, Remedies::None)?;
-        let (values, present) = (encoding.read(table)?, response.present_rows());
+        let values = encoding.read(table)?;
+        let present = response.present_rows();
         let mut rows = present.clone();
         let is_needed = |name: &str| roles.group.as_deref() != Some(name);
         for (name, column) in response.columns().iter().filter(|(name, column)| is_needed(name) && column.has_missing())
         {
-            let kept = rows.filter(|row| !column.is_missing(row));
-            Caveat::new(Cause::MissingCell, Some(name), None, rows.len() - kept.len()).add_to(&mut caveats);
-            rows = kept;
+            rows = column.without_missing(name, &rows, &mut caveats);
         }
         let (rows, logits) = self.score(&values, rows, &mut caveats)?;
         if rows.len() == 0 {
@@ -278,11 +288,9 @@ impl Model {
         let first = &self.shape.layers[0];
         let parameters = design.parameters(&self.estimate.parameters, first.units, first.weights().end);
         let mut scores = kernel::logits(&design, &self.shape, &parameters);
-        self.encoder
-            .encoding
-            .offsets(values, rows)
-            .iter()
-            .for_each(|offsets| kernel::add_scaled(&mut scores, 1.0, offsets));
+        if let Some(offsets) = self.encoder.encoding.offsets(values, rows) {
+            kernel::add_scaled(&mut scores, 1.0, &offsets);
+        }
         Ok((design, scores))
     }
 
@@ -293,14 +301,15 @@ impl Model {
         rows: RowSelection,
         caveats: &mut Vec<Caveat>,
     ) -> Result<(RowSelection, Vec<f64>)> {
-        let (rows, classes) = (self.encoder.encoding.screen(values, rows, caveats), self.classes().len());
+        let rows = self.encoder.encoding.screen(values, rows, caveats);
+        let classes = self.classes().len();
         let (_, scores) = self.scores(values, &rows)?;
         let logits: Vec<f64> = if classes == 2 {
             scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect()
         } else {
             scores
         };
-        let is_finite = |logits: &[f64]| logits.iter().all(|z| z.abs() < 1e307);
+        let is_finite = |logits: &[f64]| logits.iter().all(|z| z.abs() < LARGEST_LOGIT);
         if is_finite(&logits) {
             return Ok((rows, logits));
         }

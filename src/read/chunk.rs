@@ -58,7 +58,7 @@ impl Recent {
     }
 
     #[inline(always)]
-    fn place(&self, bytes: u128, column: usize) -> usize {
+    fn slot(&self, bytes: u128, column: usize) -> usize {
         let mixed = (bytes as u64 ^ ((bytes >> 64) as u64).rotate_left(29) ^ (column as u64) << 52)
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
         (mixed >> 51) as usize & (self.0.len() - 1)
@@ -66,13 +66,13 @@ impl Recent {
 
     #[inline(always)]
     fn get(&self, bytes: u128, column: usize) -> Option<usize> {
-        let (known, of_column, word) = self.0[self.place(bytes, column)];
+        let (known, of_column, word) = self.0[self.slot(bytes, column)];
         (known == bytes && of_column as usize == column).then_some(word as usize)
     }
 
     fn set(&mut self, bytes: u128, column: usize, word: usize) {
-        let place = self.place(bytes, column);
-        self.0[place] = (bytes, column as u32, word as u32);
+        let slot = self.slot(bytes, column);
+        self.0[slot] = (bytes, column as u32, word as u32);
     }
 }
 
@@ -115,17 +115,21 @@ impl<'a> Chunk<'a> {
             jumps: Vec::new(),
             lines: 0,
         };
-        let (mut at, mut expected_line) = (0, usize::MAX);
-        while at < text.len() {
-            let (line, rows) = (chunk.lines, chunk.rows);
+        let mut position = 0;
+        let mut expected_line = usize::MAX;
+        while position < text.len() {
+            let line = chunk.lines;
+            let rows = chunk.rows;
             let next = if grammar.dialect.is_aligned {
-                chunk.record::<true>(text, at, grammar)
+                chunk.record::<true>(text, position, grammar)
             } else {
-                chunk.record::<false>(text, at, grammar)
+                chunk.record::<false>(text, position, grammar)
             };
-            at = next.map_err(|fault| (line, fault))?;
+            position = next.map_err(|fault| (line, fault))?;
             if chunk.rows > rows {
-                chunk.jumps.extend((line != expected_line).then_some((rows, line)));
+                if line != expected_line {
+                    chunk.jumps.push((rows, line));
+                }
                 expected_line = line + 1;
             }
         }
@@ -147,11 +151,14 @@ impl<'a> Chunk<'a> {
         let width = grammar.columns.len();
         let dialect = Dialect { is_aligned: IS_ALIGNED, ..grammar.dialect };
         let delimiter = dialect.delimiter;
-        let ends_field = |at: usize| text.get(at).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
-        let (mut at, mut column, mut reach) = (dialect.skip_padding(text, start), 0, 0);
+        let ends_field =
+            |position: usize| text.get(position).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
+        let mut position = dialect.skip_padding(text, start);
+        let mut column = 0;
+        let mut reach = 0;
         let end = loop {
             let mark = self.plain_marks.get(column).copied().flatten();
-            let plain = mark.and_then(|mark| parse_plain(text, at, mark));
+            let plain = mark.and_then(|mark| parse_plain(text, position, mark));
             let end = match plain.filter(|&(_, end, _)| ends_field(end)) {
                 Some((value, end, form)) => {
                     self.cells[column * self.capacity + self.rows] = value;
@@ -161,20 +168,20 @@ impl<'a> Chunk<'a> {
                         kind |= whole_kind(value as i32, form, column, grammar);
                     }
                     if kind & !self.seen[column] != 0 {
-                        self.first_of_its_kind(column, &text[at..end], form, kind, grammar);
+                        self.first_of_its_kind(column, &text[position..end], form, kind, grammar);
                     }
                     reach = column + 1;
                     end
                 }
                 None => {
-                    let (end, is_filled) = self.other(text, start..at, column, grammar)?;
+                    let (end, is_filled) = self.other(text, start..position, column, grammar)?;
                     reach = if is_filled { column + 1 } else { reach };
                     end
                 }
             };
             column += 1;
             match dialect.next_field(text, end) {
-                Ok(next) => at = next,
+                Ok(next) => position = next,
                 Err(line_end) => break line_end,
             }
         };
@@ -188,7 +195,9 @@ impl<'a> Chunk<'a> {
             return Ok(next_line(text, end));
         }
         (column..width).for_each(|column| self.word(column, Cow::Borrowed(b"")));
-        self.blanks.extend((reach == 0).then_some(self.rows));
+        if reach == 0 {
+            self.blanks.push(self.rows);
+        }
         self.rows += 1;
         Ok(next_line(text, end))
     }
@@ -228,8 +237,10 @@ impl<'a> Chunk<'a> {
         column: usize,
         grammar: &Grammar,
     ) -> Result<(usize, bool), Fault> {
-        let (at, dialect) = (before.end, grammar.dialect);
-        let (short, slot) = (short_field(text, at, dialect.delimiter), column * self.capacity + self.rows);
+        let position = before.end;
+        let dialect = grammar.dialect;
+        let short = short_field(text, position, dialect.delimiter);
+        let slot = column * self.capacity + self.rows;
         if let Some((bytes, end)) = short
             && let Some(word) = self.recent.get(bytes, column)
         {
@@ -237,11 +248,11 @@ impl<'a> Chunk<'a> {
             self.words[column][word].1 += 1;
             return Ok((end, true));
         }
-        let (cell, end) = field(text, at, dialect).map_err(|_| Fault::OpenQuote)?;
+        let (cell, end) = field(text, position, dialect).map_err(|_| Fault::OpenQuote)?;
         let mut is_quoted = false;
-        if cell.len() < end - at {
-            is_quoted = text[at..end].trim_ascii_start().starts_with(b"\"");
-            let line_ends = count_lines(&text[at..end]);
+        if cell.len() < end - position {
+            is_quoted = text[position..end].trim_ascii_start().starts_with(b"\"");
+            let line_ends = count_lines(&text[position..end]);
             if line_ends > 0 && swallows_rows(text, before.start, end, dialect, grammar.named..=grammar.cells) {
                 return Err(Fault::SwallowedRows);
             }

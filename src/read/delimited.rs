@@ -18,6 +18,8 @@ use crate::table::{Column, Example, Form, Marks, Origin, Table, Word, can_be_und
 const FIRST_PIECE: usize = 1 << 13;
 /// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
 const MOST_UNNAMED: usize = 8;
+/// Room for this many times the expected rows, since later rows may be a little shorter.
+const HEADROOM: f64 = 1.03;
 
 /// A column while it is being read.
 struct Growing {
@@ -33,16 +35,17 @@ impl Growing {
 
     /// Fails with the row of a word that is not UTF-8.
     fn append(&mut self, chunk: &Chunk, column: usize) -> Result<(), usize> {
-        let (start, cells) = (self.cells.len(), chunk.column(column));
-        let mut places = Vec::with_capacity(chunk.words[column].len());
+        let start = self.cells.len();
+        let cells = chunk.column(column);
+        let mut word_cells = Vec::with_capacity(chunk.words[column].len());
         for (word, &(row, count)) in &chunk.words[column] {
             let word = str::from_utf8(word).map_err(|_| start + row)?.trim();
-            let place = self
+            let index = self
                 .words
                 .get_index_of(word)
                 .unwrap_or_else(|| self.words.insert_full(word.into(), (start + row, 0)).0);
-            self.words[place].1 += count;
-            places.push(word_cell(place));
+            self.words[index].1 += count;
+            word_cells.push(word_cell(index));
         }
         let Marks { shown, open, unquoted, thousands, .. } = &chunk.marks[column];
         for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted, thousands]) {
@@ -50,10 +53,10 @@ impl Growing {
                 *first = Some(Example { row: start + row, text: text.clone() });
             }
         }
-        if places.is_empty() {
+        if word_cells.is_empty() {
             self.cells.extend_from_slice(cells);
         } else {
-            self.cells.extend(cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| places[word])));
+            self.cells.extend(cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| word_cells[word])));
         }
         Ok(())
     }
@@ -62,7 +65,10 @@ impl Growing {
     fn finish(mut self, name: String, grammar: &Grammar, verbatim: bool) -> Column {
         let is_confirmed = self.marks.confirm_guess();
         let number = |text: &str| {
-            let (value, form) = self.marks.guess.read(text.as_bytes()).filter(|_| !verbatim)?;
+            if verbatim {
+                return None;
+            }
+            let (value, form) = self.marks.guess.read(text.as_bytes())?;
             let is_safe = match form {
                 Form::Shown => self.marks.shown.is_some(),
                 Form::Open if self.marks.open.is_none() && self.marks.unquoted.is_none() => false,
@@ -72,13 +78,16 @@ impl Growing {
             (grammar.is_mark_given || is_safe).then_some(value)
         };
         let numbers: Vec<Option<f64>> =
-            self.words.iter().map(|(text, &(_, count))| number(text).filter(|_| count > 0)).collect();
+            self.words.iter().map(|(text, &(_, count))| if count > 0 { number(text) } else { None }).collect();
         let mut left: usize =
             self.words.values().zip(&numbers).filter(|(_, number)| number.is_some()).map(|(word, _)| word.1).sum();
         let mut cells = self.cells.iter_mut();
-        while let Some(cell) = cells.next().filter(|_| left > 0) {
+        while left > 0
+            && let Some(cell) = cells.next()
+        {
             if let Some(number) = word_of(*cell).and_then(|word| numbers[word]) {
-                (*cell, left) = (number, left - 1);
+                *cell = number;
+                left -= 1;
             }
         }
         self.cells.shrink_to_fit();
@@ -117,7 +126,8 @@ impl<'a> Delimited<'a> {
         }
         let layout = Layout::find(&source.pending[..top], &source, reader)?;
         source.pending.drain(..layout.start);
-        let (cells, mut names) = (layout.names.len(), layout.names);
+        let cells = layout.names.len();
+        let mut names = layout.names;
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         names.truncate(named + MOST_UNNAMED);
         let is_named = names.iter().map(|name| !name.is_empty()).collect();
@@ -159,7 +169,8 @@ impl<'a> Delimited<'a> {
             has_header: self.has_header,
             ..Origin::default()
         };
-        let (mut rows, mut blanks) = (0, Vec::new());
+        let mut rows = 0;
+        let mut blanks = Vec::new();
         loop {
             let is_first = self.grammar.keeps_spellings;
             // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
@@ -172,22 +183,22 @@ impl<'a> Delimited<'a> {
                 let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
                 origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
                 blanks.extend(chunk.blanks.iter().map(|row| rows + row));
-                (rows, self.line) = (rows + chunk.rows, self.line + chunk.lines);
+                rows += chunk.rows;
+                self.line += chunk.lines;
                 chunks.push(chunk);
             }
             limits::ROWS.check(&origin.file, rows, "fit a sample, or shards")?;
             // Room for the whole file at once, since a column that grows leaves its old copies with the allocator.
-            let expected = self
-                .source
-                .share_done()
-                .filter(|_| all && !is_first)
-                .map(|share| (1.03 * rows as f64 / share) as usize);
-            let append = |(at, column): (usize, &mut Growing)| {
-                if let Some(expected) = expected.filter(|_| column.cells.capacity() < rows) {
+            let done = if all && !is_first { self.source.fraction_done() } else { None };
+            let expected = done.map(|fraction| (HEADROOM * rows as f64 / fraction) as usize);
+            let append = |(index, column): (usize, &mut Growing)| {
+                if let Some(expected) = expected
+                    && column.cells.capacity() < rows
+                {
                     // The guess can be far too high, and then the column just grows.
                     let _ = column.cells.try_reserve(expected - column.cells.len());
                 }
-                chunks.iter().try_for_each(|chunk| column.append(chunk, at)).err()
+                chunks.iter().try_for_each(|chunk| column.append(chunk, index)).err()
             };
             if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
                 return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
@@ -207,12 +218,13 @@ impl<'a> Delimited<'a> {
             let help = "delete it; where files are joined, keep only the first header";
             return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
         }
-        let finish = |(at, column): (usize, Growing)| {
-            column.finish(self.names[at].clone(), &self.grammar, self.grammar.columns[at].is_verbatim)
+        let finish = |(index, column): (usize, Growing)| {
+            column.finish(self.names[index].clone(), &self.grammar, self.grammar.columns[index].is_verbatim)
         };
         let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
         self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
-        let (rows, mut is_named) = (columns[0].cells.len(), self.is_named.iter());
+        let rows = columns[0].cells.len();
+        let mut is_named = self.is_named.iter();
         // A column that is empty in one batch may not be in the next.
         columns.retain(|column| is_named.next() == Some(&true) || !all || !column.is_empty());
         Ok(Table::assemble(columns, rows, blanks, origin))
@@ -252,7 +264,8 @@ impl<'a> Delimited<'a> {
                 sentence!["remove the quote or, ", no_quotes],
             ),
             Fault::Length(cells) => {
-                let (cells, columns) = (counted(cells, "cell"), counted(self.grammar.named, "column"));
+                let cells = counted(cells, "cell");
+                let columns = counted(self.grammar.named, "column");
                 let help = if self.grammar.dialect.has_quotes {
                     "correct or delete the row, put quotes round any cell that holds the delimiter, or name it with "
                 } else {
@@ -271,8 +284,9 @@ impl<'a> Delimited<'a> {
 /// Names columns as pandas does: `Unnamed: 0`, or `Unnamed: 0.1` if that is taken.
 fn name_the_unnamed(names: &mut [String]) {
     let taken: foldhash::HashSet<String> = names.iter().filter(|name| name.starts_with("Unnamed: ")).cloned().collect();
-    for (at, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
-        let mut candidates = [format!("Unnamed: {at}")].into_iter().chain((1..).map(|n| format!("Unnamed: {at}.{n}")));
+    for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        let mut candidates =
+            [format!("Unnamed: {index}")].into_iter().chain((1..).map(|n| format!("Unnamed: {index}.{n}")));
         *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
     }
 }

@@ -34,23 +34,26 @@ impl Record<'_> {
 
 /// The first records that are not blank.
 pub(super) fn sample(text: &[u8], mut start: usize, dialect: Dialect) -> Vec<Record<'_>> {
-    let (mut records, mut cells) = (Vec::new(), Vec::new());
-    let mut at = dialect.skip_padding(text, start);
+    let mut records = Vec::new();
+    let mut cells = Vec::new();
+    let mut position = dialect.skip_padding(text, start);
     while start < text.len() && records.len() < SAMPLE {
-        let Ok((cell, end)) = field(text, at, dialect) else { break };
+        let Ok((cell, end)) = field(text, position, dialect) else { break };
         cells.push(cell);
         if cells.len() > limits::COLUMNS.most {
             records.push(Record { cells, start, end });
             break;
         }
         match dialect.next_field(text, end) {
-            Ok(next) => at = next,
+            Ok(next) => position = next,
             Err(line_end) => {
                 let end = next_line(text, line_end).min(text.len());
                 let record = Record { cells: std::mem::take(&mut cells), start, end };
-                records.extend((record.reach() > 0).then_some(record));
+                if record.reach() > 0 {
+                    records.push(record);
+                }
                 start = end;
-                at = dialect.skip_padding(text, start);
+                position = dialect.skip_padding(text, start);
             }
         }
     }

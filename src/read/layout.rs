@@ -10,6 +10,8 @@ use crate::table::{Decimal, Rules, looks_numeric};
 
 /// In fewer rows, unquoted first cells that all differ are no sign of row names: the rows may just be too long.
 const FEWEST_NAMED_ROWS: usize = 3;
+/// More lines than this that are as wide as the rows are rows, and not titles.
+const MOST_WIDE_TITLES: usize = 10;
 
 pub(super) struct Layout {
     pub dialect: Dialect,
@@ -56,16 +58,19 @@ fn find_aligned_header(records: &[Record]) -> Option<usize> {
 fn find_header(text: &[u8], records: &[Record]) -> usize {
     // Titles stop short of the rows' last column. Numbers where the header should be mean that there were none.
     let (reach, _) = commonest(records[1..].iter().map(Record::reach));
-    let is_header = |&at: &usize| {
-        !records[at].has_numbers() || records[..at].iter().all(|title| title.reach() == 1 || 2 * title.reach() < reach)
+    let is_header = |&index: &usize| {
+        !records[index].has_numbers()
+            || records[..index].iter().all(|title| title.reach() == 1 || 2 * title.reach() < reach)
     };
     let first = records.iter().position(|record| record.reach() >= reach).filter(is_header).unwrap_or(0);
 
     // A title that holds the delimiter may be as wide as the rows. It is then told from a header, with a row of units
     // or of words below it, by being set apart from the line above the first numbers.
     let numbers = records.iter().position(|record| record.reach() >= reach && record.has_numbers());
-    let Some(at) = numbers.filter(|&at| at > first + 1).map(|at| at - 1) else { return first };
-    let (title, header, row) = (&records[at - 1], &records[at], &records[at + 1]);
+    let Some(index) = numbers.filter(|&index| index > first + 1).map(|index| index - 1) else { return first };
+    let title = &records[index - 1];
+    let header = &records[index];
+    let row = &records[index + 1];
     let is_prose = |record: &Record| text[record.start..record.end].windows(2).any(|pair| pair == b", ");
     let is_set_apart = title.cells.len() != header.cells.len()
         || (title.end < header.start && header.end == row.start)
@@ -76,17 +81,18 @@ fn find_header(text: &[u8], records: &[Record]) -> usize {
             !Rules::default().is_missing("", &String::from_utf8_lossy(name))
                 || !str::from_utf8(cell).is_ok_and(looks_numeric)
         });
-    // More than a few lines as wide as the rows are rows.
-    if is_set_apart && names_every_number && at - first <= 10 { at } else { first }
+
+    if is_set_apart && names_every_number && index - first <= MOST_WIDE_TITLES { index } else { first }
 }
 
 impl Layout {
     /// `text` is whole records from the start of `source`.
     pub fn find(text: &[u8], source: &Source, reader: &Reader) -> Result<Self> {
         let file = &source.name;
-        let line_at = |at: usize| 1 + count_lines(&text[..at]);
-        if let Some(at) = str::from_utf8(text).err().map(|error| error.valid_up_to()).or(memchr::memchr(0, text)) {
-            return Err(source.not_text(line_at(at)));
+        let line_at = |position: usize| 1 + count_lines(&text[..position]);
+        if let Some(position) = str::from_utf8(text).err().map(|error| error.valid_up_to()).or(memchr::memchr(0, text))
+        {
+            return Err(source.not_text(line_at(position)));
         }
         let (dialect, start) = dialect::find(text, reader)?;
         let records = sample(text, start, dialect);

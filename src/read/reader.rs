@@ -218,7 +218,9 @@ impl Batches<'_> {
             Parser::Delimited(file) => (file.table(all), file.is_done()),
             Parser::Svmlight(file) => (file.table(all), file.is_done()),
         };
-        self.0.take_if(|_| is_done || table.is_err());
+        if is_done || table.is_err() {
+            self.0 = None;
+        }
         Some(table)
     }
 

@@ -24,8 +24,12 @@ impl Dialect {
     pub const NO_DELIMITER: u8 = 0xff;
 
     #[inline(always)]
-    pub fn skip_padding(self, text: &[u8], at: usize) -> usize {
-        if self.is_aligned { at + text[at..].iter().take_while(|&&byte| byte == b' ').count() } else { at }
+    pub fn skip_padding(self, text: &[u8], position: usize) -> usize {
+        if self.is_aligned {
+            position + text[position..].iter().take_while(|&&byte| byte == b' ').count()
+        } else {
+            position
+        }
     }
 
     /// Where the field after the one that ends at `end` starts, or else where the line ends.
@@ -55,19 +59,20 @@ pub(super) fn next_line(text: &[u8], end: usize) -> usize {
 }
 
 pub(super) fn count_lines(text: &[u8]) -> usize {
-    memchr_iter(b'\n', text).count() + memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n')).count()
+    memchr_iter(b'\n', text).count()
+        + memchr_iter(b'\r', text).filter(|&position| text.get(position + 1) != Some(&b'\n')).count()
 }
 
 /// Where the quote that was opened at `open` closes.
 #[inline(always)]
 fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
-    let mut at = open + 1;
+    let mut position = open + 1;
     loop {
-        at += memchr(b'"', &text[at..])?;
-        if text.get(at + 1) != Some(&b'"') {
-            return Some(at);
+        position += memchr(b'"', &text[position..])?;
+        if text.get(position + 1) != Some(&b'"') {
+            return Some(position);
         }
-        at += 2;
+        position += 2;
     }
 }
 
@@ -85,7 +90,8 @@ pub(super) fn field(text: &[u8], start: usize, dialect: Dialect) -> Result<(Cow<
         return Ok((text[open..end].trim_ascii().into(), end));
     }
     let close = closing_quote(text, open).ok_or(OpenQuote)?;
-    let (inside, end) = (text[open + 1..close].trim_ascii(), end_from(close + 1));
+    let inside = text[open + 1..close].trim_ascii();
+    let end = end_from(close + 1);
     if !text[close + 1..end].trim_ascii().is_empty() {
         // Two stray quotes would otherwise swallow the rows between them.
         let spans_lines = text[open..close].iter().any(|&byte| is_line_end(byte));
@@ -153,17 +159,19 @@ pub(super) fn short_field(text: &[u8], start: usize, delimiter: u8) -> Option<(u
 pub(super) fn whole_records(text: &[u8], delimiter: Option<u8>) -> Option<usize> {
     // A last CR may be half of a CRLF.
     let text = text.strip_suffix(b"\r").unwrap_or(text);
-    let last_line_end = |from: usize, to: usize| memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
+    let last_line_end =
+        |from: usize, to: usize| memrchr2(b'\n', b'\r', &text[from..to]).map(|position| from + position + 1);
     let Some(delimiter) = delimiter else { return last_line_end(0, text.len()) };
-    let (mut found, mut at) = (None, 0);
-    while let Some(quote) = memchr(b'"', &text[at..]).map(|offset| at + offset) {
-        found = last_line_end(at, quote).or(found);
+    let mut found = None;
+    let mut position = 0;
+    while let Some(quote) = memchr(b'"', &text[position..]).map(|offset| position + offset) {
+        found = last_line_end(position, quote).or(found);
         let before = text[..quote].iter().rfind(|&&byte| byte != b' ' || byte == delimiter);
-        at = quote + 1;
+        position = quote + 1;
         if before.is_none_or(|&byte| byte == delimiter || is_line_end(byte)) {
             let Some(close) = closing_quote(text, quote) else { return found };
-            at = close + 1;
+            position = close + 1;
         }
     }
-    last_line_end(at, text.len()).or(found)
+    last_line_end(position, text.len()).or(found)
 }

@@ -57,7 +57,8 @@ impl<'a> Source<'a> {
     /// Reads until `bytes` are pending, or the text ends.
     pub fn fill(&mut self, bytes: usize) -> Result<()> {
         while self.pending.len() < bytes && !self.ended {
-            let (start, wanted) = (self.pending.len(), bytes - self.pending.len());
+            let start = self.pending.len();
+            let wanted = bytes - self.pending.len();
             self.pending.reserve(wanted);
             let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
             let read = read.map_err(|cause| Error::io("read", &self.name, cause))?;
@@ -92,8 +93,8 @@ impl<'a> Source<'a> {
         Error::data(format!("this is not {} text", encoding.name()), help).at(self.place(line))
     }
 
-    /// The share of a file that has been handed out, if its size is known.
-    pub fn share_done(&self) -> Option<f64> {
+    /// The fraction of a file that has been handed out, if its size is known.
+    pub fn fraction_done(&self) -> Option<f64> {
         Some((self.read.saturating_sub(self.pending.len()) as f64 / self.size? as f64).clamp(1e-9, 1.0))
     }
 

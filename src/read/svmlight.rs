@@ -19,7 +19,8 @@ struct Piece<'a> {
 }
 
 fn parse(text: &str) -> Result<Piece<'_>, (usize, String)> {
-    let (mut piece, mut entries) = (Piece { sparse: Sparse::new(0), labels: Vec::new(), lines: 0 }, Vec::new());
+    let mut piece = Piece { sparse: Sparse::new(0), labels: Vec::new(), lines: 0 };
+    let mut entries = Vec::new();
     for (number, line) in text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r')).enumerate()
     {
         piece.lines = number + 1;
@@ -68,8 +69,10 @@ impl<'a> Svmlight<'a> {
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
     pub fn table(&mut self, all: bool) -> Result<Table> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
-        let (mut sparse, mut labels) = (Sparse::new(0), Vec::new());
-        let (is_first, size) = (self.line == 1, if all { PIECE } else { PIECE.min(self.batch_piece) });
+        let mut sparse = Sparse::new(0);
+        let mut labels = Vec::new();
+        let is_first = self.line == 1;
+        let size = if all { PIECE } else { PIECE.min(self.batch_piece) };
         while !self.is_done() && (all || labels.is_empty()) {
             let pieces = self.source.pieces(size, (2 * rayon::current_num_threads()).min(16), None, self.line)?;
             let parsed: Vec<_> = pieces.par_iter().map(|bytes| str::from_utf8(bytes).map(parse)).collect();
@@ -88,7 +91,8 @@ impl<'a> Svmlight<'a> {
                 sparse.starts.extend(piece.sparse.starts[1..].iter().map(|start| start + sparse.columns.len()));
                 sparse.columns.extend(piece.sparse.columns);
                 sparse.values.extend(piece.sparse.values);
-                (sparse.width, self.line) = (sparse.width.max(piece.sparse.width), self.line + piece.lines);
+                sparse.width = sparse.width.max(piece.sparse.width);
+                self.line += piece.lines;
             }
         }
         if is_first && labels.is_empty() {

@@ -18,10 +18,10 @@ use crate::domain::RowSelection;
 pub(crate) struct Column {
     pub name: String,
     pub cells: Arc<Vec<f64>>,
-    pub(crate) words: Vec<Word>,
-    pub(crate) marks: Marks,
+    pub words: Vec<Word>,
+    pub marks: Marks,
     /// Whether its words are labels that a program passed in memory, among which `NA` is a label like any other.
-    pub(crate) is_literal: bool,
+    pub is_literal: bool,
     /// Whether a program declared it a category, whatever its labels look like.
     pub is_category: bool,
 }
@@ -72,16 +72,16 @@ impl Labels {
 impl Column {
     /// A column of cells that are numbers, or else words.
     pub(crate) fn new(name: String, cells: impl Iterator<Item = Result<f64, impl Display>>) -> Self {
-        let (mut words, mut text) =
-            (IndexMap::<String, (usize, usize), foldhash::fast::RandomState>::default(), String::new());
+        let mut words = IndexMap::<String, (usize, usize), foldhash::fast::RandomState>::default();
+        let mut text = String::new();
         let mut store = |row: usize, word: &dyn Display| {
             text.clear();
             write!(text, "{word}").expect("a label can be written to a string");
-            let place = words
+            let index = words
                 .get_index_of(text.trim())
                 .unwrap_or_else(|| words.insert_full(text.trim().to_owned(), (row, 0)).0);
-            words[place].1 += 1;
-            word_cell(place)
+            words[index].1 += 1;
+            word_cell(index)
         };
         let cells =
             Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect());
@@ -101,20 +101,20 @@ impl Column {
         }
     }
 
-    pub(crate) fn is_missing(&self, text: &str, rules: &Rules) -> bool {
+    pub(super) fn is_missing(&self, text: &str, rules: &Rules) -> bool {
         if self.is_literal { rules.is_declared_missing(&self.name, text) } else { rules.is_missing(&self.name, text) }
     }
 
-    pub(crate) fn is_missing_number(&self, text: &str, rules: &Rules) -> bool {
+    pub(super) fn is_missing_number(&self, text: &str, rules: &Rules) -> bool {
         if self.is_literal { self.is_missing(text, rules) } else { rules.is_missing_number(&self.name, text) }
     }
 
     /// The words that would not be missing among numbers.
-    pub(crate) fn filled_words(&self, rules: &Rules) -> impl Iterator<Item = &Word> {
+    pub(super) fn filled_words(&self, rules: &Rules) -> impl Iterator<Item = &Word> {
         self.words_in_use().filter(|word| !self.is_missing_number(&word.text, rules))
     }
 
-    pub(crate) fn words_in_use(&self) -> impl Iterator<Item = &Word> + Clone {
+    pub(super) fn words_in_use(&self) -> impl Iterator<Item = &Word> + Clone {
         self.words.iter().filter(|word| word.count > 0)
     }
 
@@ -152,7 +152,7 @@ impl Column {
         };
         // Adding zero makes -0 the same label as 0.
         let number =
-            |word: &Word| decimal.parse(&word.text).filter(|_| !is_code(&word.text)).map(|number| number + 0.0);
+            |word: &Word| if is_code(&word.text) { None } else { decimal.parse(&word.text).map(|number| number + 0.0) };
         let mut spellings: Vec<_> =
             self.words.iter().map(|word| spell(word.text.clone(), word.first_row, number(word))).collect();
         let mut has_missing =
@@ -160,7 +160,8 @@ impl Column {
         let as_typed: foldhash::HashMap<usize, &Word> =
             self.words.iter().filter(|word| word.count == 0).map(|word| (word.first_row, word)).collect();
 
-        let (mut small, mut others) = ([u32::MAX; 256], foldhash::HashMap::default());
+        let mut small = [u32::MAX; 256];
+        let mut others = foldhash::HashMap::default();
         let code = |(row, &cell): (usize, &f64)| {
             if let Some(word) = word_of(cell) {
                 return word as u32;
@@ -177,7 +178,8 @@ impl Column {
                 let typed = as_typed.get(&row).filter(|word| keeps_spelling && number(word) == Some(value));
                 let spelling =
                     spell(typed.map_or_else(|| value.to_string(), |word| word.text.clone()), row, Some(value));
-                (*code, has_missing) = (spellings.len() as u32, has_missing || spelling.is_none());
+                *code = spellings.len() as u32;
+                has_missing |= spelling.is_none();
                 spellings.push(spelling);
             }
             *code

@@ -35,8 +35,8 @@ pub struct Table(Arc<Contents>);
 #[derive(Clone, Default)]
 struct Contents {
     columns: Vec<Column>,
-    places: foldhash::HashMap<String, usize>,
-    /// The places of each name in any letter case, found when first needed.
+    indices: foldhash::HashMap<String, usize>,
+    /// The indices of each name in any letter case, found when first needed.
     any_case: OnceLock<foldhash::HashMap<String, Vec<usize>>>,
     rows: usize,
     /// Rows whose cells are all empty. They keep their place in predictions, and are otherwise absent.
@@ -109,7 +109,9 @@ impl Table {
     }
 
     pub(super) fn with(mut self, column: Column) -> Result<Self> {
-        let (name, rows, contents) = (&column.name, column.cells.len(), Arc::make_mut(&mut self.0));
+        let name = &column.name;
+        let rows = column.cells.len();
+        let contents = Arc::make_mut(&mut self.0);
         limits::ROWS.check("the table", rows, "fit a sample, or shards")?;
         if rows != contents.rows && (!contents.columns.is_empty() || contents.sparse.is_some()) {
             let message = format!(
@@ -119,17 +121,18 @@ impl Table {
             );
             return Err(Error::data(message, "give one value for each row"));
         }
-        if contents.places.insert(name.clone(), contents.columns.len()).is_some() {
+        if contents.indices.insert(name.clone(), contents.columns.len()).is_some() {
             return Err(Error::data(format!("the table already has a column `{name}`"), "choose another name"));
         }
-        (contents.rows, contents.any_case) = (rows, OnceLock::new());
+        contents.rows = rows;
+        contents.any_case = OnceLock::new();
         contents.columns.push(column);
         Ok(self)
     }
 
     pub(crate) fn assemble(columns: Vec<Column>, rows: usize, blanks: Vec<usize>, origin: Origin) -> Self {
-        let places = columns.iter().enumerate().map(|(at, column)| (column.name.clone(), at)).collect();
-        Self(Arc::new(Contents { columns, places, rows, blanks, origin, ..Contents::default() }))
+        let indices = columns.iter().enumerate().map(|(index, column)| (column.name.clone(), index)).collect();
+        Self(Arc::new(Contents { columns, indices, rows, blanks, origin, ..Contents::default() }))
     }
 
     pub(crate) fn with_sparse(mut self, sparse: Sparse, first: usize) -> Self {
@@ -179,18 +182,18 @@ impl Table {
 
     /// The column of exactly this name or, failing that, the only one that has it in another letter case.
     pub(crate) fn column(&self, name: &str) -> Result<&Column> {
-        self.position(name).map(|at| &self.0.columns[at])
+        self.position(name).map(|index| &self.0.columns[index])
     }
 
-    /// The places of the columns that `name` could mean.
+    /// The indices of the columns that `name` could mean.
     fn matches(&self, name: &str) -> &[usize] {
-        if let Some(at) = self.0.places.get(name) {
-            return std::slice::from_ref(at);
+        if let Some(index) = self.0.indices.get(name) {
+            return std::slice::from_ref(index);
         }
         let any_case = self.0.any_case.get_or_init(|| {
-            let mut places = foldhash::HashMap::<_, Vec<usize>>::default();
-            self.names().enumerate().for_each(|(at, name)| places.entry(folded(name)).or_default().push(at));
-            places
+            let mut indices = foldhash::HashMap::<_, Vec<usize>>::default();
+            self.names().enumerate().for_each(|(index, name)| indices.entry(folded(name)).or_default().push(index));
+            indices
         });
         any_case.get(&folded(name)).map_or(&[], Vec::as_slice)
     }
@@ -201,19 +204,20 @@ impl Table {
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {
         let alike = self.matches(name);
-        if let &[at] = alike {
-            return Ok(at);
+        if let &[index] = alike {
+            return Ok(index);
         }
         let help = if alike.is_empty() {
             self.advice_on_absent_column(name)
         } else {
-            format!("say which of {} you mean", named(alike.iter().map(|&at| &self.0.columns[at].name))).into()
+            format!("say which of {} you mean", named(alike.iter().map(|&index| &self.0.columns[index].name))).into()
         };
         Err(Error::data(format!("{} has no column `{name}`", self.name()), help).in_column(name))
     }
 
     fn advice_on_absent_column(&self, name: &str) -> Sentence {
-        let (origin, names) = (self.origin(), named(self.names()));
+        let origin = self.origin();
+        let names = named(self.names());
         match nearest(name, self.names()) {
             _ if self.sparse().is_some() => "sparse input has no named columns but its labels".into(),
             _ if header_looks_like_data(self) => sentence!["the first row looks like data: ", without_header()],

@@ -42,7 +42,7 @@ impl Marks {
 
     /// A cell that can only have been written with `mark`.
     pub fn showing(&self, mark: Decimal) -> Option<&Example> {
-        let shown = self.shown.as_ref().filter(|_| mark == self.guess);
+        let shown = if mark == self.guess { self.shown.as_ref() } else { None };
         match mark {
             Decimal::Point => shown.or(self.unquoted.as_ref()),
             Decimal::Comma => shown,
@@ -56,7 +56,7 @@ impl Marks {
 
     /// The only mark under which a word of this column is a number, if there is just one.
     pub fn shown_by(&self, word: &str) -> Option<Decimal> {
-        Decimal::shown_by(word).filter(|_| !self.rule_out(word))
+        if self.rule_out(word) { None } else { Decimal::shown_by(word) }
     }
 
     /// Whether a word such as `1.234.567` is no number, since the column's points are decimal points.
@@ -87,13 +87,13 @@ pub(crate) fn has_several_points(cell: &[u8]) -> bool {
 }
 
 /// A stored cell, with its mark read as a separator of thousands.
-pub(crate) fn as_thousands(cell: f64) -> f64 {
+pub(super) fn as_thousands(cell: f64) -> f64 {
     if cell.fract() == 0.0 { cell } else { (1000.0 * cell).round() }
 }
 
 /// How the cells of a table are read. Under neither rule does one row change another's number.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum MarkRule {
+pub(super) enum MarkRule {
     /// Every cell has this mark.
     Fixed(Decimal),
     /// Each cell has the mark that it shows. An open cell is read only if it is written with `trusted`.
@@ -101,7 +101,7 @@ pub(crate) enum MarkRule {
 }
 
 impl Table {
-    pub(crate) fn mark_rule(&self, rules: &Rules) -> MarkRule {
+    pub(super) fn mark_rule(&self, rules: &Rules) -> MarkRule {
         let origin = self.origin();
         if let Some(given) = origin.decimal {
             return MarkRule::Fixed(given);
@@ -145,7 +145,7 @@ impl Table {
 
 impl Column {
     /// Whether some cell is a number only under `mark`.
-    pub(crate) fn shows(&self, mark: Decimal, rules: &Rules) -> bool {
+    pub(super) fn shows(&self, mark: Decimal, rules: &Rules) -> bool {
         self.marks.showing(mark).is_some() || self.words_with(mark, rules) > 0
     }
 

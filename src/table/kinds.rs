@@ -125,7 +125,8 @@ pub(crate) fn stray_class<'a>(column: &'a Column, rules: &Rules) -> Option<&'a W
 
 /// Whether the names of a file's columns are like the cells below them.
 pub(crate) fn header_looks_like_data(table: &Table) -> bool {
-    let (columns, rules) = (table.columns(), Rules::default());
+    let columns = table.columns();
+    let rules = Rules::default();
     // pandas numbers the columns of an array from 0.
     let are_counted = columns.len() > 2 && columns.iter().enumerate().all(|(index, it)| it.name == index.to_string());
     if !table.origin().has_header || are_counted {

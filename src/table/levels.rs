@@ -23,20 +23,21 @@ pub(crate) struct Levels {
 }
 
 fn number(text: &str) -> Option<f64> {
-    Decimal::Point
-        .parse(text)
-        .or_else(|| Decimal::Comma.parse(text))
-        .filter(|_| !is_code(text))
-        .map(|number| number + 0.0)
+    if is_code(text) {
+        return None;
+    }
+    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).map(|number| number + 0.0)
 }
 
 impl From<Vec<String>> for Levels {
     fn from(names: Vec<String>) -> Self {
         let mut levels = Self::default();
-        for (at, name) in names.iter().enumerate() {
-            levels.exact.insert(name.clone(), at);
-            levels.by_value.extend(number(name).map(|number| (number.to_bits(), at)));
-            levels.any_case.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(at));
+        for (index, name) in names.iter().enumerate() {
+            levels.exact.insert(name.clone(), index);
+            if let Some(number) = number(name) {
+                levels.by_value.insert(number.to_bits(), index);
+            }
+            levels.any_case.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(index));
         }
         Self { names, ..levels }
     }
@@ -69,7 +70,7 @@ impl Levels {
             occurring().flatten().map(|spelling| (spelling, folded(&spelling.text))).collect();
 
         let are_codes = spellings.iter().any(|(spelling, _)| has_leading_zero(&spelling.text));
-        let value = |spelling: &Spelling| spelling.number.filter(|_| !are_codes);
+        let value = |spelling: &Spelling| if are_codes { None } else { spelling.number };
         spellings.sort_by(|(a, a_lower), (b, b_lower)| {
             let order = match (value(a), value(b)) {
                 (Some(a), Some(b)) => a.total_cmp(&b),
@@ -149,12 +150,12 @@ impl Levels {
             let message = sentence![setting, format!(" names `{name}`, which does not occur in column `{column}`")];
             Error::settings(message, self.suggestion(name)).in_column(column).with_value(name)
         };
-        let at = self.find(name.trim()).ok_or_else(unknown)?;
+        let index = self.find(name.trim()).ok_or_else(unknown)?;
         let mut names = self.names;
         if to_front {
-            names[..=at].rotate_right(1)
+            names[..=index].rotate_right(1)
         } else {
-            names[at..].rotate_left(1)
+            names[index..].rotate_left(1)
         }
         Ok(names.into())
     }

@@ -59,8 +59,8 @@ impl Table {
             let mut columns: Vec<Vec<f64>> =
                 (first..width.min(first + BAND)).map(|_| Vec::with_capacity(rows)).collect();
             for block in values.chunks(BLOCK * width) {
-                for (column, at) in columns.iter_mut().zip(first..) {
-                    column.extend(block.chunks_exact(width).map(|row| row[at].into()));
+                for (column, index) in columns.iter_mut().zip(first..) {
+                    column.extend(block.chunks_exact(width).map(|row| row[index].into()));
                 }
             }
             columns

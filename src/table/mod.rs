@@ -1,4 +1,7 @@
 //! Named columns of numbers and words, and what their cells mean.
+//!
+//! Start at `contents`, the [`Table`], and `column`, which keeps cells as they were written. Under a model's `rules`,
+//! `kinds` judges what a column holds, and `numbers` and `levels` read it.
 
 mod column;
 mod contents;

@@ -105,7 +105,7 @@ impl Decimal {
 }
 
 /// Whether `text` is a different number under each mark, like `1,250`.
-pub(crate) fn is_open(text: &str) -> bool {
+pub(super) fn is_open(text: &str) -> bool {
     matches!((Decimal::Point.parse(text), Decimal::Comma.parse(text)), (Some(point), Some(comma)) if point != comma)
 }
 
@@ -115,12 +115,12 @@ pub(crate) fn is_number(text: &str) -> bool {
 }
 
 /// Whether `text` is all digits, and starts with a zero that a number would not have.
-pub(crate) fn has_leading_zero(text: &str) -> bool {
+pub(super) fn has_leading_zero(text: &str) -> bool {
     text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Whether `text` is a run of digits that reading it as a number would change.
-pub(crate) fn is_code(text: &str) -> bool {
+pub(super) fn is_code(text: &str) -> bool {
     has_leading_zero(text) || (text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
@@ -140,12 +140,12 @@ pub(crate) fn looks_numeric(text: &str) -> bool {
 pub(crate) fn parse_plain(text: &[u8], start: usize, mark: u8) -> Option<(f64, usize, Form)> {
     const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let mut digits = 0_u64;
-    let mut read_digits = |mut at: usize| {
-        while let Some(digit @ 0..=9) = text.get(at).map(|byte| byte.wrapping_sub(b'0')) {
+    let mut read_digits = |mut position: usize| {
+        while let Some(digit @ 0..=9) = text.get(position).map(|byte| byte.wrapping_sub(b'0')) {
             digits = digits.wrapping_mul(10).wrapping_add(digit.into());
-            at += 1;
+            position += 1;
         }
-        at
+        position
     };
     let negative = *text.get(start)? == b'-';
     let first = start + usize::from(negative);

@@ -78,7 +78,7 @@ impl Reading<'_> {
                 None => Ok(marks.are_thousands_under(mark)),
             },
             MarkRule::PerCell { trusted } => {
-                let open = marks.open.as_ref().filter(|_| trusted != Some(marks.guess));
+                let open = if trusted == Some(marks.guess) { None } else { marks.open.as_ref() };
                 open.or(marks.thousands.as_ref()).map_or(Ok(false), |Example { row, text }| {
                     Err(self.open_mark(self.table.place_in_file(*row), text))
                 })
@@ -117,7 +117,8 @@ impl Reading<'_> {
     }
 
     fn other_mark(&self, place: Place, text: &str, expected: Decimal) -> Error {
-        let (name, shown) = (&self.column.name, shortened(text, 60));
+        let name = &self.column.name;
+        let shown = shortened(text, 60);
         let (mark, other) = match expected {
             Decimal::Point => ("point", Setting::DecimalComma),
             Decimal::Comma => ("comma", Setting::DecimalPoint),

@@ -43,9 +43,13 @@ pub(crate) struct Rules {
     pub numbered: Vec<String>,
 }
 
+fn is_same_name(a: &str, b: &str) -> bool {
+    a == b || folded(a) == folded(b)
+}
+
 impl Rules {
     fn markers(&self, column: &str) -> impl Iterator<Item = &str> {
-        let applies = move |only: &String| only == column || only.to_lowercase() == column.to_lowercase();
+        let applies = move |only: &String| is_same_name(only, column);
         self.na.iter().filter(move |(only, _)| only.as_ref().is_none_or(applies)).map(|(_, marker)| marker.trim())
     }
 
@@ -57,7 +61,7 @@ impl Rules {
     /// Whether a file's cell is missing.
     pub fn is_missing(&self, column: &str, text: &str) -> bool {
         let is_default = DEFAULT_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
-            || (text == "." && self.numbered.iter().any(|name| name == column || folded(name) == folded(column)));
+            || (text == "." && self.numbered.iter().any(|name| is_same_name(name, column)));
         (is_default && !self.no_default_na) || self.is_declared_missing(column, text)
     }
 

@@ -27,9 +27,10 @@ impl Table {
                 values.len()
             )));
         }
-        let (mut sparse, mut entries) = (Sparse::new(0), Vec::new());
+        let mut sparse = Sparse::new(0);
+        let mut entries = Vec::new();
         for (row, ends) in starts.windows(2).enumerate() {
-            entries.extend((ends[0]..ends[1]).map(|at| (columns[at], values[at])));
+            entries.extend((ends[0]..ends[1]).map(|index| (columns[index], values[index])));
             push_row(&mut sparse, &mut entries).map_err(|what| refuse(format!("in row {row}, {what}")))?;
         }
         Ok(Self::assemble(Vec::new(), sparse.rows(), Vec::new(), Origin::default()).with_sparse(sparse, 0))

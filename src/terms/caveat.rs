@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::message::text::{counted, printable, shortened};
+use crate::message::text::{counted, shortened};
+use crate::message::{Notice, NoticeKind};
 
 /// Why a row was not scored as usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,13 @@ pub enum Cause {
     Overflow,
 }
 
-/// Rows that share a [`Cause`] and a column. It displays as a sentence.
+impl Cause {
+    pub(super) fn is_scored(self) -> bool {
+        self == Self::UnseenIgnored
+    }
+}
+
+/// Rows that share a [`Cause`] and a column: a [`Notice`] whose rows can still be added up. It displays as that notice.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Caveat {
@@ -43,27 +50,34 @@ impl Caveat {
     pub fn add_to(&self, tally: &mut Vec<Self>) {
         match tally.iter_mut().find(|other| (other.cause, &other.column) == (self.cause, &self.column)) {
             Some(other) => other.rows += self.rows,
-            None => tally.extend((self.rows > 0).then(|| self.clone())),
+            None if self.rows > 0 => tally.push(self.clone()),
+            None => {}
         }
+    }
+}
+
+impl From<&Caveat> for Notice {
+    fn from(caveat: &Caveat) -> Self {
+        let rows = counted(caveat.rows, "row");
+        let column = caveat.column.as_ref().map_or_else(String::new, |column| format!(" in `{column}`"));
+        let example =
+            caveat.example.as_ref().map_or_else(String::new, |text| format!(", such as \"{}\"", shortened(text, 60)));
+        let message = match caveat.cause {
+            Cause::MissingCell => format!("{rows} not scored: a missing cell{column}"),
+            Cause::UnseenLevel => format!("{rows} not scored: an unseen level{column}{example}"),
+            Cause::UnseenIgnored => {
+                format!("{rows} scored with an unseen value{column}{example}, which adds nothing to the score")
+            }
+            Cause::EmptyRow => format!("{rows} not scored: every cell is empty"),
+            Cause::Overflow => format!("{rows} not scored: the numbers are so large that the logits overflow"),
+        };
+        let kind = if caveat.cause.is_scored() { NoticeKind::UnseenIgnored } else { NoticeKind::RowsDropped };
+        Self::new(kind, caveat.column.iter().cloned().collect(), message)
     }
 }
 
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = counted(self.rows, "row");
-        let place = self.column.as_ref().map_or_else(String::new, |column| format!(" in `{}`", printable(column)));
-        let example = self
-            .example
-            .as_ref()
-            .map_or_else(String::new, |text| format!(", such as \"{}\"", printable(&shortened(text, 60))));
-        match self.cause {
-            Cause::MissingCell => write!(f, "{rows} not scored: a missing cell{place}"),
-            Cause::UnseenLevel => write!(f, "{rows} not scored: an unseen level{place}{example}"),
-            Cause::UnseenIgnored => {
-                write!(f, "{rows} scored with an unseen value{place}{example}, which adds nothing to the score")
-            }
-            Cause::EmptyRow => write!(f, "{rows} not scored: every cell is empty"),
-            Cause::Overflow => write!(f, "{rows} not scored: the numbers are so large that the logits overflow"),
-        }
+        Notice::from(self).fmt(f)
     }
 }

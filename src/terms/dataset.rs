@@ -1,68 +1,12 @@
 //! A table made ready for fitting: its features, its target and its usable rows. Nothing is learned from rows yet.
 
-use std::sync::Arc;
-
 use super::encoding::{Encoding, Factor, Feature, Variable, VariableKind};
 use super::features::Selection;
-use super::{Response, Roles, Values, wild};
+use super::{Columns, Response, Values, wild};
 use crate::domain::{RowSelection, Targets};
-use crate::kernel::map_each;
-use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, require, sentence};
-use crate::table::{Levels, Missing, Remedies, Rules, Table, kinds, without_header};
 
-/// The settings that say what each column is for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Columns {
-    pub features: Option<Vec<String>>,
-    pub ignore: Vec<String>,
-    pub categorical: Vec<String>,
-    /// `(column, level)`
-    pub references: Vec<(String, String)>,
-    pub positive: Option<String>,
-    pub offset: Option<String>,
-    pub missing: Option<Missing>,
-    pub roles: Roles,
-    pub rules: Rules,
-}
-
-impl Columns {
-    /// Names each column as the table does, and returns those that have a job, the target first.
-    fn find_in(&mut self, table: &Table) -> Result<Vec<usize>> {
-        let mut taken = Vec::new();
-        for name in self.roles.names().chain(&mut self.offset) {
-            let at = table.position(name)?;
-            if taken.contains(&at) {
-                let message = format!("column `{name}` has been given two jobs");
-                return Err(Error::settings(message, "use a different column for each").in_column(name));
-            }
-            taken.push(at);
-            name.clone_from(&table.columns()[at].name);
-        }
-        let marked = self.rules.na.iter_mut().filter_map(|(column, _)| column.as_mut());
-        let referenced = self.references.iter_mut().map(|(column, _)| column);
-        for name in marked.chain(referenced).chain(&mut self.categorical) {
-            *name = table.column(name)?.name.clone();
-        }
-        Ok(taken)
-    }
-
-    /// The rules with what the columns that are used show: the decimal mark, and where `.` is among numbers.
-    fn rules_for(&self, table: &Table, selection: &Selection) -> Result<Rules> {
-        let (mut numeric, mut labelled) = (Vec::new(), Vec::new());
-        for &(at, is_category) in &selection.columns {
-            if is_category { &mut labelled } else { &mut numeric }.push(&table.columns()[at]);
-        }
-        for name in self.roles.numeric().chain(&self.offset) {
-            numeric.push(table.column(name)?);
-        }
-        for name in [&self.roles.target].into_iter().chain(self.roles.grouping()) {
-            labelled.push(table.column(name)?);
-        }
-        labelled.retain(|column| kinds::is_numbered(column, &self.rules));
-        let numbered = labelled.into_iter().map(|column| column.name.clone()).collect();
-        Ok(Rules { numbered, ..table.with_settled_mark(&numeric, &self.rules) })
-    }
-}
+use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
+use crate::table::{Levels, Missing, Remedies, Table, kinds, without_header};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dataset {
@@ -146,8 +90,8 @@ impl Dataset {
 
     fn outline(table: &Table, settings: &Columns, Selection { columns, mut features }: Selection) -> Result<Encoding> {
         let imputed = settings.missing == Some(Missing::Impute);
-        let variable = |(at, is_category): (usize, bool)| Variable {
-            name: table.columns()[at].name.clone(),
+        let variable = |(index, is_category): (usize, bool)| Variable {
+            name: table.columns()[index].name.clone(),
             holds: if is_category {
                 VariableKind::Levels { levels: Levels::default(), imputed }
             } else {
@@ -171,7 +115,7 @@ impl Dataset {
             }
         }
         if let Some((sparse, first)) = table.sparse() {
-            features.push(Feature(vec![Factor { variable: variables.len(), power: 1, skips_first: false }]));
+            features.push(Feature(vec![Factor::new(variables.len(), 1)]));
             variables.push(Variable { name: "(sparse)".to_owned(), holds: VariableKind::of_sparse(sparse, *first) });
         }
         if features.is_empty() && settings.features.is_none() {
@@ -210,10 +154,10 @@ impl Dataset {
         Ok(())
     }
 
-    /// The same rows and target with no features, for a model of the class shares alone.
+    /// The same rows and target with no features, for a model of the class priors alone.
     pub fn without_features(&self) -> Self {
         let variables: Vec<Variable> =
-            self.outline.offset.iter().map(|&at| self.outline.variables[at].clone()).collect();
+            self.outline.offset.iter().map(|&index| self.outline.variables[index].clone()).collect();
         let outline = Encoding {
             rules: self.outline.rules.clone(),
             variables,
@@ -222,7 +166,7 @@ impl Dataset {
         };
         Self {
             outline,
-            values: self.outline.offset.iter().map(|&at| self.values[at].clone()).collect(),
+            values: self.outline.offset.iter().map(|&index| self.values[index].clone()).collect(),
             ..self.clone()
         }
     }
@@ -244,77 +188,5 @@ impl Dataset {
     /// The labels, weights and offsets of some rows.
     pub fn targets(&self, rows: &RowSelection) -> Result<Targets<f64>> {
         Ok(Targets { offsets: self.outline.offsets(&self.values, rows), ..self.response.targets(&self.classes, rows)? })
-    }
-
-    /// The levels and fills that these rows show. With `reference_levels`, first levels go without a term, as in R.
-    pub fn encoding(&self, rows: &RowSelection, targets: &Targets<f64>, reference_levels: bool) -> Result<Encoding> {
-        let mut encoding = Encoding { reference_levels, ..self.outline.clone() };
-        let learned = map_each(encoding.variables.len(), 10 * rows.len(), |at| self.learn(at, rows, targets));
-        for (variable, holds) in encoding.variables.iter_mut().zip(learned) {
-            holds?.into_iter().for_each(|holds| variable.holds = holds);
-        }
-        // A level is the reference only where the feature without that factor is in the model too, and so stands for it.
-        for (feature, outline) in encoding.features.iter_mut().zip(&self.outline.features).filter(|_| reference_levels)
-        {
-            for factor in
-                feature.0.iter_mut().filter(|factor| matches!(self.values[factor.variable], Values::Labels(_)))
-            {
-                let rest: Vec<&Factor> = outline.0.iter().filter(|other| other.variable != factor.variable).collect();
-                let is_rest =
-                    |other: &Feature| other.0.len() == rest.len() && rest.iter().all(|factor| other.0.contains(factor));
-                factor.skips_first = rest.is_empty() || self.outline.features.iter().any(is_rest);
-            }
-        }
-        limits::TERMS.check(
-            "the model",
-            encoding.width(),
-            "leave out the columns or interactions with the most levels",
-        )?;
-        Ok(encoding)
-    }
-
-    fn learn(&self, variable: usize, rows: &RowSelection, targets: &Targets<f64>) -> Result<Option<VariableKind>> {
-        let Variable { name, holds } = &self.outline.variables[variable];
-        Ok(match (holds, &self.values[variable]) {
-            (VariableKind::Numbers { fill: Some(_) }, Values::Numbers(numbers)) => {
-                let filled = rows
-                    .iter()
-                    .enumerate()
-                    .map(|(at, row)| (targets.weight(at) / targets.total, numbers.values[row]))
-                    .filter(|(_, x)| !x.is_nan());
-                // Measured from one of the values, so that a constant column stays exactly constant.
-                let origin = filled.clone().next().map_or(0.0, |(_, x)| x);
-                let (weight, shift) = filled
-                    .fold((0.0, 0.0), |(weight, shift), (share, x)| (weight + share, shift + share * (x - origin)));
-                Some(VariableKind::Numbers { fill: Some(if weight > 0.0 { origin + shift / weight } else { 0.0 }) })
-            }
-            (&VariableKind::Levels { imputed, .. }, Values::Labels(labels)) => {
-                let (mut names, has_missing) =
-                    Levels::learn(&self.table, name, labels, rows, self.settings.rules.case)?;
-                names.extend(
-                    (has_missing && !names.iter().any(|name| name == Levels::MISSING))
-                        .then(|| Levels::MISSING.to_owned()),
-                );
-                let mut levels = Levels::from(names);
-                for (_, level) in self.settings.references.iter().filter(|(column, _)| column == name) {
-                    // A fold may lack a level that the table has, and then keeps its first.
-                    let in_table = || {
-                        Levels::learn(&self.table, name, labels, &self.rows, self.settings.rules.case)
-                            .map(|(names, _)| Levels::from(names).find(level.trim()))
-                    };
-                    if levels.find(level.trim()).is_some() || in_table()?.is_none() {
-                        levels = levels.moved(level, true, Setting::Reference, name)?;
-                    }
-                }
-                Some(VariableKind::Levels { levels, imputed })
-            }
-            _ => None,
-        })
-    }
-}
-
-impl Encoding {
-    pub fn offsets(&self, values: &[Values], rows: &RowSelection) -> Option<Arc<Vec<f64>>> {
-        Some(Arc::new(rows.of(&self.numbers(self.offset?, values)?).into_owned()))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Sparse;
+use crate::message::limits;
 use crate::table::{Levels, Rules};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,6 +71,11 @@ impl VariableKind {
         Self::Sparse { first, width: sparse.width, indices: None }
     }
 
+    /// Whether a missing cell gets a number or a level.
+    pub(super) fn imputes(&self) -> bool {
+        matches!(self, Self::Numbers { fill: Some(_) } | Self::Levels { imputed: true, .. })
+    }
+
     /// Which of a sparse block's terms has this index.
     #[inline]
     pub(super) fn sparse_term(&self, index: usize) -> Option<usize> {
@@ -94,6 +100,29 @@ pub(crate) struct Factor {
     pub skips_first: bool,
 }
 
+/// A row has no term in a feature: its level is the reference, or was never seen. Saturating sums keep this value.
+pub(super) const NO_TERM: u32 = u32::MAX;
+
+// In each feature, a row has one term at most. Its index is the sum of the categories' shifts, and its value is the
+// product of the raised numbers.
+impl Factor {
+    pub(super) fn new(variable: usize, power: u8) -> Self {
+        Self { variable, power, skips_first: false }
+    }
+
+    #[inline]
+    pub(super) fn raise(&self, number: f64) -> f64 {
+        if self.power == 1 { number } else { number.powi(self.power.into()) }
+    }
+
+    /// What a level adds to the index of a row's term, or [`NO_TERM`].
+    #[inline]
+    pub(super) fn term_shift(&self, level: Option<usize>, stride: usize) -> u32 {
+        let index = level.and_then(|level| level.checked_sub(self.skips_first.into()));
+        index.map_or(NO_TERM, |index| (index * stride) as u32)
+    }
+}
+
 impl Feature {
     /// The variable, if the feature is just that.
     pub fn plain(&self) -> Option<usize> {
@@ -107,9 +136,7 @@ impl Encoding {
         let variables = (1..=centres.len())
             .map(|number| Variable { name: format!("V{number}"), holds: VariableKind::Numbers { fill: None } })
             .collect();
-        let features = (0..centres.len())
-            .map(|variable| Feature(vec![Factor { variable, power: 1, skips_first: false }]))
-            .collect();
+        let features = (0..centres.len()).map(|variable| Feature(vec![Factor::new(variable, 1)])).collect();
         Self { variables, features, matrix_width: Some(centres.len()), centres, scales, ..Self::default() }
     }
 
@@ -121,6 +148,15 @@ impl Encoding {
             VariableKind::Levels { levels, .. } => levels.len().saturating_sub(factor.skips_first.into()),
             VariableKind::Sparse { width, .. } => *width,
         }
+    }
+
+    /// Each factor, with the distance between the terms of its neighbouring levels. The first changes fastest, as in R.
+    pub(super) fn strides<'a>(&self, feature: &'a Feature) -> impl Iterator<Item = (&'a Factor, usize)> {
+        feature.0.iter().scan(1, |next, factor| {
+            let stride = *next;
+            *next *= self.span(factor);
+            Some((factor, stride))
+        })
     }
 
     /// Whether a feature has a numeric factor, so that its terms are dense columns.
@@ -155,47 +191,6 @@ impl Encoding {
         centres
     }
 
-    fn factor_name(&self, factor: &Factor) -> String {
-        let name = &self.variables[factor.variable].name;
-        if factor.power == 1 { name.clone() } else { format!("{name}^{}", factor.power) }
-    }
-
-    /// `age`, `age^2` or `age:sex`.
-    pub fn feature_name(&self, feature: &Feature) -> String {
-        feature.0.iter().map(|factor| self.factor_name(factor)).collect::<Vec<_>>().join(":")
-    }
-
-    /// The name of a feature's term number `at`. As in R, the first factor's levels change fastest.
-    fn name_within(&self, feature: &Feature, mut at: usize) -> String {
-        let part = |factor: &Factor| {
-            let index = at % self.span(factor);
-            at /= self.span(factor);
-            match &self.variables[factor.variable].holds {
-                VariableKind::Numbers { .. } => self.factor_name(factor),
-                VariableKind::Levels { levels, .. } => {
-                    format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])
-                }
-                VariableKind::Sparse { indices: Some(indices), .. } => indices[index].to_string(),
-                VariableKind::Sparse { first, .. } => (first + index).to_string(),
-            }
-        };
-        feature.0.iter().map(part).collect::<Vec<_>>().join(":")
-    }
-
-    pub fn term_names(&self) -> impl Iterator<Item = String> {
-        self.ranges().flat_map(move |(feature, terms)| (0..terms.len()).map(move |at| self.name_within(feature, at)))
-    }
-
-    /// The names of some terms, given in ascending order.
-    pub fn names_of(&self, wanted: &[usize]) -> Vec<String> {
-        let within = |(feature, terms): (_, Range<usize>)| {
-            let inside = &wanted
-                [wanted.partition_point(|&term| term < terms.start)..wanted.partition_point(|&term| term < terms.end)];
-            inside.iter().map(move |term| self.name_within(feature, term - terms.start))
-        };
-        self.ranges().flat_map(within).collect()
-    }
-
     /// For each variable, whether it is in an interaction or a power, so that no one coefficient is its effect.
     pub fn entangled(&self) -> Vec<bool> {
         let mut entangled = vec![false; self.variables.len()];
@@ -207,7 +202,7 @@ impl Encoding {
     /// Whether the parts agree with each other, as those of an edited model file may not.
     pub fn is_consistent(&self) -> bool {
         let holds = |variable: usize| self.variables.get(variable).map(|variable| &variable.holds);
-        let is_valid = |(at, feature): (usize, &Feature)| {
+        let is_valid = |(index, feature): (usize, &Feature)| {
             let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
                 Some(VariableKind::Numbers { .. }) => factor.power > 0,
                 Some(VariableKind::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
@@ -217,20 +212,18 @@ impl Encoding {
                     indices.iter().all(are_listed)
                         && *first <= 1
                         && feature.plain().is_some()
-                        && at + 1 == self.features.len()
+                        && index + 1 == self.features.len()
                 }
                 None => false,
             };
             // A factor without terms makes the width 0, however large the others are.
             let combinations =
                 || feature.0.iter().fold(1, |count: usize, factor| count.saturating_mul(self.span(factor).max(1)));
-            !feature.0.is_empty()
-                && feature.0.iter().all(factor_is_valid)
-                && combinations() <= crate::message::limits::TERMS.most
+            !feature.0.is_empty() && feature.0.iter().all(factor_is_valid) && combinations() <= limits::TERMS.most
         };
         self.features.iter().enumerate().all(is_valid)
             && self.offset.is_none_or(|offset| matches!(holds(offset), Some(VariableKind::Numbers { .. })))
-            && self.width() <= crate::message::limits::TERMS.most
+            && self.width() <= limits::TERMS.most
             && self.dense_terms().count() == self.centres.len()
             && self.scales.len() == self.centres.len()
             && self.scales.iter().all(|scale| scale.is_normal())

@@ -8,21 +8,26 @@ use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
 use crate::table::names;
 use crate::table::{Kind, Rules, Table, kind, why_not_a_feature};
 
+/// The highest power that a feature may have.
+const HIGHEST_POWER: u8 = 10;
+/// Roughly the operations that it takes to judge one distinct word, which decides whether threads are worth it.
+const WORK_PER_WORD: usize = 2000;
+
 /// The features of a table. Their variables are numbered in the order of `columns`.
 pub(super) struct Selection {
-    /// Each variable's place in the table, and whether it is a category.
+    /// Each variable's index in the table, and whether it is a category.
     pub columns: Vec<(usize, bool)>,
     pub features: Vec<Feature>,
 }
 
-/// `a`, `a^2` or `a:b` as places in the table and powers. A column whose name has such signs in it is found first.
+/// `a`, `a^2` or `a:b` as indices in the table and powers. A column whose name has such signs in it is found first.
 fn parse(table: &Table, feature: &str) -> Result<Vec<(usize, u8)>> {
     let power = |text: &str| {
         let invalid = || {
-            let message = format!("in `{feature}`, the power `{text}` is not a whole number from 1 to 10");
+            let message = format!("in `{feature}`, the power `{text}` is not a whole number from 1 to {HIGHEST_POWER}");
             Error::settings(message, "write a power as in age^2")
         };
-        text.trim().parse().ok().filter(|power| (1..=10).contains(power)).ok_or_else(invalid)
+        text.trim().parse().ok().filter(|power| (1..=HIGHEST_POWER).contains(power)).ok_or_else(invalid)
     };
     let factor = |text: &str| {
         let (name, exponent) = match names::backticked(text) {
@@ -48,29 +53,33 @@ impl Selection {
         let all = table.columns();
         let marked = |names: &[String]| -> Result<Vec<bool>> {
             let mut marks = vec![false; all.len()];
-            names.iter().try_for_each(|name| table.position(name).map(|at| marks[at] = true))?;
+            names.iter().try_for_each(|name| table.position(name).map(|index| marks[index] = true))?;
             Ok(marks)
         };
-        let (ignored, categorical) = (marked(&settings.ignore)?, marked(&settings.categorical)?);
+        let ignored = marked(&settings.ignore)?;
+        let categorical = marked(&settings.categorical)?;
         let products: Vec<Vec<(usize, u8)>> = match &settings.features {
             Some(features) => features.iter().map(|feature| parse(table, feature)).collect::<Result<_>>()?,
-            None => (0..all.len()).filter(|at| !taken.contains(at) && !ignored[*at]).map(|at| vec![(at, 1)]).collect(),
+            None => (0..all.len())
+                .filter(|index| !taken.contains(index) && !ignored[*index])
+                .map(|index| vec![(index, 1)])
+                .collect(),
         };
 
-        let mut wanted: Vec<usize> = products.iter().flatten().map(|&(at, _)| at).collect();
-        if let Some(&at) = wanted.iter().find(|&&at| at == taken[0] || ignored[at]) {
-            let job = if ignored[at] { "ignored" } else { "the target" };
+        let mut wanted: Vec<usize> = products.iter().flatten().map(|&(index, _)| index).collect();
+        if let Some(&index) = wanted.iter().find(|&&index| index == taken[0] || ignored[index]) {
+            let job = if ignored[index] { "ignored" } else { "the target" };
             return Err(Error::settings(
-                format!("`{}` is {job}, so it cannot be a feature", all[at].name),
+                format!("`{}` is {job}, so it cannot be a feature", all[index].name),
                 sentence!["take it out of ", Setting::Features],
             ));
         }
         wanted.sort_unstable();
         wanted.dedup();
-        let words: usize = wanted.iter().map(|&at| all[at].words.len()).sum();
-        let judged = map_each(wanted.len(), 2000 * words / wanted.len().max(1), |at| {
-            let column = &all[wanted[at]];
-            if column.is_category || categorical[wanted[at]] {
+        let words: usize = wanted.iter().map(|&index| all[index].words.len()).sum();
+        let judged = map_each(wanted.len(), WORK_PER_WORD * words / wanted.len().max(1), |index| {
+            let column = &all[wanted[index]];
+            if column.is_category || categorical[wanted[index]] {
                 return (Kind::Category, None);
             }
             let kind = kind(column, rules);
@@ -78,19 +87,23 @@ impl Selection {
             (kind, if is_asked_for { None } else { why_not_a_feature(table, column, kind, rules) })
         });
 
-        let (mut selection, mut variables) =
-            (Self { columns: Vec::new(), features: Vec::new() }, vec![None; all.len()]);
+        let mut selection = Self { columns: Vec::new(), features: Vec::new() };
+        let mut variables = vec![None; all.len()];
         let mut left_out = indexmap::IndexMap::<_, Vec<String>>::new();
-        let (mut codes, mut open_ended) = (Vec::new(), Vec::new());
-        for (&at, (kind, reason)) in wanted.iter().zip(judged) {
+        let mut codes = Vec::new();
+        let mut open_ended = Vec::new();
+        for (&index, (kind, reason)) in wanted.iter().zip(judged) {
             if let Some(reason) = reason {
-                left_out.entry(reason).or_default().push(all[at].name.clone());
+                left_out.entry(reason).or_default().push(all[index].name.clone());
                 continue;
             }
-            codes.extend((kind == Kind::Codes).then(|| all[at].name.clone()));
-            open_ended.extend((kind == Kind::OpenEnded).then(|| all[at].name.clone()));
-            variables[at] = Some(selection.columns.len());
-            selection.columns.push((at, kind != Kind::Numbers));
+            match kind {
+                Kind::Codes => codes.push(all[index].name.clone()),
+                Kind::OpenEnded => open_ended.push(all[index].name.clone()),
+                _ => {}
+            }
+            variables[index] = Some(selection.columns.len());
+            selection.columns.push((index, kind != Kind::Numbers));
         }
         for (reason, names) in left_out {
             let what = format!("left out as {reason}: {}; ", named(&names));
@@ -108,8 +121,8 @@ impl Selection {
             }
         }
         let unused: Vec<String> = (0..all.len())
-            .filter(|&at| categorical[at] && variables[at].is_none() && at != taken[0])
-            .map(|at| all[at].name.clone())
+            .filter(|&index| categorical[index] && variables[index].is_none() && index != taken[0])
+            .map(|index| all[index].name.clone())
             .collect();
         if !unused.is_empty() {
             notices.push(Notice::new(
@@ -119,8 +132,7 @@ impl Selection {
             ));
         }
         for product in products {
-            let factors =
-                product.iter().map(|&(at, power)| Some(Factor { variable: variables[at]?, power, skips_first: false }));
+            let factors = product.iter().map(|&(index, power)| Some(Factor::new(variables[index]?, power)));
             selection.features.extend(factors.collect::<Option<_>>().map(Feature));
         }
         if let Some(written) = &settings.features {

@@ -1,7 +1,7 @@
 //! Rows with a missing cell: which are left out of a fit, and what the user is told of them.
 
 use super::Dataset;
-use super::encoding::VariableKind;
+
 use crate::domain::RowSelection;
 use crate::message::text::{counted, grouped, listed, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Sentence, Setting, sentence};
@@ -31,14 +31,10 @@ impl Dataset {
         }
         let response = self.response.columns();
         let roles = response.iter().map(|(name, values)| (*name, values, false));
-        let features = self.outline.variables.iter().zip(&self.values).map(|(variable, values)| {
-            let is_imputed = matches!(
-                variable.holds,
-                VariableKind::Numbers { fill: Some(_) } | VariableKind::Levels { imputed: true, .. }
-            );
-            (variable.name.as_str(), values, is_imputed)
-        });
-        let (mut dropped, mut imputed) = (Tally::new(), Tally::new());
+        let variables = self.outline.variables.iter().zip(&self.values);
+        let features = variables.map(|(variable, values)| (variable.name.as_str(), values, variable.holds.imputes()));
+        let mut dropped = Tally::new();
+        let mut imputed = Tally::new();
         for (name, values, is_imputed) in roles.chain(features).filter(|(_, values, _)| values.has_missing()) {
             let count = present.iter().filter(|&row| values.is_missing(row)).count();
             if count > 0 && is_imputed {
@@ -107,7 +103,9 @@ impl Dataset {
             let sum: f64 = totals.iter().sum();
             Ok(totals.iter().map(|total| total / sum).collect())
         };
-        let (of_dropped, of_kept, of_all) = (shares(&dropped)?, shares(&self.rows)?, shares(&labelled)?);
+        let of_dropped = shares(&dropped)?;
+        let of_kept = shares(&self.rows)?;
+        let of_all = shares(&labelled)?;
         let variance_factor = (dropped.len() as f64).recip() + (self.rows.len() as f64).recip();
         let differs = |class: usize| {
             let standard_error = (of_all[class] * (1.0 - of_all[class]) * variance_factor).sqrt();

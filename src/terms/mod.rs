@@ -1,20 +1,29 @@
 //! From a table's columns to a model's terms and targets.
+//!
+//! Start at `dataset`, a table made ready to fit. From its rows, `learn` makes an `encoding`, which `design` applies to
+//! the rows that `screen` passes, and `row` to a single row.
 
 mod caveat;
+mod columns;
 mod dataset;
-mod encode;
+mod design;
 mod encoder;
 mod encoding;
 mod features;
 mod incomplete;
+mod learn;
+mod names;
 mod response;
 mod row;
+mod screen;
+mod values;
 mod wild;
 
 pub use caveat::{Cause, Caveat};
-pub(crate) use dataset::{Columns, Dataset};
-pub(crate) use encode::{Values, find_levels};
+pub(crate) use columns::Columns;
+pub(crate) use dataset::Dataset;
 pub use encoder::Encoder;
 pub(crate) use encoding::{Encoding, Feature, Variable, VariableKind};
 pub(crate) use response::{Response, Roles};
 pub use row::Value;
+pub(crate) use values::{Values, find_levels};

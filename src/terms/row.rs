@@ -1,6 +1,6 @@
 //! An encoding applied to one row of named values.
 
-use super::encoding::{Encoding, Variable, VariableKind};
+use super::encoding::{Encoding, NO_TERM, Variable, VariableKind};
 use super::{Cause, Caveat};
 use crate::message::text::folded;
 use crate::message::{Error, Result};
@@ -41,79 +41,87 @@ impl<T: Into<Self>> From<Option<T>> for Value<'_> {
     }
 }
 
+impl Value<'_> {
+    /// For a message.
+    fn text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text.to_owned(),
+            Self::Missing => Levels::MISSING.to_owned(),
+        }
+    }
+}
+
+/// A variable's value in one row, as the model understands it.
+#[derive(Clone, Copy)]
+enum Reading {
+    Number(f64),
+    Level(usize),
+    /// A missing cell that is not imputed, or an unseen level.
+    Unusable,
+}
+
 impl Encoding {
     /// Writes one row into `terms`, which start as zeros, and returns its offset. `None` if it cannot be scored.
     pub fn row(&self, cells: &[(&str, Value)], caveats: &mut Vec<Caveat>, terms: &mut [f64]) -> Result<Option<f64>> {
-        // For each variable, a number or the index of a level. An ignored level is NaN.
-        let mut values = Vec::with_capacity(self.variables.len());
-        for (at, Variable { name, holds }) in self.variables.iter().enumerate() {
-            let cell = self.cell(cells, at)?;
-            let text = || {
-                if let Value::Text(text) = cell {
-                    text.to_owned()
-                } else if let Value::Number(number) = cell {
-                    number.to_string()
-                } else {
-                    Levels::MISSING.to_owned()
-                }
-            };
-            let level = match (holds, cell) {
-                (
-                    VariableKind::Numbers { fill: None } | VariableKind::Levels { imputed: false, .. },
-                    Value::Missing,
-                ) => {
-                    caveats.push(Caveat::new(Cause::MissingCell, Some(name), None, 1));
-                    return Ok(None);
-                }
-                (VariableKind::Numbers { fill }, _) => {
-                    let number = match cell {
-                        Value::Number(number) => Some(number).filter(|number| number.is_finite()),
-                        Value::Text(text) => {
-                            Decimal::shown_by(text).or(self.rules.decimal).unwrap_or(Decimal::Point).parse(text)
-                        }
-                        Value::Missing => *fill,
-                    };
-                    values.push(number.ok_or_else(|| {
-                        Error::data(
-                            format!("`{name}` holds numbers, but this value is \"{}\"", text()),
-                            "give a finite number, or Value::Missing",
-                        )
-                    })?);
-                    continue;
-                }
-                (VariableKind::Levels { levels, .. }, Value::Number(number)) => levels.find_number(number),
-                (VariableKind::Levels { levels, .. }, Value::Text(text)) => levels.find(text),
-                (VariableKind::Levels { levels, .. }, Value::Missing) => levels.find(Levels::MISSING),
-                (VariableKind::Sparse { .. }, _) => None,
-            };
-            if level.is_none() {
-                caveats.push(Caveat::new(self.unseen(), Some(name), Some(text()), 1));
-                if self.reference_levels {
+        let mut readings = Vec::with_capacity(self.variables.len());
+        for (index, variable) in self.variables.iter().enumerate() {
+            let cell = self.cell(cells, index)?;
+            let reading = self.reading(variable, cell)?;
+            if let Reading::Unusable = reading {
+                let cause = self.cause(variable, cell == Value::Missing);
+                let example = (cause != Cause::MissingCell).then(|| cell.text());
+                caveats.push(Caveat::new(cause, Some(&variable.name), example, 1));
+                if !cause.is_scored() {
                     return Ok(None);
                 }
             }
-            values.push(level.map_or(f64::NAN, |level| level as f64));
+            readings.push(reading);
         }
         for (feature, range) in self.ranges() {
-            let (mut term, mut product, mut step) = (Some(range.start), 1.0, 1);
-            for factor in &feature.0 {
-                let value = values[factor.variable];
-                if let VariableKind::Numbers { .. } = self.variables[factor.variable].holds {
-                    product *= if factor.power == 1 { value } else { value.powi(factor.power.into()) };
-                } else {
-                    let at = (value as usize).checked_sub(factor.skips_first.into()).filter(|_| !value.is_nan());
-                    term = term.zip(at).map(|(term, at)| term + at * step);
-                    step *= self.span(factor);
+            let mut term = range.start as u32;
+            let mut product = 1.0;
+            for (factor, stride) in self.strides(feature) {
+                match readings[factor.variable] {
+                    Reading::Number(number) => product *= factor.raise(number),
+                    Reading::Level(level) => term = term.saturating_add(factor.term_shift(Some(level), stride)),
+                    Reading::Unusable => term = NO_TERM,
                 }
             }
-            term.into_iter().for_each(|term| terms[term] = product);
+            if term != NO_TERM {
+                terms[term as usize] = product;
+            }
         }
-        Ok(Some(self.offset.map_or(0.0, |offset| values[offset])))
+        Ok(Some(match self.offset.map(|variable| readings[variable]) {
+            Some(Reading::Number(offset)) => offset,
+            _ => 0.0,
+        }))
     }
 
-    /// The value of variable `at`, which is looked for first at that place. Markers of a missing cell are applied.
-    fn cell<'a>(&self, cells: &[(&str, Value<'a>)], at: usize) -> Result<Value<'a>> {
-        let Variable { name, holds } = &self.variables[at];
+    fn reading(&self, Variable { name, holds }: &Variable, cell: Value) -> Result<Reading> {
+        let number = |number: Option<f64>| {
+            number.filter(|number| number.is_finite()).map(Reading::Number).ok_or_else(|| {
+                let message = format!("`{name}` holds numbers, but this value is \"{}\"", cell.text());
+                Error::data(message, "give a finite number, or Value::Missing")
+            })
+        };
+        let level = |level: Option<usize>| Ok(level.map_or(Reading::Unusable, Reading::Level));
+        match (holds, cell) {
+            (VariableKind::Numbers { .. }, Value::Number(value)) => number(Some(value)),
+            (VariableKind::Numbers { .. }, Value::Text(text)) => {
+                number(Decimal::shown_by(text).or(self.rules.decimal).unwrap_or(Decimal::Point).parse(text))
+            }
+            (&VariableKind::Numbers { fill: Some(fill) }, Value::Missing) => Ok(Reading::Number(fill)),
+            (VariableKind::Levels { levels, .. }, Value::Number(value)) => level(levels.find_number(value)),
+            (VariableKind::Levels { levels, .. }, Value::Text(text)) => level(levels.find(text)),
+            (VariableKind::Levels { levels, imputed: true }, Value::Missing) => level(levels.find(Levels::MISSING)),
+            _ => Ok(Reading::Unusable),
+        }
+    }
+
+    /// The value of a variable, which is looked for first at its own index. Markers of a missing cell are applied.
+    fn cell<'a>(&self, cells: &[(&str, Value<'a>)], index: usize) -> Result<Value<'a>> {
+        let Variable { name, holds } = &self.variables[index];
         let is_marker = |text: &str| match holds {
             VariableKind::Numbers { .. } => self.rules.is_missing_number(name, text),
             _ => self.rules.is_declared_missing(name, text),
@@ -122,7 +130,7 @@ impl Encoding {
             let mut alike = cells.iter().filter(|(other, _)| folded(other) == folded(name));
             alike.next().filter(|_| alike.next().is_none())
         };
-        let found = cells.get(at).into_iter().chain(cells).find(|(other, _)| *other == name).or_else(any_case);
+        let found = cells.get(index).into_iter().chain(cells).find(|(other, _)| *other == name).or_else(any_case);
         let absent = || {
             Error::data(
                 format!("the row has no value for `{name}`"),

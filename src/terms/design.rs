@@ -1,0 +1,144 @@
+//! The terms of many rows, as a design: dense columns where a feature has a number, and sparse indicators elsewhere.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::encoding::{Encoding, Factor, Feature, NO_TERM, VariableKind};
+use super::{Values, find_levels};
+use crate::domain::RowSelection;
+use crate::kernel::{Column, Design, Sparse};
+use crate::message::{Result, limits};
+
+/// Rows whose indicators are written together, so that they stay in the cache from one feature to the next.
+const BLOCK: usize = 1024;
+/// Fewer blocks than this are not worth a thread.
+const FEWEST_BLOCKS: usize = 16;
+
+/// A categorical factor of a feature, in some table.
+struct Indicator<'a> {
+    /// One for each row.
+    codes: &'a [u32],
+    /// For each code, its [`Factor::term_shift`].
+    shifts: Vec<u32>,
+}
+
+/// A row's term in the feature whose terms start at `first`, or [`NO_TERM`].
+#[inline]
+fn term(first: u32, indicators: &[Indicator], row: usize) -> u32 {
+    indicators.iter().fold(first, |term, Indicator { codes, shifts }| term.saturating_add(shifts[codes[row] as usize]))
+}
+
+impl Encoding {
+    /// The design of rows that [`Self::screen`] has passed, centred as the model is and not scaled.
+    pub fn design(&self, values: &[Values], rows: &RowSelection) -> Result<Design> {
+        let (dense, others): (Vec<_>, Vec<_>) = self.ranges().partition(|(feature, _)| self.is_dense(feature));
+        let products: usize =
+            dense.iter().filter(|(feature, _)| feature.plain().is_none()).map(|(_, terms)| terms.len()).sum();
+        let help = "leave out interactions of numbers with many levels";
+        limits::PRODUCTS.check("the model", products.saturating_mul(rows.len()), help)?;
+        let columns = dense.iter().flat_map(|(feature, terms)| self.dense_columns(feature, terms.len(), values));
+        let centres = self.centres.iter().copied().chain(std::iter::repeat(0.0));
+        let columns: Vec<Column> =
+            columns.zip(centres).map(|(values, centre)| Column { centre, ..Column::new(values) }).collect();
+
+        let mut width = 0;
+        let mut partitions = Vec::new();
+        let mut categories = Vec::new();
+        let mut input = None;
+        for (feature, terms) in &others {
+            let variable = feature.0[0].variable;
+            if let Values::Sparse(sparse, first) = &values[variable] {
+                input = Some(sparse_input(&self.variables[variable].holds, sparse, *first, rows, terms.len()));
+                break;
+            }
+            if feature.0.iter().all(|factor| !factor.skips_first) {
+                partitions.push(columns.len() + width..columns.len() + width + terms.len());
+            }
+            categories.push((width as u32, self.indicators(feature, values)));
+            width += terms.len();
+        }
+        let sparse = match (categories.is_empty(), input) {
+            (true, input) => input,
+            (false, None) => Some(Arc::new(compress(&categories, rows, width))),
+            (false, Some(input)) => Some(Arc::new(compress(&categories, rows, width).beside(&input))),
+        };
+        let terms = dense.iter().chain(&others).flat_map(|(_, terms)| terms.clone()).collect();
+        Ok(Design { selection: rows.clone(), columns, sparse, terms, partitions })
+    }
+
+    fn indicators<'a>(&self, feature: &Feature, values: &'a [Values]) -> Vec<Indicator<'a>> {
+        let indicator = |(factor, stride): (&Factor, usize)| match (
+            &self.variables[factor.variable].holds,
+            &values[factor.variable],
+        ) {
+            (VariableKind::Levels { levels, .. }, Values::Labels(labels)) => {
+                let shifts = find_levels(labels, levels).into_iter().map(|level| factor.term_shift(level, stride));
+                Some(Indicator { codes: &labels.codes, shifts: shifts.collect() })
+            }
+            _ => None,
+        };
+        self.strides(feature).filter_map(indicator).collect()
+    }
+
+    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Vec<f64>>> {
+        let powers = feature.0.iter().filter_map(|factor| {
+            let numbers = self.numbers(factor.variable, values)?;
+            Some(if factor.power == 1 { numbers } else { Arc::new(numbers.iter().map(|&x| factor.raise(x)).collect()) })
+        });
+        let product =
+            powers.reduce(|a, b| Arc::new(a.iter().zip(b.iter()).map(|(a, b)| a * b).collect())).unwrap_or_default();
+        let indicators = self.indicators(feature, values);
+        if indicators.is_empty() {
+            return vec![product];
+        }
+        let mut columns = vec![vec![0.0; product.len()]; width];
+        for (row, &value) in product.iter().enumerate() {
+            if let Some(column) = columns.get_mut(term(0, &indicators, row) as usize) {
+                column[row] = value;
+            }
+        }
+        columns.into_iter().map(Arc::new).collect()
+    }
+}
+
+/// Some rows of a table's sparse block, whose first column is called `first`, with a column for each of `width` terms.
+fn sparse_input(
+    holds: &VariableKind,
+    sparse: &Arc<Sparse>,
+    first: usize,
+    rows: &RowSelection,
+    width: usize,
+) -> Arc<Sparse> {
+    let starts_alike = matches!(holds, VariableKind::Sparse { first: trained, indices: None, .. } if *trained == first);
+    if starts_alike && sparse.width == width && matches!(rows, RowSelection::All(_)) {
+        return sparse.clone();
+    }
+    Arc::new(sparse.select(rows.iter(), width, |column| holds.sparse_term(first + column)))
+}
+
+/// The indicators of categorical features, each given by its first column and its factors' codes.
+fn compress(features: &[(u32, Vec<Indicator>)], rows: &RowSelection, width: usize) -> Sparse {
+    let mut columns = vec![0_u32; rows.len() * features.len()];
+    let fill = |(block, columns): (usize, &mut [u32])| {
+        for (index, (first, indicators)) in features.iter().enumerate() {
+            for (row, columns) in columns.chunks_exact_mut(features.len()).enumerate() {
+                let row = rows.index(block * BLOCK + row);
+                columns[index] = term(*first, indicators, row);
+            }
+        }
+    };
+    columns.par_chunks_mut(BLOCK * features.len()).with_min_len(FEWEST_BLOCKS).enumerate().for_each(fill);
+    let mut sparse = Sparse::new(width);
+    let lengths =
+        columns.chunks_exact(features.len()).map(|row| row.iter().filter(|&&column| column != NO_TERM).count());
+    sparse.starts.reserve(rows.len());
+    sparse.starts.extend(lengths.scan(0, |end, length| {
+        *end += length;
+        Some(*end)
+    }));
+    if sparse.starts[rows.len()] < columns.len() {
+        columns.retain(|&column| column != NO_TERM);
+    }
+    Sparse { columns, ..sparse }
+}

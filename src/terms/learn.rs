@@ -1,0 +1,80 @@
+//! What an encoding learns from the training rows: levels, reference levels, and the means that fill missing cells.
+
+use super::encoding::{Encoding, Factor, Feature, VariableKind};
+use super::{Dataset, Values};
+use crate::domain::{RowSelection, Targets};
+use crate::kernel::map_each;
+use crate::message::{Result, Setting, limits};
+use crate::table::{Labels, Levels};
+
+impl Dataset {
+    /// The levels and fills that these rows show. With `reference_levels`, first levels go without a term, as in R.
+    pub fn encoding(&self, rows: &RowSelection, targets: &Targets<f64>, reference_levels: bool) -> Result<Encoding> {
+        let mut encoding = Encoding { reference_levels, ..self.outline.clone() };
+        let learned = map_each(encoding.variables.len(), 10 * rows.len(), |index| self.learn(index, rows, targets));
+        for (variable, holds) in encoding.variables.iter_mut().zip(learned) {
+            variable.holds = holds?;
+        }
+        if reference_levels {
+            for (feature, outline) in encoding.features.iter_mut().zip(&self.outline.features) {
+                for factor in &mut feature.0 {
+                    factor.skips_first = self.has_reference_level(outline, factor.variable);
+                }
+            }
+        }
+        let help = "leave out the columns or interactions with the most levels";
+        limits::TERMS.check("the model", encoding.width(), help)?;
+        Ok(encoding)
+    }
+
+    /// A level is the reference only where the feature without that factor is in the model too, and so stands for it.
+    fn has_reference_level(&self, feature: &Feature, variable: usize) -> bool {
+        let rest: Vec<&Factor> = feature.0.iter().filter(|factor| factor.variable != variable).collect();
+        let is_rest =
+            |other: &Feature| other.0.len() == rest.len() && rest.iter().all(|factor| other.0.contains(factor));
+        matches!(self.values[variable], Values::Labels(_))
+            && (rest.is_empty() || self.outline.features.iter().any(is_rest))
+    }
+
+    fn learn(&self, index: usize, rows: &RowSelection, targets: &Targets<f64>) -> Result<VariableKind> {
+        let variable = &self.outline.variables[index];
+        let imputed = variable.holds.imputes();
+        Ok(match &self.values[index] {
+            Values::Numbers(numbers) if imputed => {
+                VariableKind::Numbers { fill: Some(mean(&numbers.values, rows, targets)) }
+            }
+            Values::Labels(labels) => {
+                VariableKind::Levels { levels: self.levels(&variable.name, labels, rows)?, imputed }
+            }
+            _ => variable.holds.clone(),
+        })
+    }
+
+    fn levels(&self, name: &str, labels: &Labels, rows: &RowSelection) -> Result<Levels> {
+        let learn = |rows: &RowSelection| Levels::learn(&self.table, name, labels, rows, self.settings.rules.case);
+        let (mut names, has_missing) = learn(rows)?;
+        if has_missing && !names.iter().any(|name| name == Levels::MISSING) {
+            names.push(Levels::MISSING.to_owned());
+        }
+        let mut levels = Levels::from(names);
+        for (_, reference) in self.settings.references.iter().filter(|(column, _)| column == name) {
+            // A fold may lack a level that the table has, and then keeps its first.
+            let is_among = |levels: &Levels| levels.find(reference.trim()).is_some();
+            if is_among(&levels) || !is_among(&learn(&self.rows)?.0.into()) {
+                levels = levels.moved(reference, true, Setting::Reference, name)?;
+            }
+        }
+        Ok(levels)
+    }
+}
+
+/// The weighted mean of the cells that are not missing, or 0 if all are.
+fn mean(values: &[f64], rows: &RowSelection, targets: &Targets<f64>) -> f64 {
+    let weighted = rows.iter().enumerate().map(|(index, row)| (targets.weight(index) / targets.total, values[row]));
+    let filled = weighted.filter(|(_, x)| !x.is_nan());
+    // Measured from one of the values, so that a constant column stays exactly constant.
+    let origin = filled.clone().next().map_or(0.0, |(_, x)| x);
+    let (total, shift) =
+        filled.fold((0.0, 0.0), |(total, shift), (weight, x)| (total + weight, shift + weight * (x - origin)));
+    if total > 0.0 { origin + shift / total } else { 0.0 }
+}

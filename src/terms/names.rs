@@ -1,0 +1,49 @@
+//! The names of features and terms: `age`, `age^2`, `sex=male` and `age:sex=male`.
+
+use std::ops::Range;
+
+use super::encoding::{Encoding, Factor, Feature, VariableKind};
+
+impl Encoding {
+    fn factor_name(&self, factor: &Factor) -> String {
+        let name = &self.variables[factor.variable].name;
+        if factor.power == 1 { name.clone() } else { format!("{name}^{}", factor.power) }
+    }
+
+    /// `age`, `age^2` or `age:sex`.
+    pub fn feature_name(&self, feature: &Feature) -> String {
+        feature.0.iter().map(|factor| self.factor_name(factor)).collect::<Vec<_>>().join(":")
+    }
+
+    /// The name of a feature's term number `term`. As in R, the first factor's levels change fastest.
+    fn name_within(&self, feature: &Feature, mut term: usize) -> String {
+        let part = |factor: &Factor| {
+            let index = term % self.span(factor);
+            term /= self.span(factor);
+            match &self.variables[factor.variable].holds {
+                VariableKind::Numbers { .. } => self.factor_name(factor),
+                VariableKind::Levels { levels, .. } => {
+                    format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])
+                }
+                VariableKind::Sparse { indices: Some(indices), .. } => indices[index].to_string(),
+                VariableKind::Sparse { first, .. } => (first + index).to_string(),
+            }
+        };
+        feature.0.iter().map(part).collect::<Vec<_>>().join(":")
+    }
+
+    pub fn term_names(&self) -> impl Iterator<Item = String> {
+        self.ranges()
+            .flat_map(move |(feature, terms)| (0..terms.len()).map(move |index| self.name_within(feature, index)))
+    }
+
+    /// The names of some terms, given in ascending order.
+    pub fn names_of(&self, wanted: &[usize]) -> Vec<String> {
+        let within = |(feature, terms): (_, Range<usize>)| {
+            let inside = &wanted
+                [wanted.partition_point(|&term| term < terms.start)..wanted.partition_point(|&term| term < terms.end)];
+            inside.iter().map(move |term| self.name_within(feature, term - terms.start))
+        };
+        self.ranges().flat_map(within).collect()
+    }
+}
