@@ -3,7 +3,7 @@
 mod support;
 
 use burn::tensor::{DType, Device, Tensor, TensorData};
-use logitnet::{Classifier, Model, Penalty, Reader, Table};
+use logitnet::{Classifier, Method, Missing, Model, Penalty, Reader, Table, Value};
 use support::{assert_close, csv, probabilities, softmax_truth};
 
 fn fit(table: &Table) -> Model {
@@ -134,4 +134,70 @@ fn a_caveat_is_a_notice_with_the_same_words() {
     assert_eq!(notice.names, ["x"]);
     assert_eq!(notice.message, "1 row not scored: a missing cell in `x`");
     assert_eq!(predictions.caveats()[0].to_string(), notice.message);
+}
+
+/// A table with missing cells in `age` and `sex`, and its twin with the mean, an indicator and a level written in.
+fn incomplete_and_twin() -> logitnet::Result<(Table, Table)> {
+    let (x, y) = softmax_truth(3, 300, 2, 2);
+    let ages: Vec<_> = (0..300).map(|row| (row % 7 != 0).then_some(x[2 * row])).collect();
+    let mean = ages.iter().flatten().sum::<f64>() / ages.iter().flatten().count() as f64;
+    let sexes = || (0..300).map(|row| [Some("f"), Some("m"), Some("f"), Some("m"), None][row % 5]);
+    let rest = Table::new().with_numbers("income", x[1..].iter().step_by(2).copied())?.with_labels("y", &y)?;
+    let table = rest.clone().with_optional_numbers("age", ages.clone())?.with_optional_labels("sex", sexes())?;
+    let twin = rest
+        .with_numbers("age", ages.iter().map(|age| age.unwrap_or(mean)))?
+        .with_categories("gap", ages.iter().map(|age| u8::from(age.is_none())), ["no", "yes"])?
+        .with_labels("sex", sexes().map(|sex| sex.unwrap_or("unknown")))?;
+    Ok((table, twin))
+}
+
+#[test]
+fn keep_is_the_mean_with_an_indicator() -> logitnet::Result<()> {
+    let (table, twin) = incomplete_and_twin()?;
+    let exact = Classifier::new().penalty(Penalty::None);
+    let model =
+        exact.clone().missing(Missing::Keep).features(["age", "income", "sex", "age:income"]).fit(&table, "y")?;
+    let expected = exact.features(["age", "gap", "income", "sex", "age:income"]).fit(&twin, "y")?;
+    assert_eq!(model.inputs(), ["age", "age=(missing)", "income", "sex=m", "sex=(missing)", "age:income"]);
+    assert_close(&probabilities(&model, &table), &probabilities(&expected, &twin), 1e-8);
+
+    let (analysis, expected) = (model.analyse(&table)?, expected.analyse(&twin)?);
+    let effects = |analysis: &logitnet::Analysis| -> Vec<f64> {
+        let effects = analysis.marginal_effects().unwrap().into_iter();
+        effects.filter(|effect| effect.name != "gap=yes").map(|effect| effect.effect).collect()
+    };
+    assert_close(&effects(&analysis), &effects(&expected), 1e-7);
+    let (tests, expected) = (analysis.column_tests()?, expected.column_tests()?);
+    assert_eq!((tests[0].name.as_str(), expected[0].name.as_str()), ("age=(missing)", "gap"));
+    assert_close(&[tests[0].test.as_ref().unwrap().statistic], &[expected[0].test.as_ref().unwrap().statistic], 1e-6);
+    Ok(())
+}
+
+#[test]
+fn every_saved_model_that_keeps_scores_missing_cells_alike_in_rows_and_tables() -> logitnet::Result<()> {
+    let (table, _) = incomplete_and_twin()?;
+    let table = table.with_labels("town", (0..300).map(|row| ["a", "b", "c"][row % 3]))?;
+    let new = csv("income,age,sex,town\n0.5,,,a\n,1.5,m,\n1,2,f,b\n");
+    let rows: [[Value; 4]; 3] = [
+        [0.5.into(), Value::Missing, Value::Missing, "a".into()],
+        [Value::Missing, 1.5.into(), "m".into(), Value::Missing],
+        [1.into(), 2.into(), "f".into(), "b".into()],
+    ];
+    let keep = || Classifier::new().missing(Missing::Keep);
+    let penalties = [Penalty::None, Penalty::Firth].map(|penalty| keep().penalty(penalty));
+    for classifier in penalties.into_iter().chain([keep(), keep().method(Method::Lda), keep().hidden([3]).epochs(3)]) {
+        let fitted = classifier.fit(&table, "y")?;
+        let model = Model::from_bytes(&fitted.to_bytes())?;
+        assert_eq!(probabilities(&model, &new), probabilities(&fitted, &new));
+        for (row, expected) in rows.iter().zip(probabilities(&model, &new).chunks(2)) {
+            let cells: Vec<_> = new.names().zip(*row).collect();
+            assert_close(&model.predict_row(&cells)?.probabilities, expected, 1e-12);
+        }
+    }
+    // A level that is unseen, and not missing, is still a fault.
+    let model = keep().penalty(Penalty::None).fit(&table, "y")?;
+    let predictions = model.predict(&csv("income,age,sex,town\n1,2,f,z\n1,2,f,\n1,2,f,a\n"))?;
+    assert_eq!(predictions.label(0), None);
+    assert_eq!(predictions.logits(1), predictions.logits(2));
+    Ok(())
 }

@@ -49,7 +49,8 @@ impl Analysis<'_> {
                     other.0.iter().any(|factor| (factor.variable, factor.power) == (own.variable, own.power))
                 })
             };
-            if encoding.features.iter().any(|other| other.0.len() > feature.0.len() && has(other)) {
+            let is_within = |other: &crate::terms::Feature| other.0.len() > feature.0.len() && has(other);
+            if !feature.0[0].indicates_missing && encoding.features.iter().any(is_within) {
                 continue;
             }
             let smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
@@ -197,13 +198,7 @@ impl Analysis<'_> {
 
     /// A copy of each variable on some rows, with missing numbers filled in, ready to be changed.
     pub(crate) fn own_values(&self, rows: &RowSelection) -> Vec<Values> {
-        let filled = |at: usize| {
-            self.model
-                .encoder
-                .encoding
-                .numbers(at, &self.data.values)
-                .map_or_else(|| self.data.values[at].clone(), Values::complete)
-        };
+        let filled = |at: usize| self.model.encoder.encoding.filled(at, &self.data.values);
         (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
     }
 

@@ -18,6 +18,19 @@ const LONGEST_MARKER: usize = 2000;
 pub(crate) struct Numbers {
     pub values: Arc<Vec<f64>>,
     pub has_missing: bool,
+    /// If missing cells have been filled in, which they were.
+    pub imputed: Option<Vec<bool>>,
+}
+
+impl Numbers {
+    pub fn new(values: Arc<Vec<f64>>, has_missing: bool) -> Self {
+        Self { values, has_missing, imputed: None }
+    }
+
+    /// Whether a cell is missing, or was before it was filled in.
+    pub fn was_missing(&self, row: usize) -> bool {
+        self.imputed.as_ref().map_or_else(|| self.values[row].is_nan(), |imputed| imputed[row])
+    }
 }
 
 /// Which settings could still change how a column is read, and so may be offered in an error.
@@ -38,7 +51,7 @@ impl Column {
         let markers = rules.numeric_markers(&self.name);
         let is_missing = |word: &Word| word.count == 0 || self.is_missing_number(&word.text, rules);
         if markers.is_empty() && !are_thousands && self.words.iter().all(is_missing) {
-            return Ok(Numbers { values: self.cells.clone(), has_missing: self.words_in_use().next().is_some() });
+            return Ok(Numbers::new(self.cells.clone(), self.words_in_use().next().is_some()));
         }
         let word_value = |word: &Word| if is_missing(word) { Ok(f64::NAN) } else { reading.word(word, rule) };
         let word_values = self.words.iter().map(word_value).collect::<Result<Vec<f64>>>()?;
@@ -51,7 +64,8 @@ impl Column {
             if markers.contains(&number) { f64::NAN } else { number }
         };
         let values: Vec<f64> = self.cells.iter().map(value).collect();
-        Ok(Numbers { has_missing: values.iter().any(|value| value.is_nan()), values: Arc::new(values) })
+        let has_missing = values.iter().any(|value| value.is_nan());
+        Ok(Numbers::new(Arc::new(values), has_missing))
     }
 
     /// The error for a word among a target's numbers.

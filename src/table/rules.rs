@@ -10,11 +10,15 @@ const DEFAULT_MARKERS: [&str; 9] = ["NA", "N/A", "NaN", "null", "?", "#N/A", "#N
 
 /// What to do with rows that have a missing cell in a feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Missing {
     /// Leave them out, however many there are.
     Drop,
     /// Keep them, with the mean for a number and a level of its own for a category.
     Impute,
+    /// Impute them, and give a number that had missing cells an indicator too, such as `age=(missing)`. The model then
+    /// scores a row with a missing feature even if training had no such cell.
+    Keep,
 }
 
 /// What to do with levels or classes that differ only by letter case.

@@ -89,7 +89,8 @@ impl Dataset {
     }
 
     fn outline(table: &Table, settings: &Columns, Selection { columns, mut features }: Selection) -> Result<Encoding> {
-        let imputed = settings.missing == Some(Missing::Impute);
+        let keeps_missing = settings.missing == Some(Missing::Keep);
+        let imputed = keeps_missing || settings.missing == Some(Missing::Impute);
         let variable = |(index, is_category): (usize, bool)| Variable {
             name: table.columns()[index].name.clone(),
             holds: if is_category {
@@ -130,7 +131,15 @@ impl Dataset {
             variables.len() - 1
         });
         let matrix_width = table.origin().matrix_width;
-        Ok(Encoding { rules: settings.rules.clone(), variables, features, offset, matrix_width, ..Encoding::default() })
+        Ok(Encoding {
+            rules: settings.rules.clone(),
+            variables,
+            features,
+            offset,
+            matrix_width,
+            keeps_missing,
+            ..Encoding::default()
+        })
     }
 
     /// Of two classes, the reference is the one that is not positive, and so comes first. More keep their order.

@@ -1,5 +1,6 @@
 //! The terms of many rows, as a design: dense columns where a feature has a number, and sparse indicators elsewhere.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -18,7 +19,7 @@ const FEWEST_BLOCKS: usize = 16;
 /// A categorical factor of a feature, in some table.
 struct Indicator<'a> {
     /// One for each row.
-    codes: &'a [u32],
+    codes: Cow<'a, [u32]>,
     /// For each code, its [`Factor::term_shift`].
     shifts: Vec<u32>,
 }
@@ -74,7 +75,11 @@ impl Encoding {
         ) {
             (VariableKind::Levels { levels, .. }, Values::Labels(labels)) => {
                 let shifts = find_levels(labels, levels).into_iter().map(|level| factor.term_shift(level, stride));
-                Some(Indicator { codes: &labels.codes, shifts: shifts.collect() })
+                Some(Indicator { codes: Cow::Borrowed(&labels.codes), shifts: shifts.collect() })
+            }
+            (_, Values::Numbers(numbers)) if factor.indicates_missing => {
+                let codes = (0..numbers.values.len()).map(|row| u32::from(numbers.was_missing(row))).collect();
+                Some(Indicator { codes, shifts: (0..2).map(|level| factor.term_shift(Some(level), stride)).collect() })
             }
             _ => None,
         };

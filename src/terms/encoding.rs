@@ -26,6 +26,9 @@ pub(crate) struct Encoding {
     /// The width of the matrix that the model was fitted on, if it was.
     #[serde(default)]
     pub matrix_width: Option<usize>,
+    /// Whether a category's missing cell is scored even if training had none. It then adds nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_missing: bool,
 }
 
 /// A column that the model reads.
@@ -98,6 +101,9 @@ pub(crate) struct Factor {
     pub power: u8,
     /// Whether a category's first level goes without a term.
     pub skips_first: bool,
+    /// Whether it says that a number is missing, as a category of two levels whose first is skipped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub indicates_missing: bool,
 }
 
 /// A row has no term in a feature: its level is the reference, or was never seen. Saturating sums keep this value.
@@ -107,7 +113,11 @@ pub(super) const NO_TERM: u32 = u32::MAX;
 // product of the raised numbers.
 impl Factor {
     pub(super) fn new(variable: usize, power: u8) -> Self {
-        Self { variable, power, skips_first: false }
+        Self { variable, power, skips_first: false, indicates_missing: false }
+    }
+
+    pub(super) fn missing_indicator(variable: usize) -> Self {
+        Self { variable, power: 1, skips_first: true, indicates_missing: true }
     }
 
     #[inline]
@@ -161,7 +171,9 @@ impl Encoding {
 
     /// Whether a feature has a numeric factor, so that its terms are dense columns.
     pub fn is_dense(&self, feature: &Feature) -> bool {
-        feature.0.iter().any(|factor| matches!(self.variables[factor.variable].holds, VariableKind::Numbers { .. }))
+        let is_numeric =
+            |factor: &Factor| matches!(self.variables[factor.variable].holds, VariableKind::Numbers { .. });
+        feature.0.iter().any(|factor| is_numeric(factor) && !factor.indicates_missing)
     }
 
     /// Each feature with the range of its terms. The intercept is not counted among the terms.
@@ -204,6 +216,10 @@ impl Encoding {
         let holds = |variable: usize| self.variables.get(variable).map(|variable| &variable.holds);
         let is_valid = |(index, feature): (usize, &Feature)| {
             let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
+                holds if factor.indicates_missing => {
+                    matches!(holds, Some(VariableKind::Numbers { fill: Some(_) }))
+                        && feature.0 == [Factor::missing_indicator(factor.variable)]
+                }
                 Some(VariableKind::Numbers { .. }) => factor.power > 0,
                 Some(VariableKind::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
                 Some(VariableKind::Sparse { first, width, indices }) => {

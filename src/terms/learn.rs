@@ -1,4 +1,4 @@
-//! What an encoding learns from the training rows: levels, reference levels, and the means that fill missing cells.
+//! What an encoding learns from the training rows: levels, reference levels, and means and indicators for missing cells.
 
 use super::encoding::{Encoding, Factor, Feature, VariableKind};
 use super::{Dataset, Values};
@@ -22,9 +22,32 @@ impl Dataset {
                 }
             }
         }
+        if encoding.keeps_missing {
+            encoding.features = self.with_missing_indicators(encoding.features, rows);
+        }
         let help = "leave out the columns or interactions with the most levels";
         limits::TERMS.check("the model", encoding.width(), help)?;
         Ok(encoding)
+    }
+
+    /// Each number with a missing cell on `rows` gets an indicator, after the first feature that uses it.
+    fn with_missing_indicators(&self, features: Vec<Feature>, rows: &RowSelection) -> Vec<Feature> {
+        let has_missing_number = |values: &Values| {
+            matches!(values, Values::Numbers(_))
+                && values.has_missing()
+                && rows.iter().any(|row| values.is_missing(row))
+        };
+        let mut needs_indicator: Vec<bool> = self.values.iter().map(has_missing_number).collect();
+        let mut all = Vec::new();
+        for feature in features {
+            all.push(feature.clone());
+            for Factor { variable, .. } in feature.0 {
+                if std::mem::take(&mut needs_indicator[variable]) {
+                    all.push(Feature(vec![Factor::missing_indicator(variable)]));
+                }
+            }
+        }
+        all
     }
 
     /// A level is the reference only where the feature without that factor is in the model too, and so stands for it.

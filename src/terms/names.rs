@@ -1,13 +1,18 @@
-//! The names of features and terms: `age`, `age^2`, `sex=male` and `age:sex=male`.
+//! The names of features and terms: `age`, `age^2`, `sex=male`, `age=(missing)` and `age:sex=male`.
 
 use std::ops::Range;
 
 use super::encoding::{Encoding, Factor, Feature, VariableKind};
+use crate::table::Levels;
 
 impl Encoding {
     fn factor_name(&self, factor: &Factor) -> String {
         let name = &self.variables[factor.variable].name;
-        if factor.power == 1 { name.clone() } else { format!("{name}^{}", factor.power) }
+        match factor.power {
+            _ if factor.indicates_missing => format!("{name}={}", Levels::MISSING),
+            1 => name.clone(),
+            power => format!("{name}^{power}"),
+        }
     }
 
     /// `age`, `age^2` or `age:sex`.

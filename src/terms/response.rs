@@ -273,7 +273,7 @@ impl Response {
             weights.resize(selection.len(), cases / copies as f64);
             successes.resize(selection.len(), success);
         }
-        let numbers = |values: Vec<f64>| Numbers { values: Arc::new(values), has_missing: false };
+        let numbers = |values: Vec<f64>| Numbers::new(Arc::new(values), false);
         let selection = RowSelection::Some(Arc::new(selection));
         let copied = Self {
             target: if self.trials.is_some() {

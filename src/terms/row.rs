@@ -56,6 +56,8 @@ impl Value<'_> {
 #[derive(Clone, Copy)]
 enum Reading {
     Number(f64),
+    /// The number that stands for a missing cell.
+    Imputed(f64),
     Level(usize),
     /// A missing cell that is not imputed, or an unseen level.
     Unusable,
@@ -83,7 +85,9 @@ impl Encoding {
             let mut product = 1.0;
             for (factor, stride) in self.strides(feature) {
                 match readings[factor.variable] {
-                    Reading::Number(number) => product *= factor.raise(number),
+                    Reading::Imputed(_) if factor.indicates_missing => {}
+                    Reading::Number(_) if factor.indicates_missing => term = NO_TERM,
+                    Reading::Number(number) | Reading::Imputed(number) => product *= factor.raise(number),
                     Reading::Level(level) => term = term.saturating_add(factor.term_shift(Some(level), stride)),
                     Reading::Unusable => term = NO_TERM,
                 }
@@ -93,7 +97,7 @@ impl Encoding {
             }
         }
         Ok(Some(match self.offset.map(|variable| readings[variable]) {
-            Some(Reading::Number(offset)) => offset,
+            Some(Reading::Number(offset) | Reading::Imputed(offset)) => offset,
             _ => 0.0,
         }))
     }
@@ -111,7 +115,7 @@ impl Encoding {
             (VariableKind::Numbers { .. }, Value::Text(text)) => {
                 number(Decimal::shown_by(text).or(self.rules.decimal).unwrap_or(Decimal::Point).parse(text))
             }
-            (&VariableKind::Numbers { fill: Some(fill) }, Value::Missing) => Ok(Reading::Number(fill)),
+            (&VariableKind::Numbers { fill: Some(fill) }, Value::Missing) => Ok(Reading::Imputed(fill)),
             (VariableKind::Levels { levels, .. }, Value::Number(value)) => level(levels.find_number(value)),
             (VariableKind::Levels { levels, .. }, Value::Text(text)) => level(levels.find(text)),
             (VariableKind::Levels { levels, imputed: true }, Value::Missing) => level(levels.find(Levels::MISSING)),

@@ -11,7 +11,7 @@ impl Encoding {
     pub(super) fn cause(&self, variable: &Variable, is_missing: bool) -> Cause {
         if is_missing && !variable.holds.imputes() {
             Cause::MissingCell
-        } else if self.reference_levels {
+        } else if self.reference_levels && !(is_missing && self.keeps_missing) {
             Cause::UnseenLevel
         } else {
             Cause::UnseenIgnored

@@ -35,7 +35,7 @@ impl Values {
 
     /// Numbers that have no missing cell.
     pub fn complete(values: Arc<Vec<f64>>) -> Self {
-        Self::Numbers(Numbers { values, has_missing: false })
+        Self::Numbers(Numbers::new(values, false))
     }
 
     /// The same label in each of `rows`.
@@ -49,6 +49,7 @@ impl Values {
         match self {
             Self::Numbers(numbers) => Self::Numbers(Numbers {
                 values: Arc::new(rows.iter().map(|row| numbers.values[row] + shift).collect()),
+                imputed: numbers.imputed.as_ref().map(|imputed| rows.of(imputed).into_owned()),
                 ..*numbers
             }),
             Self::Labels(labels) => Self::Labels(Arc::new(labels.pick(rows))),
@@ -123,11 +124,23 @@ impl Encoding {
     /// A numeric variable's values, with missing cells filled in where the model does that.
     pub fn numbers(&self, variable: usize, values: &[Values]) -> Option<Arc<Vec<f64>>> {
         match (&self.variables[variable].holds, &values[variable]) {
-            (&VariableKind::Numbers { fill: Some(fill) }, Values::Numbers(Numbers { values, has_missing: true })) => {
-                Some(Arc::new(values.iter().map(|&value| if value.is_nan() { fill } else { value }).collect()))
-            }
+            (
+                &VariableKind::Numbers { fill: Some(fill) },
+                Values::Numbers(Numbers { values, has_missing: true, .. }),
+            ) => Some(Arc::new(values.iter().map(|&value| if value.is_nan() { fill } else { value }).collect())),
             (_, Values::Numbers(numbers)) => Some(numbers.values.clone()),
             _ => None,
+        }
+    }
+
+    /// A variable with its missing numbers filled in. An indicator still sees which they were.
+    pub fn filled(&self, variable: usize, values: &[Values]) -> Values {
+        match (&values[variable], self.numbers(variable, values)) {
+            (Values::Numbers(numbers), Some(filled)) if numbers.has_missing => {
+                let imputed = numbers.values.iter().map(|value| value.is_nan()).collect();
+                Values::Numbers(Numbers { values: filled, has_missing: false, imputed: Some(imputed) })
+            }
+            (unchanged, _) => unchanged.clone(),
         }
     }
 
