@@ -71,6 +71,13 @@ impl Default for Reader {
     }
 }
 
+impl Table {
+    /// Reads a delimited or svmlight file with the default [`Reader`].
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Reader::new().read(path)
+    }
+}
+
 impl Reader {
     /// A reader that finds everything out from the file.
     pub fn new() -> Self {
@@ -211,7 +218,9 @@ impl Batches<'_> {
             Parser::Delimited(file) => (file.table(all), file.is_done()),
             Parser::Svmlight(file) => (file.table(all), file.is_done()),
         };
-        self.0.take_if(|_| is_done || table.is_err());
+        if is_done || table.is_err() {
+            self.0 = None;
+        }
         Some(table)
     }
 

@@ -5,35 +5,11 @@ use rayon::prelude::*;
 use super::Reader;
 use super::source::{PIECE, Source};
 use crate::kernel::Sparse;
-use crate::message::text::{grouped, shortened};
-use crate::message::{Error, Result, limits};
-use crate::table::{Column, Origin, Table, parse_plain};
+use crate::message::text::shortened;
+use crate::message::{Error, Result};
+use crate::table::{Column, Origin, Table, parse_plain, push_row};
 
 const HELP: &str = "write each row as `label index:value index:value`, numbering the indices from 0 or 1";
-
-/// Moves `entries`, in any order, into a new row, or says what is wrong with them.
-pub(crate) fn push_row(sparse: &mut Sparse, entries: &mut Vec<(u32, f64)>) -> Result<(), String> {
-    entries.sort_unstable_by_key(|&(index, _)| index);
-    if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(format!("index {} occurs twice", pair[0].0));
-    }
-    for (index, value) in entries.drain(..) {
-        if index as usize >= limits::TERMS.most {
-            return Err(format!("index {index} is past the limit of {} terms", grouped(limits::TERMS.most)));
-        }
-        if value.is_nan() || value.abs() > limits::MAGNITUDE {
-            return Err(format!(
-                "the value at index {index} is {value:e}, which is not a number within ±{:e}",
-                limits::MAGNITUDE
-            ));
-        }
-        sparse.width = sparse.width.max(index as usize + 1);
-        sparse.columns.push(index);
-        sparse.values.push(value);
-    }
-    sparse.end_row();
-    Ok(())
-}
 
 /// The rows of one piece of the file, each with its label and its line from 0.
 struct Piece<'a> {
@@ -43,7 +19,8 @@ struct Piece<'a> {
 }
 
 fn parse(text: &str) -> Result<Piece<'_>, (usize, String)> {
-    let (mut piece, mut entries) = (Piece { sparse: Sparse::new(0), labels: Vec::new(), lines: 0 }, Vec::new());
+    let mut piece = Piece { sparse: Sparse::new(0), labels: Vec::new(), lines: 0 };
+    let mut entries = Vec::new();
     for (number, line) in text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r')).enumerate()
     {
         piece.lines = number + 1;
@@ -92,8 +69,10 @@ impl<'a> Svmlight<'a> {
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
     pub fn table(&mut self, all: bool) -> Result<Table> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
-        let (mut sparse, mut labels) = (Sparse::new(0), Vec::new());
-        let (is_first, size) = (self.line == 1, if all { PIECE } else { PIECE.min(self.batch_piece) });
+        let mut sparse = Sparse::new(0);
+        let mut labels = Vec::new();
+        let is_first = self.line == 1;
+        let size = if all { PIECE } else { PIECE.min(self.batch_piece) };
         while !self.is_done() && (all || labels.is_empty()) {
             let pieces = self.source.pieces(size, (2 * rayon::current_num_threads()).min(16), None, self.line)?;
             let parsed: Vec<_> = pieces.par_iter().map(|bytes| str::from_utf8(bytes).map(parse)).collect();
@@ -112,7 +91,8 @@ impl<'a> Svmlight<'a> {
                 sparse.starts.extend(piece.sparse.starts[1..].iter().map(|start| start + sparse.columns.len()));
                 sparse.columns.extend(piece.sparse.columns);
                 sparse.values.extend(piece.sparse.values);
-                (sparse.width, self.line) = (sparse.width.max(piece.sparse.width), self.line + piece.lines);
+                sparse.width = sparse.width.max(piece.sparse.width);
+                self.line += piece.lines;
             }
         }
         if is_first && labels.is_empty() {

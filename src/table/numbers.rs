@@ -8,7 +8,7 @@ use super::number::{is_open, looks_numeric};
 use super::rules::Rules;
 use super::{Decimal, Table};
 use crate::message::text::shortened;
-use crate::message::{Error, Result, Sentence, Setting, sentence};
+use crate::message::{Error, Place, Result, Sentence, Setting, sentence};
 
 /// A longer cell is not offered as a marker: it would bury the message, and shells limit an argument's length.
 const LONGEST_MARKER: usize = 2000;
@@ -18,6 +18,19 @@ const LONGEST_MARKER: usize = 2000;
 pub(crate) struct Numbers {
     pub values: Arc<Vec<f64>>,
     pub has_missing: bool,
+    /// If missing cells have been filled in, which they were.
+    pub imputed: Option<Vec<bool>>,
+}
+
+impl Numbers {
+    pub fn new(values: Arc<Vec<f64>>, has_missing: bool) -> Self {
+        Self { values, has_missing, imputed: None }
+    }
+
+    /// Whether a cell is missing, or was before it was filled in.
+    pub fn was_missing(&self, row: usize) -> bool {
+        self.imputed.as_ref().map_or_else(|| self.values[row].is_nan(), |imputed| imputed[row])
+    }
 }
 
 /// Which settings could still change how a column is read, and so may be offered in an error.
@@ -38,7 +51,7 @@ impl Column {
         let markers = rules.numeric_markers(&self.name);
         let is_missing = |word: &Word| word.count == 0 || self.is_missing_number(&word.text, rules);
         if markers.is_empty() && !are_thousands && self.words.iter().all(is_missing) {
-            return Ok(Numbers { values: self.cells.clone(), has_missing: self.words_in_use().next().is_some() });
+            return Ok(Numbers::new(self.cells.clone(), self.words_in_use().next().is_some()));
         }
         let word_value = |word: &Word| if is_missing(word) { Ok(f64::NAN) } else { reading.word(word, rule) };
         let word_values = self.words.iter().map(word_value).collect::<Result<Vec<f64>>>()?;
@@ -51,12 +64,14 @@ impl Column {
             if markers.contains(&number) { f64::NAN } else { number }
         };
         let values: Vec<f64> = self.cells.iter().map(value).collect();
-        Ok(Numbers { has_missing: values.iter().any(|value| value.is_nan()), values: Arc::new(values) })
+        let has_missing = values.iter().any(|value| value.is_nan());
+        Ok(Numbers::new(Arc::new(values), has_missing))
     }
 
     /// The error for a word among a target's numbers.
     pub(crate) fn stray_class(&self, table: &Table, rules: &Rules, word: &Word) -> Error {
-        Reading { column: self, table, rules, remedies: Remedies::MarkersOrCategory }.stray(word.first_row, &word.text)
+        Reading { column: self, table, rules, remedies: Remedies::MarkersOrCategory }
+            .stray(table.place(word.first_row), &word.text)
     }
 }
 
@@ -73,48 +88,51 @@ impl Reading<'_> {
         let marks = &self.column.marks;
         match rule {
             MarkRule::Fixed(mark) => match marks.showing(mark.other()) {
-                Some(Example { row, text }) => Err(self.other_mark(*row, text, mark)),
+                Some(Example { row, text }) => Err(self.other_mark(self.table.place_in_file(*row), text, mark)),
                 None => Ok(marks.are_thousands_under(mark)),
             },
             MarkRule::PerCell { trusted } => {
-                let open = marks.open.as_ref().filter(|_| trusted != Some(marks.guess));
-                open.or(marks.thousands.as_ref())
-                    .map_or(Ok(false), |Example { row, text }| Err(self.open_mark(*row, text)))
+                let open = if trusted == Some(marks.guess) { None } else { marks.open.as_ref() };
+                open.or(marks.thousands.as_ref()).map_or(Ok(false), |Example { row, text }| {
+                    Err(self.open_mark(self.table.place_in_file(*row), text))
+                })
             }
         }
     }
 
     fn word(&self, word: &Word, rule: MarkRule) -> Result<f64> {
-        let (row, text) = (word.first_row, word.text.as_str());
+        let place = || self.table.place(word.first_row);
+        let text = word.text.as_str();
         let mark = match rule {
             MarkRule::Fixed(mark) => mark,
             MarkRule::PerCell { trusted } if is_open(text) => {
                 let written = if text.contains('.') { Decimal::Point } else { Decimal::Comma };
                 let is_unquoted = written == Decimal::Point && self.column.marks.unquoted.is_some();
                 if trusted != Some(written) && !is_unquoted {
-                    return Err(self.open_mark(row, text));
+                    return Err(self.open_mark(place(), text));
                 }
                 written
             }
             MarkRule::PerCell { .. } => self.column.marks.shown_by(text).unwrap_or(Decimal::Point),
         };
         mark.parse(text).ok_or_else(|| match self.column.marks.shown_by(text) {
-            Some(_) => self.other_mark(row, text, mark),
-            None => self.stray(row, text),
+            Some(_) => self.other_mark(place(), text, mark),
+            None => self.stray(place(), text),
         })
     }
 
-    fn open_mark(&self, row: usize, text: &str) -> Error {
+    fn open_mark(&self, place: Place, text: &str) -> Error {
         let name = &self.column.name;
         let message = format!(
             "in column `{name}`, \"{text}\" is one number with a decimal comma and another with a decimal point"
         );
         let help = sentence!["say which it has, with ", Setting::DecimalComma, " or ", Setting::DecimalPoint];
-        self.error(row, text, message, help)
+        self.error(place, text, message, help)
     }
 
-    fn other_mark(&self, row: usize, text: &str, expected: Decimal) -> Error {
-        let (name, shown) = (&self.column.name, shortened(text, 60));
+    fn other_mark(&self, place: Place, text: &str, expected: Decimal) -> Error {
+        let name = &self.column.name;
+        let shown = shortened(text, 60);
         let (mark, other) = match expected {
             Decimal::Point => ("point", Setting::DecimalComma),
             Decimal::Comma => ("comma", Setting::DecimalPoint),
@@ -127,10 +145,10 @@ impl Reading<'_> {
         } else {
             sentence!["name this file's mark with ", other]
         };
-        self.error(row, text, message, help)
+        self.error(place, text, message, help)
     }
 
-    fn stray(&self, row: usize, text: &str) -> Error {
+    fn stray(&self, place: Place, text: &str) -> Error {
         let message =
             format!("column `{}` holds numbers, but this cell is \"{}\"", self.column.name, shortened(text, 60));
         let correction = if looks_numeric(text) {
@@ -138,7 +156,7 @@ impl Reading<'_> {
         } else {
             "correct the cell"
         };
-        self.error(row, text, message, self.with_remedies(correction, text))
+        self.error(place, text, message, self.with_remedies(correction, text))
     }
 
     fn with_remedies(&self, correction: &str, text: &str) -> Sentence {
@@ -156,7 +174,7 @@ impl Reading<'_> {
         help
     }
 
-    fn error(&self, row: usize, text: &str, message: String, help: Sentence) -> Error {
-        Error::data(message, help).at(self.table.place(row)).in_column(&self.column.name).with_value(text)
+    fn error(&self, place: Place, text: &str, message: String, help: Sentence) -> Error {
+        Error::data(message, help).at(place).in_column(&self.column.name).with_value(text)
     }
 }
