@@ -41,12 +41,12 @@ pub use classifier::{Classifier, Interval, PathPoint};
 pub use compare::{Candidate, Comparison, Score, Verdict};
 pub use domain::{Activation, Link, Penalty, Strength};
 pub use inference::{
-    Analysis, ChiSquared, ColumnTest, HosmerLemeshow, Inference, Inflation, LogOddsBin, MarginalEffect, Residual,
-    StandardErrors,
+    Analysis, ChiSquared, ColumnTest, HosmerLemeshow, Inference, Inflation, LogOddsBin, MarginalEffect, OddsRatio,
+    Residual,
 };
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
-pub use model::{AtomicFile, ByTerm, Fit, Method, Model, OddsRatio, Prediction, Predictions, Tuning};
+pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
 pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
 pub use read::{Batches, Format, Reader};
 pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};

@@ -8,13 +8,12 @@ use super::prepared::Prepared;
 use super::{Classifier, Interval, separated};
 use crate::domain::{Link, Penalty, Strengths};
 use crate::inference::{
-    Covariance, Likelihood, Profile, Reported, Scores, StandardErrors, Uncertainty, binomial_constants,
-    coefficient_covariance, maximum, normal_quantile,
+    Profile, Reported, Scores, binomial_constants, coefficient_covariance, maximum, normal_quantile,
 };
 use crate::kernel::{Cholesky, Design};
 use crate::message::text::named;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};
-use crate::model::{Estimate, Fit, Method};
+use crate::model::{Covariance, Estimate, Fit, Likelihood, Method, StandardErrors, Uncertainty};
 use crate::solve::lda::Discriminant;
 use crate::solve::{Objective, Problem, Shards, Solution, Solver, exact};
 use crate::terms::Encoding;

@@ -1,9 +1,9 @@
 //! Weights per standard deviation of their terms, which can be compared whatever the table's units.
 
 use crate::classifier::PathPoint;
-use crate::inference::Analysis;
+use crate::inference::{Analysis, OddsRatio};
 use crate::message::Result;
-use crate::model::{Model, OddsRatio};
+use crate::model::Model;
 
 /// The standard deviation of each of a model's terms.
 pub(crate) struct StandardDeviations(Vec<f64>);

@@ -1,26 +1,11 @@
 //! The covariance of the coefficients: model-based, or a sandwich.
 
 use faer::Mat;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::kernel::{Cholesky, map_each, product};
+use crate::model::Covariance;
 use crate::solve::Problem;
-use crate::solve::basis::{Substitution, substitute};
-
-/// What the standard errors assume.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum StandardErrors {
-    /// The model is right: the inverse of the expected information.
-    Model,
-    /// Rows are independent: the HC0 sandwich.
-    Robust,
-    /// This many clusters of rows are independent: HC0 on their sums, times G / (G - 1).
-    Clustered(usize),
-    /// Each class is normal with the same covariance, as Fisher's discriminant has it.
-    Normal,
-}
 
 /// How much one column's variance is inflated by its correlation with the others.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -137,85 +122,18 @@ pub(crate) fn coefficient_covariance(
     })
 }
 
-/// A symmetric matrix, saved as its lower triangle row by row.
-///
-/// A model's is over its intercept and terms for each class after the first, in the basis that they were fitted in. An
-/// aliased term has zeros.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Covariance {
-    #[serde(rename = "covariance")]
-    triangle: Vec<f64>,
-    /// From the model's centred terms to that basis, for every class.
-    #[serde(default)]
-    substitutions: Vec<Substitution>,
-}
-
-/// A combination of the coefficients that a [`Covariance`] is over, as `(index, multiple)`.
-pub(crate) struct Combination(pub Vec<(usize, f64)>);
-
-impl Covariance {
-    /// For `classes` classes after the first, each with `size` coefficients.
-    pub fn new(
-        classes: usize,
-        size: usize,
-        substitutions: &[Substitution],
-        entry: impl Fn(usize, usize) -> f64,
-    ) -> Self {
-        let for_class = |class: usize| {
-            substitutions.iter().map(move |Substitution { index, less }| Substitution {
-                index: class * size + index,
-                less: less.iter().map(|&(other, multiple)| (class * size + other, multiple)).collect(),
-            })
-        };
-        let cells = (0..classes * size).flat_map(|i| (0..=i).map(move |j| (i, j)));
-        Self {
-            triangle: cells.map(|(i, j)| entry(i, j)).collect(),
-            substitutions: (0..classes).flat_map(for_class).collect(),
-        }
-    }
-
-    pub fn has_size(&self, size: usize) -> bool {
-        let fits =
-            |Substitution { index, less }: &Substitution| *index < size && less.iter().all(|&(other, _)| other < size);
-        size.checked_mul(size + 1) == Some(2 * self.triangle.len())
-            && self.triangle.iter().all(|entry| entry.is_finite())
-            && self.substitutions.iter().all(fits)
-    }
-
-    /// From a combination of the coefficients of the model's centred terms.
-    pub fn combination(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> Combination {
-        if self.substitutions.is_empty() {
-            return Combination(multiples.into_iter().collect());
-        }
-        let mut all = vec![0.0; (2 * self.triangle.len()).isqrt()];
-        multiples.into_iter().for_each(|(index, multiple)| all[index] += multiple);
-        substitute(&self.substitutions, &mut all);
-        Combination(all.into_iter().enumerate().filter(|&(_, multiple)| multiple != 0.0).collect())
-    }
-
-    pub fn between(&self, left: &Combination, right: &Combination) -> f64 {
-        let entry = |i: usize, j: usize| self.triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)];
-        left.0.iter().map(|&(i, a)| a * right.0.iter().map(|&(j, b)| entry(i, j) * b).sum::<f64>()).sum()
-    }
-
-    pub fn std_error(&self, multiples: impl IntoIterator<Item = (usize, f64)>) -> f64 {
-        let combination = self.combination(multiples);
-        self.between(&combination, &combination).max(0.0).sqrt()
-    }
-
-    /// For each group of coefficients, `det V_gg × det (V⁻¹)_gg`, where `V` is over all the groups.
-    pub fn inflation(&self, groups: &[Vec<usize>]) -> Option<Vec<f64>> {
-        let all: Vec<Combination> = groups.iter().flatten().map(|&index| self.combination([(index, 1.0)])).collect();
-        let matrix = Mat::from_fn(all.len(), all.len(), |i, j| self.between(&all[i], &all[j]));
-        let inverse = Cholesky::new(matrix.clone())?.inverse();
-        let mut start = 0;
-        let of_group = |group: &Vec<usize>| {
-            let block =
-                |matrix: &Mat<f64>| Cholesky::new(matrix.submatrix(start, start, group.len(), group.len()).to_owned());
-            let log = block(&matrix)?.log_determinant() + block(&inverse)?.log_determinant();
-            start += group.len();
-            Some(log.exp())
-        };
-        groups.iter().map(of_group).collect()
-    }
+/// For each group of coefficients, `det V_gg × det (V⁻¹)_gg`, where `V` is over all the groups.
+pub(super) fn inflation_factors(covariance: &Covariance, groups: &[Vec<usize>]) -> Option<Vec<f64>> {
+    let all: Vec<_> = groups.iter().flatten().map(|&index| covariance.combination([(index, 1.0)])).collect();
+    let matrix = Mat::from_fn(all.len(), all.len(), |i, j| covariance.between(&all[i], &all[j]));
+    let inverse = Cholesky::new(matrix.clone())?.inverse();
+    let mut start = 0;
+    let of_group = |group: &Vec<usize>| {
+        let block =
+            |matrix: &Mat<f64>| Cholesky::new(matrix.submatrix(start, start, group.len(), group.len()).to_owned());
+        let log = block(&matrix)?.log_determinant() + block(&inverse)?.log_determinant();
+        start += group.len();
+        Some(log.exp())
+    };
+    groups.iter().map(of_group).collect()
 }

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
-use super::Covariance;
+use super::normal_quantile;
 use crate::domain::Link;
 use crate::kernel::{Design, Inputs, dot, softmax_rows, sum};
+use crate::message::Result;
+use crate::model::{Covariance, Model, spread};
+use crate::table::Table;
 
 /// How much one column moves the probability of one class, on average over the rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,16 +41,25 @@ fn slopes(link: Link, scores: &[f64]) -> (Vec<f64>, impl Fn(&[f64], usize, usize
 }
 
 impl MeanProbability {
-    /// For each class. `scores` is `[rows, outputs]`, `shares` add up to 1, and the model has `terms` terms.
-    pub fn of_classes(design: &Design, link: Link, scores: &[f64], shares: &[f64], terms: usize) -> Vec<Self> {
+    /// For each class. `scores` is `[rows, outputs]`, `relative_weights` add up to 1, and the model has `terms` terms.
+    pub fn of_classes(
+        design: &Design,
+        link: Link,
+        scores: &[f64],
+        relative_weights: &[f64],
+        terms: usize,
+    ) -> Vec<Self> {
         let rows: Vec<_> =
             scores.chunks_exact(scores.len() / design.rows()).map(|scores| slopes(link, scores)).collect();
         let classes = rows[0].0.len();
         let of_class = |class: usize| {
             let mut gradient = vec![0.0; (classes - 1) * (terms + 1)];
             for (other, gradient) in (1..).zip(gradient.chunks_exact_mut(terms + 1)) {
-                let weights: Vec<f64> =
-                    rows.iter().zip(shares).map(|((p, slope), share)| share * slope(p, class, other)).collect();
+                let weights: Vec<f64> = rows
+                    .iter()
+                    .zip(relative_weights)
+                    .map(|((p, slope), weight)| weight * slope(p, class, other))
+                    .collect();
                 gradient[0] = sum(&weights);
                 design
                     .terms
@@ -55,15 +67,35 @@ impl MeanProbability {
                     .zip(design.sums(&weights))
                     .for_each(|(term, [total, _])| gradient[1 + term] = total);
             }
-            Self { value: dot(&rows.iter().map(|(p, _)| p[class]).collect::<Vec<_>>(), shares), gradient }
+            Self { value: dot(&rows.iter().map(|(p, _)| p[class]).collect::<Vec<_>>(), relative_weights), gradient }
         };
         (0..classes).map(of_class).collect()
     }
 }
 
+impl Model {
+    /// For each row, an interval for each class's probability, at the model's level.
+    pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
+        let uncertainty = self.uncertainty("intervals for probabilities")?;
+        let values = self.encoder.encoding.read(table)?;
+        let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
+        let (design, scores) = self.scores(&values, &rows)?;
+        let quantile = normal_quantile(uncertainty.level);
+        let intervals =
+            probability_intervals(&design, self.link(), &scores, &uncertainty.covariance, self.centres.len(), quantile);
+
+        let classes = self.classes().len();
+        let if_finite = |row: &[[f64; 2]]| row.iter().flatten().all(|limit| limit.is_finite()).then(|| row.to_vec());
+        Ok(spread(&rows, &intervals, table.rows(), classes, [f64::NAN; 2])
+            .chunks_exact(classes)
+            .map(if_finite)
+            .collect())
+    }
+}
+
 /// `[rows, classes]` intervals for the probabilities. They are symmetric in the score, or for a softmax in the class's
 /// log-odds, so they stay within 0 and 1.
-pub(crate) fn probability_intervals(
+fn probability_intervals(
     design: &Design,
     link: Link,
     scores: &[f64],

@@ -1,6 +1,6 @@
 //! Deviances and likelihood-ratio tests.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::tails::chi_squared_p;
 use crate::domain::{Labels, Targets};
@@ -34,17 +34,6 @@ pub struct ColumnTest {
     pub name: String,
     /// `None` if the other columns can stand in for all its terms.
     pub test: Option<ChiSquared>,
-}
-
-/// What a fit's log-likelihood is measured against.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Likelihood {
-    /// Of the model with only intercepts, and the offset.
-    pub null: f64,
-    /// Of a model that fits every row exactly. It is 0 unless rows are groups of trials.
-    pub saturated: f64,
-    /// The number of observations: rows, each as often as it counts.
-    pub count: f64,
 }
 
 /// For successes out of trials: the sum of the log binomial coefficients, and the saturated log-likelihood with them.

@@ -1,10 +1,13 @@
 //! What a fit without hidden layers says: covariance, tests, intervals, residuals and effects.
+//!
+//! Start at `tables`, which needs only the model, and then `analysis`, which sets it beside its rows.
 
 mod analysis;
 mod bins;
 mod covariance;
 mod effects;
 mod likelihood;
+mod odds;
 mod profile;
 mod residuals;
 mod tables;
@@ -13,15 +16,17 @@ mod tails;
 pub use analysis::Analysis;
 pub(crate) use bins::log_odds_bins;
 pub use bins::{HosmerLemeshow, LogOddsBin};
-pub(crate) use covariance::{Covariance, Scores, coefficient_covariance};
-pub use covariance::{Inflation, StandardErrors};
+pub use covariance::Inflation;
+pub(crate) use covariance::{Scores, coefficient_covariance};
 pub use effects::MarginalEffect;
-pub(crate) use effects::{MeanProbability, probability_intervals};
+pub(crate) use effects::MeanProbability;
 pub use likelihood::{ChiSquared, ColumnTest};
-pub(crate) use likelihood::{Likelihood, binomial_constants, maximum};
+pub(crate) use likelihood::{binomial_constants, maximum};
+pub use odds::OddsRatio;
+pub(crate) use odds::TermTables;
 pub(crate) use profile::Profile;
 pub use residuals::Residual;
 pub(crate) use residuals::residuals;
 pub use tables::Inference;
-pub(crate) use tables::{Reported, Uncertainty};
+pub(crate) use tables::Reported;
 pub(crate) use tails::{normal_quantile, two_sided_p};

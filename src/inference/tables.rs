@@ -1,22 +1,10 @@
 //! Standard errors, tests and intervals, from what a model keeps of its uncertainty.
 
-use serde::{Deserialize, Serialize};
-
-use super::{ChiSquared, Covariance, Inflation, Likelihood, StandardErrors, normal_quantile, two_sided_p};
+use super::covariance::inflation_factors;
+use super::{ChiSquared, Inflation, normal_quantile, two_sided_p};
 use crate::domain::Penalty;
 use crate::message::{Error, Result, Setting, sentence};
-use crate::model::{ByTerm, Method, Model};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Uncertainty {
-    pub errors: StandardErrors,
-    pub level: f64,
-    #[serde(flatten)]
-    pub covariance: Covariance,
-    /// For each coefficient of each class but the reference. A limit that could not be found is `None`.
-    pub profile: Option<Vec<[Option<f64>; 2]>>,
-    pub likelihood: Likelihood,
-}
+use crate::model::{ByTerm, Likelihood, Method, Model, StandardErrors, Uncertainty};
 
 /// The coefficients as they are reported, for each class but the reference in turn: the intercept, and then the terms.
 pub(crate) struct Reported<'a> {
@@ -37,7 +25,7 @@ impl Reported<'_> {
             .then(|| (class - usize::from(class > self.reference)) * (self.centres.len() + 1) + coefficient)
     }
 
-    /// One of them as a combination of those that a [`Covariance`] is over: centred, and against the first class.
+    /// One of them as a combination of those that a [`Covariance`](crate::model::Covariance) is over: centred, and against the first class.
     pub fn combination(&self, index: usize) -> Vec<(usize, f64)> {
         let size = self.centres.len() + 1;
         let class = index / size + usize::from(index / size >= self.reference);
@@ -52,15 +40,6 @@ impl Reported<'_> {
             within.iter().map(move |(index, multiple)| ((class - 1) * size + index, sign * multiple))
         };
         classes.flat_map(of_class).collect()
-    }
-}
-
-impl Uncertainty {
-    pub fn has_size(&self, size: usize) -> bool {
-        self.covariance.has_size(size)
-            && self.level > 0.0
-            && self.level < 1.0
-            && self.profile.iter().all(|limits| limits.len() == size)
     }
 }
 
@@ -174,7 +153,7 @@ impl Model {
     pub fn variance_inflation(&self) -> Result<Vec<Inflation>> {
         let (covariance, encoding, size) =
             (&self.uncertainty("variance inflation")?.covariance, &self.encoder.encoding, self.centres.len() + 1);
-        let indexs = |terms: std::ops::Range<usize>| {
+        let indices = |terms: std::ops::Range<usize>| {
             let estimated = terms.filter(|term| self.estimate.aliased.binary_search(term).is_err());
             estimated
                 .flat_map(|term| (0..self.classes().len() - 1).map(move |class| class * size + 1 + term))
@@ -182,10 +161,10 @@ impl Model {
         };
         let (names, groups): (Vec<_>, Vec<_>) = encoding
             .ranges()
-            .map(|(feature, terms)| (encoding.feature_name(feature), indexs(terms)))
-            .filter(|(_, indexs)| !indexs.is_empty())
+            .map(|(feature, terms)| (encoding.feature_name(feature), indices(terms)))
+            .filter(|(_, indices)| !indices.is_empty())
             .unzip();
-        let factors = covariance.inflation(&groups).ok_or_else(|| {
+        let factors = inflation_factors(covariance, &groups).ok_or_else(|| {
             Error::data(
                 "the covariance matrix is singular, so it has no inflation factors",
                 "leave out terms that are nearly combinations of others",

@@ -14,5 +14,5 @@ pub use notice::{Notice, NoticeKind};
 pub(crate) use progress::Listener;
 pub use progress::Progress;
 pub use sentence::Sentence;
-pub(crate) use sentence::sentence;
+pub(crate) use sentence::{Part, sentence};
 pub use setting::Setting;

@@ -51,7 +51,7 @@ pub struct Notice {
     /// The sentence, with the user's text exactly as it was given.
     pub message: String,
     /// The same with its settings as data. `None` if it names none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip)]
     pub(crate) sentence: Option<Sentence>,
 }
 

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::Setting;
 use super::text::printable;
 
@@ -17,17 +15,15 @@ macro_rules! sentence {
 pub(crate) use sentence;
 
 /// Words for people. It displays with settings as Rust calls, and with control characters escaped.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Vec<Part>", from = "Vec<Part>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sentence {
     text: String,
     /// Each setting, with where `text` words it.
     settings: Vec<(Range<usize>, Setting)>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Part {
+/// A stretch of a [`Sentence`].
+pub(crate) enum Part {
     Text(String),
     Setting(Setting),
 }
@@ -49,15 +45,29 @@ impl Sentence {
             Part::Text(text) => text,
             Part::Setting(setting) => word(&setting),
         };
-        Vec::from(self.clone()).into_iter().map(reword).collect::<String>().into()
+        self.parts().into_iter().map(reword).collect::<String>().into()
     }
 
     pub(crate) fn then(mut self, more: impl Into<Self>) -> Self {
-        let (start, more) = (self.text.len(), more.into());
+        let more = more.into();
+        let start = self.text.len();
         self.text.push_str(&more.text);
-        self.settings
-            .extend(more.settings.into_iter().map(|(at, setting)| (start + at.start..start + at.end, setting)));
+        for (range, setting) in more.settings {
+            self.settings.push((start + range.start..start + range.end, setting));
+        }
         self
+    }
+
+    /// Its text and its settings, in turn.
+    pub(crate) fn parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let mut end = 0;
+        for (range, setting) in &self.settings {
+            parts.extend([Part::Text(self.text[end..range.start].to_owned()), Part::Setting(setting.clone())]);
+            end = range.end;
+        }
+        parts.push(Part::Text(self.text[end..].to_owned()));
+        parts
     }
 }
 
@@ -80,24 +90,12 @@ impl From<Setting> for Sentence {
     }
 }
 
-impl From<Vec<Part>> for Sentence {
-    fn from(parts: Vec<Part>) -> Self {
+impl FromIterator<Part> for Sentence {
+    fn from_iter<I: IntoIterator<Item = Part>>(parts: I) -> Self {
         parts.into_iter().fold(Self::default(), |sentence, part| match part {
             Part::Text(text) => sentence.then(text),
             Part::Setting(setting) => sentence.then(setting),
         })
-    }
-}
-
-impl From<Sentence> for Vec<Part> {
-    fn from(Sentence { text, settings }: Sentence) -> Self {
-        let (mut parts, mut end) = (Vec::new(), 0);
-        for (at, setting) in settings {
-            parts.extend([Part::Text(text[end..at.start].to_owned()), Part::Setting(setting)]);
-            end = at.end;
-        }
-        parts.push(Part::Text(text[end..].to_owned()));
-        parts
     }
 }
 

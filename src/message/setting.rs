@@ -2,14 +2,11 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::read::Format;
 
 /// A setting of a [`Classifier`](crate::Classifier), [`Reader`](crate::Reader) or [`Comparison`](crate::Comparison)
 /// that a message names, with its value where the message has one to offer. It displays as the Rust that sets it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is the method or value of the same name")]
 pub enum Setting {

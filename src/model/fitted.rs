@@ -2,9 +2,8 @@
 
 use burn::tensor::{DType, Device};
 
-use super::Fit;
+use super::{Fit, Uncertainty};
 use crate::domain::{Activation, Link, Shape};
-use crate::inference::Uncertainty;
 use crate::kernel::add_scaled;
 use crate::message::limits;
 use crate::message::{Result, require};

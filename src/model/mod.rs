@@ -1,4 +1,7 @@
-//! The fitted [`Model`]: its predictions, its coefficients and its file.
+//! The fitted [`Model`]: plain numbers that predict, and their file.
+//!
+//! Start at `fitted`, which holds the type, and then `predict`. `file` saves it; `record` and `uncertainty` are what it
+//! keeps of its fit.
 
 mod atomic;
 mod coefficients;
@@ -6,11 +9,14 @@ mod file;
 mod fitted;
 mod predict;
 mod record;
+mod uncertainty;
 
 pub use atomic::AtomicFile;
-pub use coefficients::{ByTerm, OddsRatio};
+pub use coefficients::ByTerm;
 pub(crate) use fitted::Estimate;
 pub use fitted::Model;
 pub(crate) use predict::{Labelled, spread};
 pub use predict::{Prediction, Predictions};
 pub use record::{Fit, Method, Tuning};
+pub use uncertainty::StandardErrors;
+pub(crate) use uncertainty::{Covariance, Likelihood, Uncertainty};

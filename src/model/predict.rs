@@ -2,7 +2,6 @@
 
 use super::Model;
 use crate::domain::{RowSelection, Targets};
-use crate::inference::{normal_quantile, probability_intervals};
 use crate::kernel;
 use crate::kernel::{Design, softmax_rows};
 use crate::message::text::listed;
@@ -153,28 +152,6 @@ impl Model {
         let class = logits.iter().sum::<f64>().is_finite().then(|| Scored::decide(logits, self.threshold()))?;
         softmax_rows(logits, logits.len());
         Some(class)
-    }
-
-    /// For each row, an interval for each class's probability, at the model's level.
-    pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
-        let (uncertainty, encoding, classes) =
-            (self.uncertainty("intervals for probabilities")?, &self.encoder.encoding, self.classes().len());
-        let values = encoding.read(table)?;
-        let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
-        let (design, scores) = self.scores(&values, &rows)?;
-        let intervals = probability_intervals(
-            &design,
-            self.link(),
-            &scores,
-            &uncertainty.covariance,
-            self.centres.len(),
-            normal_quantile(uncertainty.level),
-        );
-        let all = spread(&rows, &intervals, table.rows(), classes, [f64::NAN; 2]);
-        Ok(all
-            .chunks_exact(classes)
-            .map(|row| row.iter().flatten().all(|limit| limit.is_finite()).then(|| row.to_vec()))
-            .collect())
     }
 
     /// Measures the model on labelled rows. If the table has the model's weight column, it is used.

@@ -39,7 +39,6 @@ pub struct Fit {
     /// Of the final model, on all the rows used.
     pub log_likelihood: f64,
     /// Whether an exact fit met its optimality conditions, as every one that is returned has. `None` with hidden layers.
-    #[serde(default)]
     pub converged: Option<bool>,
     /// The solver's steps, or with hidden layers the epochs run.
     pub iterations: usize,

@@ -5,7 +5,6 @@ use std::io::Read;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use serde::{Deserialize, Serialize};
 
 use super::delimited::Delimited;
 use super::source::{PIECE, Source};
@@ -14,8 +13,7 @@ use crate::message::{Error, Listener, Progress, Result, Setting, sentence};
 use crate::table::{Decimal, Table};
 
 /// What kind of text a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     /// Delimited text, whatever its delimiter.

@@ -5,9 +5,9 @@ use std::fmt;
 use super::figures::{count, p_value, ratio, setting, significant};
 use super::sheet::Sheet;
 use crate::domain::{Link, Penalty};
-use crate::inference::{ChiSquared, Inference, StandardErrors};
+use crate::inference::{ChiSquared, Inference, OddsRatio};
 use crate::message::text::{counted, grouped, listed, named};
-use crate::model::{ByTerm, Method, Model, OddsRatio};
+use crate::model::{ByTerm, Method, Model, StandardErrors};
 use crate::terms::VariableKind;
 
 /// Rows of coefficients that are shown in all, and the fewest for one class.

@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Problem;
 use crate::domain::{Link, Output, Shape};
 use crate::kernel;
@@ -29,7 +27,7 @@ const FLOAT_ROUNDING: f64 = 1e-14;
 /// A term that stands for itself less multiples of others, which are as earlier substitutions have left them.
 ///
 /// An index is that of a coefficient: 0 for the intercept, and then the terms.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Substitution {
     pub index: usize,
     pub less: Vec<(usize, f64)>,

@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::column::{Labels, Spelling};
 use super::number::{has_leading_zero, is_code};
@@ -12,8 +11,7 @@ use crate::domain::RowSelection;
 use crate::message::text::{as_seen, folded, named, nearest};
 use crate::message::{Error, Result, Setting, sentence};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<String>", into = "Vec<String>")]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     names: Vec<String>,
     exact: HashMap<String, usize>,
@@ -39,12 +37,6 @@ impl From<Vec<String>> for Levels {
             levels.any_case.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(at));
         }
         Self { names, ..levels }
-    }
-}
-
-impl From<Levels> for Vec<String> {
-    fn from(levels: Levels) -> Self {
-        levels.names
     }
 }
 

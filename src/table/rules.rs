@@ -27,7 +27,7 @@ pub enum Case {
     Keep,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Rules {
     /// More markers of a missing cell, each for one column or for all.
     pub na: Vec<(Option<String>, String)>,
@@ -36,10 +36,8 @@ pub(crate) struct Rules {
     /// The training file's mark, unless it left that open.
     pub decimal: Option<Decimal>,
     /// The training file's. The mark is taken for granted only in a file that has the same.
-    #[serde(default)]
     pub delimiter: Option<char>,
     /// The target and the categories whose labels are numbers, so that `.` among them is a missing cell.
-    #[serde(default)]
     pub numbered: Vec<String>,
 }
 

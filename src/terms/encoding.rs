@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::kernel::Sparse;
 use crate::table::{Levels, Rules};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Encoding {
     pub rules: Rules,
     pub variables: Vec<Variable>,
@@ -20,23 +18,19 @@ pub(crate) struct Encoding {
     /// What is subtracted from each dense term before it meets the weights.
     pub centres: Vec<f64>,
     /// What standardises each dense term once it is centred. A model has it in its weights already.
-    #[serde(default)]
     pub scales: Vec<f64>,
     /// The width of the matrix that the model was fitted on, if it was.
-    #[serde(default)]
     pub matrix_width: Option<usize>,
 }
 
 /// A column that the model reads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Variable {
     pub name: String,
-    #[serde(flatten)]
     pub holds: VariableKind,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "holds", rename_all = "lowercase")]
+#[derive(Clone, Debug)]
 pub(crate) enum VariableKind {
     /// `fill` replaces a missing cell.
     Numbers { fill: Option<f64> },
@@ -47,7 +41,6 @@ pub(crate) enum VariableKind {
         first: usize,
         width: usize,
         /// In ascending order. Without them, the indices run on from `first`.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         indices: Option<Arc<[u32]>>,
     },
 }
@@ -82,11 +75,10 @@ impl VariableKind {
 }
 
 /// A product of factors, most often of one. It has a term for each combination of its factors' levels.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Feature(pub Vec<Factor>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Factor {
     pub variable: usize,
     pub power: u8,

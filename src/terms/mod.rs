@@ -15,6 +15,6 @@ pub use caveat::{Cause, Caveat};
 pub(crate) use dataset::{Columns, Dataset};
 pub(crate) use encode::{Values, find_levels};
 pub use encoder::Encoder;
-pub(crate) use encoding::{Encoding, Feature, Variable, VariableKind};
+pub(crate) use encoding::{Encoding, Factor, Feature, Variable, VariableKind};
 pub(crate) use response::{Response, Roles};
 pub use row::Value;

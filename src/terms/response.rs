@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Values;
 use crate::domain;
 use crate::domain::{RowSelection, Targets};
@@ -12,7 +10,7 @@ use crate::message::text::{grouped, listed, named, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};
 use crate::table::{Case, Decimal, Labels, Levels, MOST_LEVELS, Numbers, Remedies, Rules, Table};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Roles {
     pub target: String,
     pub weights: Option<String>,
@@ -22,7 +20,6 @@ pub(crate) struct Roles {
     /// Names clusters of related rows, for standard errors.
     pub cluster: Option<String>,
     /// Names rows that stay in one fold. It only splits rows, so a model file has no use for it.
-    #[serde(skip)]
     pub group: Option<String>,
 }
 
