@@ -49,7 +49,7 @@ pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evalu
 pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
 pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
 pub use read::{Batches, Format, Reader};
-pub use report::{Details, PredictionCsv, Summary, json_text, residuals_csv};
+pub use report::{Details, PredictionCsv, Reworded, Summary, json_text, residuals_csv};
 pub use solve::Shard;
 #[cfg(feature = "remote")]
 pub use solve::remote::connect;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use logitnet::{
-    Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, Notice, PathPoint, PredictionCsv, Reader,
-    Table, json_text, residuals_csv,
+    Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, PathPoint, PredictionCsv, Reader, Table,
+    json_text, residuals_csv,
 };
 
 use super::drafts;
@@ -64,7 +64,8 @@ fn target<'a>(job: &'a Job, reader: &Reader) -> Result<&'a str> {
 
 fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<()> {
     let reader = reading.apply(Reader::new());
-    let (target, bar) = (target(job, &reader)?, Bar::new());
+    let target = target(job, &reader)?;
+    let bar = Bar::new();
     let classifier = choice.apply(settings.classifier()?).seed(run.seed).device(run.start()?);
     classifier.check()?;
     check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals])?;
@@ -72,30 +73,34 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     let start = Instant::now();
     let table = read(&reader, &job.data)?;
     let classifier = settings.with_columns(classifier, &table);
-    let (classifier, read_at) = (classifier.on_progress(bar.callback()), Instant::now());
+    let read_at = Instant::now();
+    let classifier = classifier.on_progress(bar.callback());
     let model = classifier.fit(&table, target)?;
-    let seconds =
-        serde_json::json!({ "read": (read_at - start).as_secs_f64(), "fit": read_at.elapsed().as_secs_f64() });
+    let seconds = [("read", read_at - start), ("fit", read_at.elapsed())];
     bar.clear();
     model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
 
     let mut files = Vec::new();
     let details = details(&model, &table, statistics, &mut files)?;
     files.extend(job.out.as_deref().map(|path| (path, model.to_bytes())));
+    let outputs = model.reworded(flag);
     if let Some(path) = &job.results.report {
-        files.push((path, model.report(&table, &details, &penalty_path(&classifier, &model, &table))?.into_bytes()));
+        files.push((path, outputs.report(&table, &details, &penalty_path(&classifier, &model, &table))?.into_bytes()));
     }
-    let mut json = job.results.json.then(|| with_flags(model.to_json(&details), &model.fit().notices));
-    json.iter_mut().for_each(|json| json["seconds"] = seconds.clone());
-    finish(
-        json.map_or_else(|| format!("{}\n\n{details}", model.summary()).trim_end().to_owned(), |json| json_text(&json)),
-        files,
-    )
+    let result = if job.results.json {
+        let mut json = outputs.to_json(&details);
+        json["seconds"] = seconds.into_iter().map(|(step, time)| (step, time.as_secs_f64())).collect();
+        json_text(&json)
+    } else {
+        format!("{}\n\n{details}", outputs.summary()).trim_end().to_owned()
+    };
+    finish(result, files)
 }
 
 /// A path costs many fits, so it is drawn only where it is the point: when C was tuned, or L1 chooses the columns.
 fn penalty_path(classifier: &Classifier, model: &Model, table: &Table) -> Vec<PathPoint> {
-    let (fit, selects) = (model.fit(), model.fit().penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0));
+    let fit = model.fit();
+    let selects = fit.penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0);
     if !model.hidden().is_empty() || !(selects || fit.tuning.is_some()) {
         return Vec::new();
     }
@@ -146,45 +151,42 @@ fn details<'a>(
 
 fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {
     let reader = reading.apply(Reader::new());
-    let (target, bar) = (target(job, &reader)?, Bar::new());
+    let target = target(job, &reader)?;
+    let bar = Bar::new();
     let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
     check_paths(
         &[job.data.as_path()].into_iter().chain(test.as_deref()).collect::<Vec<_>>(),
         &[&job.out, &job.results.report],
     )?;
 
-    let (table, test) = (read(&reader, &job.data)?, test.as_ref().map(|path| read(&reader, path)).transpose()?);
+    let table = read(&reader, &job.data)?;
+    let test = test.as_ref().map(|path| read(&reader, path)).transpose()?;
     let classifier = settings.with_columns(classifier, &table);
     let comparison =
         models.iter().cloned().fold(Comparison::new(classifier.on_progress(bar.callback())), Comparison::models);
     let verdict = test.into_iter().fold(comparison, Comparison::test).run(&table, target)?;
 
+    let outputs = verdict.reworded(flag);
     let files = match (job.out.as_deref(), job.results.report.as_deref()) {
         (Some(out), Some(report)) => {
-            let (model, page) = verdict.refit_and_report()?;
+            let (model, page) = outputs.refit_and_report()?;
             vec![(out, model.to_bytes()), (report, page.into_bytes())]
         }
         (Some(out), None) => vec![(out, verdict.refit(&verdict.recommended().candidate)?.to_bytes())],
-        (None, Some(report)) => vec![(report, verdict.report().into_bytes())],
+        (None, Some(report)) => vec![(report, outputs.report().into_bytes())],
         (None, None) => Vec::new(),
     };
     bar.clear();
     verdict.notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     verdict.caveats.iter().for_each(|caveat| say("note", caveat));
-    finish(
-        if job.results.json {
-            json_text(&with_flags(verdict.to_json(), &verdict.notices))
-        } else {
-            verdict.to_string()
-        },
-        files,
-    )
+    finish(if job.results.json { json_text(&outputs.to_json()) } else { outputs.to_string() }, files)
 }
 
 fn predict(flags: &Predict) -> Result<()> {
     flags.run.start_on_cpu()?;
     let out = check_redirection(&[&flags.model, &flags.data], flags.out.as_deref())?;
-    let (model, bar) = (Model::load(&flags.model)?, Bar::new());
+    let model = Model::load(&flags.model)?;
+    let bar = Bar::new();
     // Until the header is read, each list may be one name or several.
     let maybe_kept = items(&flags.keep, &Table::new()).into_iter().chain(flags.keep.iter().cloned());
     let mut reader = flags.reading.apply(model.reader()).verbatim(maybe_kept);
@@ -219,12 +221,9 @@ fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Resul
 fn show(Show { model, json }: &Show) -> Result<()> {
     let model = Model::load(model)?;
     model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
-    let as_json = || json_text(&with_flags(model.to_json(&Details::default()), &model.fit().notices));
-    finish(if *json { as_json() } else { model.summary().to_string() }, Vec::new())
-}
-
-/// The JSON of a result, with its notices worded as on standard error.
-fn with_flags(mut json: serde_json::Value, notices: &[Notice]) -> serde_json::Value {
-    json["notices"] = serde_json::json!(notices.iter().map(|notice| notice.reworded(flag)).collect::<Vec<_>>());
-    json
+    let outputs = model.reworded(flag);
+    finish(
+        if *json { json_text(&outputs.to_json(&Details::default())) } else { outputs.summary().to_string() },
+        Vec::new(),
+    )
 }

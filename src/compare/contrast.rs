@@ -5,8 +5,6 @@ use crate::explain::Dependence;
 use crate::message::Result;
 use crate::model::Model;
 
-const MOST_EFFECTS: usize = 4;
-
 /// The leading model without hidden layers and the leading one with them, or whichever was compared, on all rows.
 #[derive(Default)]
 pub(crate) struct Contrast {
@@ -25,8 +23,9 @@ impl Verdict {
         let models = candidates.iter().map(refit).collect::<Result<Vec<Model>>>()?;
         let Some(last) = models.last() else { return Ok(Contrast::default()) };
         let analysis = last.analyse(&self.dataset.table)?;
-        let (models, sample, spreads) = (Vec::from_iter(&models), analysis.sample(), analysis.spreads()?);
-        Ok(Contrast { candidates, dependence: Dependence::new(&models, &sample, &spreads, MOST_EFFECTS)? })
+        let dependence =
+            Dependence::new(&Vec::from_iter(&models), &analysis.sample(), &analysis.standard_deviations()?)?;
+        Ok(Contrast { candidates, dependence })
     }
 
     /// Of the models with hidden layers, or of those without, the recommended one or else the best.

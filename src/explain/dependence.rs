@@ -1,7 +1,7 @@
 //! How predictions depend on columns: mean probabilities over a sample, with a column shuffled or held at a value.
 
 use super::sample::{Sample, evenly, extent};
-use super::spreads::{StandardDeviations, largest};
+use super::weights::{StandardDeviations, largest};
 use crate::domain::RowSelection;
 use crate::kernel::{add_scaled, map_each, softmax_rows};
 use crate::message::Result;
@@ -10,11 +10,16 @@ use crate::terms::{Values, VariableKind, find_levels};
 
 /// The columns that are shuffled. Each costs a pass over the sample.
 const MOST_COLUMNS: usize = 40;
+const MOST_EFFECTS: usize = 4;
 const MOST_LEVELS: usize = 12;
 const CURVE_POINTS: usize = 50;
 const GRID_POINTS: usize = 64;
 /// The multiplications that one point of a curve or a grid may take.
 const WORK: usize = 2_000_000;
+/// The rows that one point averages over: at most, on a curve and on a grid, and at least, whatever the work.
+const CURVE_ROWS: usize = 300;
+const GRID_ROWS: usize = 100;
+const LEAST_ROWS: usize = 16;
 
 /// How far shuffling a column moves a row's probabilities, on average.
 pub(crate) struct Importance {
@@ -43,7 +48,7 @@ pub(crate) struct Regions {
     pub grid: [Vec<f64>; 2],
     /// `nodes[model][y][x]`
     pub nodes: Vec<Vec<Vec<Node>>>,
-    /// Each sampled row's place and class.
+    /// Each sampled row's point and class.
     pub rows: Vec<([f64; 2], usize)>,
 }
 
@@ -66,13 +71,15 @@ pub(crate) struct Dependence {
 }
 
 impl Dependence {
-    /// With the effects of up to `most` columns. It is empty for sparse input, which has no columns to hold.
-    pub fn new(models: &[&Model], sample: &Sample, spreads: &StandardDeviations, most: usize) -> Result<Self> {
-        let has_sparse = sample.values.iter().any(|values| matches!(values, Values::Sparse(..)));
-        let Some(last) = models.last().filter(|_| !has_sparse) else { return Ok(Self::default()) };
-        let importance = sample.importance(last, spreads)?;
-        let effects =
-            importance.iter().take(most).map(|column| sample.effect(models, column)).collect::<Result<_>>()?;
+    /// It is empty for sparse input, which has no columns to hold.
+    pub fn new(models: &[&Model], sample: &Sample, deviations: &StandardDeviations) -> Result<Self> {
+        if sample.values.iter().any(|values| matches!(values, Values::Sparse(..))) {
+            return Ok(Self::default());
+        }
+        let Some(last) = models.last() else { return Ok(Self::default()) };
+        let importance = sample.importance(last, deviations)?;
+        let leading = importance.iter().take(MOST_EFFECTS);
+        let effects = leading.map(|column| sample.effect(models, column)).collect::<Result<_>>()?;
         let mut numeric = importance.iter().filter_map(|column| Some((column, sample.numbers(column.variable)?)));
         let regions = numeric.next().zip(numeric.next()).map(|pair| sample.regions(models, pair.into())).transpose()?;
         Ok(Self { importance, effects, regions })
@@ -91,29 +98,32 @@ impl Effect {
 }
 
 impl Sample {
-    fn importance(&self, model: &Model, spreads: &StandardDeviations) -> Result<Vec<Importance>> {
-        let (encoding, strengths) = (&model.encoder.encoding, spreads.strengths(model));
-        let mut pulls = vec![0.0; encoding.variables.len()];
+    fn importance(&self, model: &Model, deviations: &StandardDeviations) -> Result<Vec<Importance>> {
+        let encoding = &model.encoder.encoding;
+        let term_strengths = deviations.strengths(model);
+        let mut strengths = vec![0.0; encoding.variables.len()];
         for (feature, terms) in encoding.ranges() {
-            let pull: f64 = strengths[terms].iter().sum();
-            feature.0.iter().for_each(|factor| pulls[factor.variable] += pull);
+            let strength: f64 = term_strengths[terms].iter().sum();
+            feature.0.iter().for_each(|factor| strengths[factor.variable] += strength);
         }
         // The rows are in random order, so handing each the next one's cell is a shuffle.
         let next = RowSelection::Some((1..self.len() as u32).chain([0]).collect::<Vec<_>>().into());
-        let (usual, classes) = (self.probabilities(model, [])?, model.classes().len());
+        let usual = self.probabilities(model, [])?;
         let mut importance = Vec::new();
-        for variable in largest(&pulls, MOST_COLUMNS).into_iter().filter(|&variable| pulls[variable] > 0.0) {
+        for variable in largest(&strengths, MOST_COLUMNS).into_iter().filter(|&variable| strengths[variable] > 0.0) {
             let shuffled = self.probabilities(model, [(variable, self.values[variable].pick(&next, 0.0))])?;
             let moves: Vec<f64> = usual.iter().zip(&shuffled).map(|(a, b)| (a - b).abs() / 2.0).collect();
-            let (name, change) = (encoding.variables[variable].name.clone(), self.mean(&moves, classes).iter().sum());
-            importance.extend((change > 0.0).then_some(Importance { variable, name, change }));
+            let change = self.mean(&moves, model.classes().len()).iter().sum();
+            if change > 0.0 {
+                importance.push(Importance { variable, name: encoding.variables[variable].name.clone(), change });
+            }
         }
         importance.sort_by(|a, b| b.change.total_cmp(&a.change));
         Ok(importance)
     }
 
     fn effect(&self, models: &[&Model], &Importance { variable, ref name, .. }: &Importance) -> Result<Effect> {
-        let few = self.affordable(models, 300);
+        let few = self.affordable(models, CURVE_ROWS);
         let (sweep, cells): (Sweep, Vec<Values>) = match self.numbers(variable) {
             Some(numbers) => {
                 let grid = evenly(usual_range(numbers), CURVE_POINTS);
@@ -135,7 +145,8 @@ impl Sample {
     }
 
     fn regions(&self, models: &[&Model], pair: [(&Importance, &[f64]); 2]) -> Result<Regions> {
-        let (few, [(across, xs), (up, ys)]) = (self.affordable(models, 100), pair);
+        let few = self.affordable(models, GRID_ROWS);
+        let [(across, xs), (up, ys)] = pair;
         let grid = [xs, ys].map(|numbers| {
             let [low, high] = usual_range(numbers);
             evenly([low - (high - low) / 12.0, high + (high - low) / 12.0], GRID_POINTS)
@@ -145,7 +156,8 @@ impl Sample {
             Ok(Node::new(&few.mean(&few.probabilities(model, held)?, model.classes().len()), model.threshold()))
         };
         let of_model = |model: &&Model| {
-            let line = |at: usize| grid[0].iter().map(|&x| node(model, x, grid[1][at])).collect::<Result<Vec<_>>>();
+            let line =
+                |index: usize| grid[0].iter().map(|&x| node(model, x, grid[1][index])).collect::<Result<Vec<_>>>();
             map_each(GRID_POINTS, WORK, line).into_iter().collect()
         };
         Ok(Regions {
@@ -163,7 +175,8 @@ impl Sample {
         else {
             return (Vec::new(), true);
         };
-        let (found, mut counts) = (find_levels(labels, levels), vec![0.0; levels.len()]);
+        let found = find_levels(labels, levels);
+        let mut counts = vec![0.0; levels.len()];
         labels.codes.iter().filter_map(|&code| found[code as usize]).for_each(|level| counts[level] += 1.0);
         let mut kept = largest(&counts, MOST_LEVELS);
         kept.sort_unstable();
@@ -173,12 +186,13 @@ impl Sample {
     /// Fewer rows for larger models.
     fn affordable(&self, models: &[&Model], most: usize) -> Self {
         let parameters = models.iter().map(|model| model.parameters()).fold(1, usize::max);
-        self.first((WORK / parameters).clamp(16, most))
+        self.first((WORK / parameters).clamp(LEAST_ROWS, most))
     }
 
     /// `[rows, classes]`, with the cells of some variables replaced.
     fn probabilities<const N: usize>(&self, model: &Model, changes: [(usize, Values); N]) -> Result<Vec<f64>> {
-        let (mut values, classes) = (self.values.clone(), model.classes().len());
+        let classes = model.classes().len();
+        let mut values = self.values.clone();
         changes.into_iter().for_each(|(variable, cells)| values[variable] = cells);
         let (_, scores) = model.scores(&values, &RowSelection::All(self.len()))?;
         let mut logits = if classes == 2 {
@@ -219,7 +233,8 @@ fn constant(value: f64, rows: usize) -> Values {
 
 /// From the 1st to the 99th percentile, so that an outlier does not squeeze the rest, unless those are equal.
 fn usual_range(numbers: &[f64]) -> [f64; 2] {
-    let (mut sorted, tail) = (numbers.to_vec(), numbers.len() / 100);
+    let tail = numbers.len() / 100;
+    let mut sorted = numbers.to_vec();
     sorted.sort_by(f64::total_cmp);
     let [low, high] = extent(&sorted[tail..sorted.len() - tail]);
     if low < high { [low, high] } else { extent(numbers) }
@@ -240,7 +255,8 @@ mod tests {
         let table = with_x(column(7).map(f64::from).collect()).unwrap();
         let model = Classifier::new().weights("w").fit(&table, "y").unwrap();
         let analysis = model.analyse(&table).unwrap();
-        let dependence = Dependence::new(&[&model], &analysis.sample(), &analysis.spreads().unwrap(), 1).unwrap();
+        let dependence =
+            Dependence::new(&[&model], &analysis.sample(), &analysis.standard_deviations().unwrap()).unwrap();
 
         let held = model.predict(&with_x(vec![6.0; 40]).unwrap()).unwrap();
         let part = |(row, w): (usize, u32)| held.probabilities(row).unwrap()[1] * f64::from(w + 1) / 100.0;

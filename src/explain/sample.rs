@@ -14,8 +14,8 @@ const MOST_ROWS: usize = 1000;
 
 /// Rows in random order, so that the first few are a sample too.
 pub(crate) struct Sample {
-    /// Their places among the analysis's rows.
-    places: Vec<u32>,
+    /// Their indices among the analysis's rows.
+    indices: Vec<u32>,
     /// Each variable on these rows.
     pub values: Vec<Values>,
     pub targets: Targets<f64>,
@@ -28,21 +28,23 @@ pub(crate) struct FittedCurve {
     /// The model's only column, or `None` if the axis is the output neuron's score.
     pub column: Option<String>,
     pub line: Vec<[f64; 2]>,
-    /// Each sampled row's place on the axis, and its share of positives.
+    /// Each sampled row's value on the axis, and its soft label.
     pub rows: Vec<[f64; 2]>,
+    /// Whether those are all the rows.
+    pub is_whole: bool,
     pub bins: Vec<LogOddsBin>,
 }
 
 impl Sample {
     pub fn len(&self) -> usize {
-        self.places.len()
+        self.indices.len()
     }
 
     /// The first `rows`, or all if there are fewer.
     pub fn first(&self, rows: usize) -> Self {
         let kept: Vec<u32> = (0..rows.min(self.len()) as u32).collect();
         Self {
-            places: self.places[..kept.len()].to_vec(),
+            indices: self.indices[..kept.len()].to_vec(),
             values: self.values.iter().map(|values| values.pick(&RowSelection::All(kept.len()), 0.0)).collect(),
             targets: self.targets.pick(&kept),
             is_whole: self.is_whole && kept.len() == self.len(),
@@ -67,7 +69,7 @@ fn drawn(count: usize, most: usize) -> impl Iterator<Item = usize> {
 
 /// `count` values from the first limit to the second.
 pub(super) fn evenly([low, high]: [f64; 2], count: usize) -> Vec<f64> {
-    (0..count).map(|at| low + (high - low) * (at as f64 / (count - 1) as f64)).collect()
+    (0..count).map(|index| low + (high - low) * (index as f64 / (count - 1) as f64)).collect()
 }
 
 pub(super) fn extent(values: &[f64]) -> [f64; 2] {
@@ -76,29 +78,30 @@ pub(super) fn extent(values: &[f64]) -> [f64; 2] {
 
 impl Analysis<'_> {
     pub(crate) fn sample(&self) -> Sample {
-        let places: Vec<u32> = drawn(self.data.rows.len(), MOST_ROWS).map(|at| at as u32).collect();
+        let indices: Vec<u32> = drawn(self.data.rows.len(), MOST_ROWS).map(|index| index as u32).collect();
         Sample {
-            values: self.own_values(&self.data.rows.pick(&places)),
-            targets: self.data.targets.pick(&places),
-            is_whole: places.len() == self.data.rows.len(),
-            places,
+            values: self.own_values(&self.data.rows.pick(&indices)),
+            targets: self.data.targets.pick(&indices),
+            is_whole: indices.len() == self.data.rows.len(),
+            indices,
         }
     }
 
     /// For two classes. `None` if every row has the same score.
     pub(crate) fn fitted_curve(&self, sample: &Sample) -> Result<Option<FittedCurve>> {
         const POINTS: usize = 200;
-        let (model, data, encoding) = (self.model, &self.data, &self.model.encoder.encoding);
+        let Self { model, data } = self;
+        let encoding = &model.encoder.encoding;
         if model.classes().len() > 2 {
             return Ok(None);
         }
         let is_alone = encoding.variables.len() == 1 && encoding.offset.is_none();
-        let column = is_alone.then(|| encoding.numbers(0, &data.values)).flatten();
+        let column = if is_alone { encoding.numbers(0, &data.values) } else { None };
         let along = match &column {
             Some(values) => data.rows.of(values).into_owned(),
             None => model.scores(&data.values, &data.rows)?.1,
         };
-        let shown: Vec<f64> = sample.places.iter().map(|&row| along[row as usize]).collect();
+        let shown: Vec<f64> = sample.indices.iter().map(|&row| along[row as usize]).collect();
         let grid = evenly(extent(&shown), POINTS);
         if grid[0] == grid[POINTS - 1] {
             return Ok(None);
@@ -113,6 +116,7 @@ impl Analysis<'_> {
             column: column.map(|_| encoding.variables[0].name.clone()),
             line: grid.iter().zip(scores).map(|(&x, score)| [x, model.link().at(score).p()]).collect(),
             rows: shown.iter().enumerate().map(|(row, &x)| [x, sample.targets.soft_label(row, 1)]).collect(),
+            is_whole: sample.is_whole,
             bins: inference::log_odds_bins(&along, &probabilities, &data.targets),
         }))
     }
@@ -121,7 +125,7 @@ impl Analysis<'_> {
     pub(crate) fn notable_residuals(&self) -> Result<Vec<Residual>> {
         const EXTREMES: usize = 50;
         let mut all = self.residuals()?;
-        let mut kept: Vec<Residual> = drawn(all.len(), MOST_ROWS).map(|at| all[at]).collect();
+        let mut kept: Vec<Residual> = drawn(all.len(), MOST_ROWS).map(|index| all[index]).collect();
         let influence = |row: &Residual| row.cooks_distance.unwrap_or(0.0);
         let sizes: [fn(&Residual) -> f64; 3] = [influence, |row| row.deviance.abs(), |row| row.leverage];
         if all.len() > MOST_ROWS {

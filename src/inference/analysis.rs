@@ -4,12 +4,16 @@ use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, 
 use crate::domain::RowSelection;
 use crate::inference;
 use crate::kernel::{Design, softmax_rows};
+use crate::message::text::{folded, named};
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::metrics::Scored;
-use crate::model::{Labelled, Model};
+use crate::model::{Labelled, Method, Model};
 use crate::solve::Problem;
 use crate::table::Table;
-use crate::terms::{Values, VariableKind};
+use crate::terms::{Feature, Values, VariableKind};
+
+/// A central difference's step is 2⁻¹⁵ of the column's spread, which leaves both truncation and rounding small.
+const STEP_BITS: f64 = 15.0;
 
 /// A model beside its training table, for the statistics that need the rows. See [`Model::analyse`].
 pub struct Analysis<'a> {
@@ -39,12 +43,14 @@ impl Analysis<'_> {
             "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows",
             help,
         )?;
-        let (encoding, (problem, parameters)) = (&self.model.encoder.encoding, self.problem()?);
+        let encoding = &self.model.encoder.encoding;
+        let (problem, parameters) = self.problem()?;
         let full = -problem.loss(&parameters) * problem.targets.total;
         // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
-        let (with_aliased, mut tests) = (self.problem_without(&[])?, Vec::new());
+        let with_aliased = self.problem_without(&[])?;
+        let mut tests = Vec::new();
         for (feature, terms) in encoding.ranges() {
-            let has = |other: &crate::terms::Feature| {
+            let has = |other: &Feature| {
                 feature.0.iter().all(|own| {
                     other.0.iter().any(|factor| (factor.variable, factor.power) == (own.variable, own.power))
                 })
@@ -69,7 +75,7 @@ impl Analysis<'_> {
         let fit = self.model.fit();
         let is_likelihood = self.model.hidden().is_empty()
             && fit.penalty.c().is_none()
-            && fit.method == crate::model::Method::Network
+            && fit.method == Method::Network
             && !fit.balanced;
         require(
             is_likelihood,
@@ -82,10 +88,8 @@ impl Analysis<'_> {
                 ", and without hidden layers or class weights"
             ],
         )?;
-        let ((problem, parameters), counts) = (
-            self.problem()?,
-            self.data.response.counts(&self.data.rows).filter(|_| !self.model.encoder.roles.sampling),
-        );
+        let (problem, parameters) = self.problem()?;
+        let counts = if self.model.encoder.roles.sampling { None } else { self.data.response.counts(&self.data.rows) };
         inference::residuals(&problem, &parameters, counts.as_deref()).ok_or_else(|| {
             Error::data(
                 "these rows do not determine the model's coefficients",
@@ -110,12 +114,11 @@ impl Analysis<'_> {
     pub fn linearity(&self, column: &str) -> Result<Vec<LogOddsBin>> {
         self.require_two_classes("observed log-odds")?;
         let encoding = &self.model.encoder.encoding;
-        let named = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
-        let variable =
-            named(&|name| name == column).or_else(|| named(&|name| name.to_lowercase() == column.to_lowercase()));
-        let help = || format!("the model's columns are {}", crate::message::text::named(self.model.columns()));
+        let find = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
+        let variable = find(&|name| name == column).or_else(|| find(&|name| folded(name) == folded(column)));
+        let help = || format!("the model's columns are {}", named(self.model.columns()));
         let values = variable
-            .and_then(|at| encoding.numbers(at, &self.data.values))
+            .and_then(|index| encoding.numbers(index, &self.data.values))
             .ok_or_else(|| Error::settings(format!("`{column}` is not a numeric column of the model"), help()))?;
         let mut probabilities = self.data.logits.clone();
         softmax_rows(&mut probabilities, 2);
@@ -126,17 +129,20 @@ impl Analysis<'_> {
     ///
     /// A column moves in all its interactions and powers at once, as with R's `margins`.
     pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
-        let (model, encoding) = (self.model, &self.model.encoder.encoding);
-        let (rows, shares) = (RowSelection::All(self.data.rows.len()), self.relative_weights());
+        let model = self.model;
+        let encoding = &model.encoder.encoding;
+        let rows = RowSelection::All(self.data.rows.len());
+        let relative_weights = self.relative_weights();
         let mut values = self.own_values(&self.data.rows);
         let mut effects = Vec::new();
         let factors = encoding.features.iter().flat_map(|feature| &feature.0);
-        for at in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
-            let (variable, original) = (&encoding.variables[at], values[at].clone());
+        for index in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
+            let variable = &encoding.variables[index];
+            let original = values[index].clone();
             let mut means_with = |changed: Values| -> Result<Vec<MeanProbability>> {
-                values[at] = changed;
+                values[index] = changed;
                 let (design, scores) = model.scores(&values, &rows)?;
-                Ok(MeanProbability::of_classes(&design, model.link(), &scores, &shares, model.centres.len()))
+                Ok(MeanProbability::of_classes(&design, model.link(), &scores, &relative_weights, model.centres.len()))
             };
             match (&variable.holds, &original) {
                 (VariableKind::Levels { levels, .. }, _) => {
@@ -163,7 +169,7 @@ impl Analysis<'_> {
                     ));
                 }
             }
-            values[at] = original;
+            values[index] = original;
         }
         Ok(effects)
     }
@@ -197,17 +203,17 @@ impl Analysis<'_> {
 
     /// A copy of each variable on some rows, with missing numbers filled in, ready to be changed.
     pub(crate) fn own_values(&self, rows: &RowSelection) -> Vec<Values> {
-        let filled = |at: usize| {
+        let filled = |index: usize| {
             self.model
                 .encoder
                 .encoding
-                .numbers(at, &self.data.values)
-                .map_or_else(|| self.data.values[at].clone(), Values::complete)
+                .numbers(index, &self.data.values)
+                .map_or_else(|| self.data.values[index].clone(), Values::complete)
         };
-        (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
+        (0..self.data.values.len()).map(|index| filled(index).pick(rows, 0.0)).collect()
     }
 
-    fn relative_weights(&self) -> Vec<f64> {
+    pub(crate) fn relative_weights(&self) -> Vec<f64> {
         (0..self.data.rows.len()).map(|row| self.data.targets.weight(row) / self.data.targets.total).collect()
     }
 
@@ -228,7 +234,8 @@ impl Analysis<'_> {
 
     /// `terms` are in ascending order.
     fn problem_without(&self, terms: &[usize]) -> Result<Problem> {
-        let (model, targets) = (self.model, &self.data.targets);
+        let model = self.model;
+        let targets = &self.data.targets;
         let design = model.encoder.encoding.design(&self.data.values, &self.data.rows)?;
         let mut design = design.select(&inputs_of(&design, |term| terms.binary_search(&term).is_err()));
         let moments = design.moments(targets);
@@ -252,5 +259,7 @@ fn small_step(values: &[f64]) -> f64 {
     };
     let centre = median(values.to_vec()).unwrap_or(0.0);
     let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
-    (spread.unwrap_or(1.0).log2().floor() - 15.0).max(centre.abs().log2().floor() - 51.0).exp2()
+    let power = spread.unwrap_or(1.0).log2().floor() - STEP_BITS;
+    let least_exact_power = centre.abs().log2().floor() - f64::from(f64::MANTISSA_DIGITS - 2);
+    power.max(least_exact_power).exp2()
 }

@@ -21,11 +21,9 @@ impl HosmerLemeshow {
         let part = |bin: &CalibrationBin| {
             bin.rows * (bin.observed - bin.predicted).powi(2) / (bin.predicted * (1.0 - bin.predicted)).max(1e-300)
         };
-        Self {
-            test: ChiSquared::new(bins.iter().map(part).sum(), bins.len().saturating_sub(2))
-                .filter(|_| weights_count_rows),
-            bins,
-        }
+        let statistic = bins.iter().map(part).sum();
+        let test = if weights_count_rows { ChiSquared::new(statistic, bins.len().saturating_sub(2)) } else { None };
+        Self { bins, test }
     }
 }
 
@@ -56,15 +54,15 @@ pub(crate) fn log_odds_bins(values: &[f64], probabilities: &[f64], targets: &Tar
         let total = |of: &dyn Fn(usize) -> f64| {
             order[run.clone()].iter().map(|&row| targets.weight(row) * of(row)).sum::<f64>()
         };
-        let (rows, [no, yes]) = (total(&|_| 1.0), [0, 1].map(|class| total(&|row| targets.soft_label(row, class))));
+        let rows = total(&|_| 1.0);
+        let [no, yes] = [0, 1].map(|class| total(&|row| targets.soft_label(row, class)));
         let [q, p] = [0, 1].map(|class| total(&|row| probabilities[2 * row + class]).max(1e-300));
-        let (observed, std_error) = (((yes + 0.5) / (no + 0.5)).ln(), (1.0 / (yes + 0.5) + 1.0 / (no + 0.5)).sqrt());
         LogOddsBin {
             mean: total(&|row| values[row] / rows),
             rows,
             share: yes / rows,
-            observed,
-            std_error,
+            observed: ((yes + 0.5) / (no + 0.5)).ln(),
+            std_error: (1.0 / (yes + 0.5) + 1.0 / (no + 0.5)).sqrt(),
             fitted: p.ln() - q.ln(),
         }
     };

@@ -55,7 +55,11 @@ impl Scores {
 
     /// The sum of the outer products of the units' scores.
     fn meat(&self, problem: &Problem, parameters: &[f64]) -> Mat<f64> {
+        /// The units whose scores go into one matrix product.
         const BATCH: usize = 256;
+        /// Each parallel part sums into a matrix of its own, so a large one is summed in one part.
+        const PARTS: usize = 8;
+        const LARGEST_IN_PARTS: usize = 1000;
         let (size, outputs) = (parameters.len(), problem.outputs());
         let residuals: Vec<Vec<f64>> = if outputs == 1 {
             vec![
@@ -72,13 +76,13 @@ impl Scores {
             };
             problem.probabilities(parameters).into_iter().enumerate().map(less_labels).collect()
         };
-        let parts = if size > 1000 { 1 } else { 8 };
+        let parts = if size > LARGEST_IN_PARTS { 1 } else { PARTS };
         let sums = map_each(parts, self.ends.len() * size * size / 4, |part| {
             let mut meat = Mat::zeros(size, size);
             for first in (0..self.ends.len()).step_by(BATCH).skip(part).step_by(parts) {
                 let mut scores = Mat::zeros(size, BATCH.min(self.ends.len() - first));
-                for (at, unit) in (first..first + scores.ncols()).enumerate() {
-                    let score = scores.col_as_slice_mut(at);
+                for (index, unit) in (first..first + scores.ncols()).enumerate() {
+                    let score = scores.col_as_slice_mut(index);
                     for &row in &self.rows[unit.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[unit]] {
                         let row = row as usize;
                         let mut add = |input: usize, x: f64| {
@@ -106,7 +110,8 @@ pub(crate) fn coefficient_covariance(
     information: &Cholesky,
     scores: Option<&Scores>,
 ) -> Mat<f64> {
-    let (bread, size, outputs) = (information.inverse(), problem.design.width() + 1, problem.outputs());
+    let bread = information.inverse();
+    let (size, outputs) = (problem.design.width() + 1, problem.outputs());
     let all = match scores {
         Some(scores) => {
             product(product(bread.as_ref(), scores.meat(problem, parameters).as_ref()).as_ref(), bread.as_ref())

@@ -38,9 +38,9 @@ pub struct ColumnTest {
 
 /// For successes out of trials: the sum of the log binomial coefficients, and the saturated log-likelihood with them.
 pub(crate) fn binomial_constants(targets: &Targets<f64>, trials: Option<&[f64]>) -> (f64, f64) {
-    let (Labels::Soft(shares), Some(trials)) = (&targets.labels, trials) else { return (0.0, 0.0) };
+    let (Labels::Soft(soft_labels), Some(trials)) = (&targets.labels, trials) else { return (0.0, 0.0) };
     let (mut coefficients, mut entropy) = (0.0, 0.0);
-    for (row, (&y, &n)) in shares.iter().zip(trials).enumerate().filter(|(_, (y, _))| y.fract() != 0.0) {
+    for (row, (&y, &n)) in soft_labels.iter().zip(trials).enumerate().filter(|(_, (y, _))| y.fract() != 0.0) {
         let successes = (y * n).round();
         coefficients += targets.weight(row) / n
             * (libm::lgamma(n + 1.0) - libm::lgamma(successes + 1.0) - libm::lgamma(n - successes + 1.0));

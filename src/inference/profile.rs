@@ -3,7 +3,7 @@
 use crate::kernel::{Cholesky, add_scaled, dot};
 use crate::solve::{Objective, Solution, Solver};
 
-/// The last secant, or where the profile is a wall the last bracket, spans this share of the way out.
+/// The last secant, or where the profile is a wall the last bracket, spans this fraction of the way out.
 const TOLERANCE: f64 = 1e-5;
 /// The most that the distance from the estimate grows from one fit to the next.
 const GROWTH: f64 = 4.0;
@@ -29,7 +29,8 @@ impl Profile<'_> {
     /// That root is usually nearly straight, so secants are quick. Bisection takes over where they are not.
     pub fn limit(&self, combination: &[f64], quantile: f64) -> Option<f64> {
         let objective = Objective { fixed: Some(combination), ..self.objective.clone() };
-        let (total, wanted) = (objective.problem.targets.total, quantile.abs());
+        let total = objective.problem.targets.total;
+        let wanted = quantile.abs();
         // How the parameters follow the combination, for each standard error that it moves.
         let mut tangent = combination.to_vec();
         self.information.solve(&mut tangent);
@@ -39,8 +40,10 @@ impl Profile<'_> {
             |distance: f64| dot(combination, &self.optimum.parameters) + quantile.signum() * distance * std_error;
 
         let mut inside = Held { distance: 0.0, solution: self.optimum.clone() };
-        let (mut outside, mut last) = (f64::INFINITY, (0.0, 0.0));
-        let (mut distance, mut failures) = (wanted, 0);
+        let mut outside = f64::INFINITY;
+        let (mut last_distance, mut last_root) = (0.0, 0.0);
+        let mut distance = wanted;
+        let mut failures = 0;
         for _ in 0..MOST_FITS {
             let mut start = inside.solution.clone();
             add_scaled(&mut start.parameters, distance - inside.distance, &tangent);
@@ -50,12 +53,12 @@ impl Profile<'_> {
                 if failures > MOST_FAILURES { return None } else { continue }
             };
             let root = (2.0 * total * (solution.value - self.optimum.value)).max(0.0).sqrt();
-            let secant = distance + (wanted - root) * (distance - last.0) / (root - last.1);
+            let secant = distance + (wanted - root) * (distance - last_distance) / (root - last_root);
             if (root - wanted).abs() < TOLERANCE && (secant - distance).abs() < TOLERANCE * distance {
                 return Some(value(secant));
             }
-            let is_closing = (root - wanted).abs() < (last.1 - wanted).abs() / 2.0;
-            last = (distance, root);
+            let is_closing = (root - wanted).abs() < (last_root - wanted).abs() / 2.0;
+            (last_distance, last_root) = (distance, root);
 
             let changes = solution.parameters.iter().zip(&inside.solution.parameters);
             tangent = changes.map(|(new, old)| (new - old) / (distance - inside.distance)).collect();

@@ -5,11 +5,14 @@ use serde::Serialize;
 use crate::kernel::Cholesky;
 use crate::solve::{Problem, quadratic_forms};
 
+/// A leverage above this is 1 but for rounding.
+const FULL_LEVERAGE: f64 = 1.0 - 1e-10;
+
 /// One row's diagnostics, as in R. A row that counts several times has those of one of its copies.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Residual {
-    /// The row's place in the table, from 0.
+    /// The row's index in the table, from 0.
     pub row: usize,
     /// The fitted probability of the positive class.
     pub fitted: f64,
@@ -28,16 +31,18 @@ pub(crate) fn residuals(problem: &Problem, parameters: &[f64], counts: Option<&[
     let information = problem.row_information(parameters);
     let forms = quadratic_forms(&problem.design, &Cholesky::new(problem.design.gram(&information))?.inverse_factor());
     let residual = |(row, z): (usize, f64)| {
-        let (curve, y, copies) =
-            (problem.link().at(z), problem.targets.soft_label(row, 1), counts.map_or(1.0, |counts| counts[row]));
-        let (weight, leverage) = (problem.targets.weight(row) / copies, forms[row] * information[row] / copies);
+        let curve = problem.link().at(z);
+        let y = problem.targets.soft_label(row, 1);
+        let copies = counts.map_or(1.0, |counts| counts[row]);
+        let weight = problem.targets.weight(row) / copies;
+        let leverage = forms[row] * information[row] / copies;
         // (y - p) / √(pq) = y √(q/p) - (1 - y) √(p/q), which holds its digits in both tails.
         let root_odds = ((curve.ln_p - curve.ln_q) / 2.0).clamp(-300.0, 300.0).exp();
         let pearson = weight.sqrt() * (y / root_odds - (1.0 - y) * root_odds);
         let entropy = if y.fract() == 0.0 { 0.0 } else { -y * y.ln() - (1.0 - y) * (-y).ln_1p() };
         let deviance = (2.0 * weight * (curve.loss(y) - entropy)).max(0.0).sqrt().copysign(pearson);
-        let cooks_distance =
-            (leverage < 1.0 - 1e-10).then(|| (pearson / (1.0 - leverage)).powi(2) * leverage / parameters.len() as f64);
+        let cooks_distance = (leverage < FULL_LEVERAGE)
+            .then(|| (pearson / (1.0 - leverage)).powi(2) * leverage / parameters.len() as f64);
         Residual {
             row: problem.design.selection.index(row),
             fitted: curve.p(),

@@ -85,8 +85,10 @@ pub struct Inference {
 impl Model {
     /// Standard errors, tests and intervals. An L1 or L2 fit has none, nor has one with hidden layers.
     pub fn inference(&self) -> Option<Inference> {
-        let (uncertainty, coefficients) = (self.estimate.uncertainty.as_ref()?, self.coefficients()?);
-        let (size, quantile) = (self.centres.len() + 1, normal_quantile(uncertainty.level));
+        let uncertainty = self.estimate.uncertainty.as_ref()?;
+        let coefficients = self.coefficients()?;
+        let size = self.centres.len() + 1;
+        let quantile = normal_quantile(uncertainty.level);
         let reported = self.reported();
         let estimate = |unit: usize, term: usize| {
             let index = reported.index(unit, term)?;
@@ -113,11 +115,12 @@ impl Model {
             })
         };
 
-        let (fitted, Likelihood { null, saturated, count }) = (self.fit().log_likelihood, uncertainty.likelihood);
-        let (later_classes, is_lda) = (self.classes().len() - 1, self.fit().method == Method::Lda);
+        let fitted = self.fit().log_likelihood;
+        let Likelihood { null, saturated, count } = uncertainty.likelihood;
+        let later_classes = self.classes().len() - 1;
         let free = (size - self.estimate.aliased.len()) * later_classes;
         let (deviance, null_deviance) = ((2.0 * (saturated - fitted)).max(0.0), 2.0 * (saturated - null));
-        let criterion = |price: f64| (!is_lda).then_some(price * free as f64 - 2.0 * fitted);
+        let criterion = |price: f64| (self.fit().method != Method::Lda).then_some(price * free as f64 - 2.0 * fitted);
         Some(Inference {
             errors: uncertainty.errors.clone(),
             std_errors: table(&|_, error, _| error),
@@ -134,8 +137,11 @@ impl Model {
             bic: criterion(count.ln()),
             mcfadden_r2: 1.0 - fitted / null,
             nagelkerke_r2: (2.0 * (null - fitted) / count).exp_m1() / (2.0 * null / count).exp_m1(),
-            model_test: ChiSquared::new(2.0 * (fitted - null), free - later_classes)
-                .filter(|_| self.has_likelihood_tests()),
+            model_test: if self.has_likelihood_tests() {
+                ChiSquared::new(2.0 * (fitted - null), free - later_classes)
+            } else {
+                None
+            },
         })
     }
 
@@ -151,8 +157,9 @@ impl Model {
 
     /// Each feature's variance inflation factor, as R's `car::vif` gives it.
     pub fn variance_inflation(&self) -> Result<Vec<Inflation>> {
-        let (covariance, encoding, size) =
-            (&self.uncertainty("variance inflation")?.covariance, &self.encoder.encoding, self.centres.len() + 1);
+        let covariance = &self.uncertainty("variance inflation")?.covariance;
+        let encoding = &self.encoder.encoding;
+        let size = self.centres.len() + 1;
         let indices = |terms: std::ops::Range<usize>| {
             let estimated = terms.filter(|term| self.estimate.aliased.binary_search(term).is_err());
             estimated

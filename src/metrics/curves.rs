@@ -8,7 +8,7 @@ impl BinaryMetrics {
         self.curve.last().map_or([0.0; 2], |all| [all.true_positives, all.false_positives])
     }
 
-    pub(crate) fn positive_share(&self) -> f64 {
+    pub(crate) fn positive_prior(&self) -> f64 {
         let [positives, negatives] = self.totals();
         positives / (positives + negatives)
     }
@@ -23,7 +23,8 @@ impl BinaryMetrics {
 
     /// `[recall, precision]`, in the steps whose area is the average precision.
     pub(crate) fn precision_recall(&self) -> Vec<[f64; 2]> {
-        let ([positives, _], mut recall) = (self.totals(), 0.0);
+        let [positives, _] = self.totals();
+        let mut recall = 0.0;
         let step = |&CurvePoint { true_positives, false_positives, .. }: &CurvePoint| {
             let before = std::mem::replace(&mut recall, true_positives / positives);
             [before, recall].map(|recall| [recall, true_positives / (true_positives + false_positives)])
@@ -38,10 +39,12 @@ impl BinaryMetrics {
 
     /// `[threshold, mean cost of a row]` at the implied costs, in steps from a threshold of 1 down to 0.
     pub(crate) fn cost_curve(&self) -> Vec<[f64; 2]> {
-        let ([positives, negatives], [of_alarm, of_miss]) = (self.totals(), self.implied_costs());
+        let [positives, negatives] = self.totals();
+        let [of_alarm, of_miss] = self.implied_costs();
         let cost =
             |found: f64, alarms: f64| (of_alarm * alarms + of_miss * (positives - found)) / (positives + negatives);
-        let (mut points, mut last) = (vec![[1.0, cost(0.0, 0.0)]], cost(0.0, 0.0));
+        let mut last = cost(0.0, 0.0);
+        let mut points = vec![[1.0, last]];
         for point in &self.curve {
             let before = std::mem::replace(&mut last, cost(point.true_positives, point.false_positives));
             points.extend([[point.threshold, before], [point.threshold, last]]);

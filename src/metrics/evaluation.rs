@@ -86,11 +86,11 @@ pub(crate) struct Scored<'a> {
 
 /// `ln Σ exp`, with the digits of a sum that one term dominates.
 fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    let (at, top) =
+    let (index, top) =
         values.clone().enumerate().fold((0, f64::NEG_INFINITY), |top, next| if next.1 > top.1 { next } else { top });
     top + values
         .enumerate()
-        .filter(|&(other, _)| other != at)
+        .filter(|&(other, _)| other != index)
         .map(|(_, value)| (value - top).exp())
         .sum::<f64>()
         .ln_1p()
@@ -151,8 +151,8 @@ impl Scored<'_> {
     /// ROC AUC and average precision. With more than two classes, their means over each class against the rest.
     pub fn ranking_means(&self) -> [Option<f64>; 2] {
         let first = usize::from(self.classes == 2);
-        let of_class = map_each(self.classes - first, 200 * self.logits.len(), |at| {
-            let ranking = self.ranking(first + at);
+        let of_class = map_each(self.classes - first, 200 * self.logits.len(), |index| {
+            let ranking = self.ranking(first + index);
             [ranking.roc_auc(), ranking.average_precision()]
         });
         [0, 1].map(|metric| {
@@ -170,8 +170,9 @@ impl Scored<'_> {
         };
         let ((confusion, log_loss), ranking) = rayon::join(counts, || (self.classes == 2).then(|| self.ranking(1)));
         let of_class = |class: usize| {
-            let (right, rows, predicted) =
-                (confusion[class][class], confusion[class].iter().sum(), confusion.iter().map(|row| row[class]).sum());
+            let right = confusion[class][class];
+            let rows = confusion[class].iter().sum();
+            let predicted = confusion.iter().map(|row| row[class]).sum();
             ClassMetrics {
                 rows,
                 precision: ratio(right, predicted),
@@ -192,19 +193,18 @@ impl Scored<'_> {
             );
             let ClassMetrics { precision, recall, f1, .. } = by_class[1];
             let mcc = ratio(tp * tn - fp * fn_, ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt());
-            let (threshold, specificity, calibration) = (self.threshold, by_class[0].recall, ranking.calibration());
             BinaryMetrics {
-                threshold,
+                threshold: self.threshold,
                 precision,
                 recall,
-                specificity,
+                specificity: by_class[0].recall,
                 f1,
                 mcc,
                 roc_auc,
                 average_precision,
                 brier,
                 curve,
-                calibration,
+                calibration: ranking.calibration(),
             }
         });
         let accuracy = (0..self.classes).map(|class| confusion[class][class]).sum::<f64>() / self.targets.total;
@@ -227,6 +227,12 @@ fn ratio(top: f64, bottom: f64) -> Option<f64> {
 }
 
 impl Evaluation {
+    /// The accuracy, in percent, of always naming the commonest class.
+    pub(crate) fn commonest_class_percentage(&self) -> f64 {
+        let rows = || self.by_class.iter().map(|class| class.rows);
+        100.0 * rows().fold(0.0, f64::max) / rows().sum::<f64>()
+    }
+
     /// The metrics of any classifier's `[rows, classes]` logits, such as those of [`Network::forward`](crate::Network::forward).
     pub fn from_logits(logits: &[f64], labels: &[u32]) -> Result<Self> {
         let classes = logits.len().checked_div(labels.len()).unwrap_or(0);

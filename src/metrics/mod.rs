@@ -1,4 +1,6 @@
-//! Scores and labels to numbers and curves.
+//! Logits and labels to numbers and curves.
+//!
+//! Start at `evaluation`. `ranking` has what needs the rows sorted, and `curves` the points that a page draws.
 
 #[cfg(feature = "report")]
 mod curves;

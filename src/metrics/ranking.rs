@@ -5,6 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::Serialize;
 
+/// A curve gets a point whenever its two rates together have risen by one part in this many.
+const CURVE_STEPS: f64 = 200.0;
+
 /// What would be predicted positive at one threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -78,8 +81,9 @@ impl Ranking {
 
     /// A few hundred thresholds that trace the ROC and precision–recall curves, from the highest down.
     pub fn curve(&self) -> Vec<CurvePoint> {
-        let progress =
-            |[tp, fp]: [f64; 2]| (200.0 * (tp / self.positives.max(1e-300) + fp / self.negatives.max(1e-300))) as usize;
+        let progress = |[tp, fp]: [f64; 2]| {
+            (CURVE_STEPS * (tp / self.positives.max(1e-300) + fp / self.negatives.max(1e-300))) as usize
+        };
         let shown = self.steps().filter(|&(z, before, after)| {
             before == [0.0; 2] || z == self.rows[0].0 || progress(after) > progress(before)
         });
@@ -108,17 +112,22 @@ impl Ranking {
 /// Cuts sorted `(value, ±weight)` at their quantiles, as R's `cut(x, quantile(x))` would cut the rows written out.
 pub(crate) fn quantile_runs(sorted: &[(f64, f64)], count: usize) -> Vec<Range<usize>> {
     let total: f64 = sorted.iter().map(|(_, weight)| weight.abs()).sum();
-    // Successes are kept as a share of the trials, so their count can come back a rounding away from whole.
+    // Successes are kept as a soft label, so their count can come back a rounding away from whole.
     let is_whole = |weight: f64| weight.fract() == 0.0 || (weight - weight.round()).abs() < 1e-9 * weight.abs();
     let one_row = if sorted.iter().all(|&(_, weight)| is_whole(weight)) { 1.0 } else { total / sorted.len() as f64 };
-    let (mut runs, mut start, mut end, mut reached) = (Vec::new(), 0, 0, 0.0);
+    let mut runs = Vec::new();
+    let (mut start, mut end) = (0, 0);
+    let mut reached = 0.0;
     for cut in 1..=count {
         // The weight up to the last row at or below this quantile.
         let wanted = (((total / one_row - 1.0) * cut as f64 / count as f64 + 1e-9).floor() + 0.5) * one_row;
         while end < sorted.len() && (reached < wanted || cut == count || sorted[end].0 == sorted[end - 1].0) {
-            (reached, end) = (reached + sorted[end].1.abs(), end + 1);
+            reached += sorted[end].1.abs();
+            end += 1;
         }
-        runs.extend((end > start).then_some(start..end));
+        if end > start {
+            runs.push(start..end);
+        }
         start = end;
     }
     runs

@@ -14,8 +14,8 @@ fn text_cell(text: &str) -> String {
     let has_sign = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let is_formula = has_sign && !is_number(text) && !matches!(text, "+" | "-");
     let mut cell = String::from(if is_formula { "'" } else { "" });
-    for (at, c) in text.char_indices() {
-        let is_layout = matches!(c, '\t' | '\n') || text[at..].starts_with("\r\n");
+    for (index, c) in text.char_indices() {
+        let is_layout = matches!(c, '\t' | '\n') || text[index..].starts_with("\r\n");
         if acts_in_terminal(c) && !is_layout { cell.extend(c.escape_default()) } else { cell.push(c) }
     }
     // Spreadsheets may split on semicolons or tabs too.
@@ -66,7 +66,8 @@ impl<'a> PredictionCsv<'a> {
     /// One line for each row of `table`, after the header if this is the first.
     pub fn lines(&mut self, table: &Table) -> Result<String> {
         const BLOCK: usize = 1024;
-        let (predictions, classes) = (self.model.predict(table)?, self.model.classes());
+        let predictions = self.model.predict(table)?;
+        let classes = self.model.classes();
         let intervals = self.intervals.then(|| self.model.predict_intervals(table)).transpose()?;
         let kept: Vec<Vec<String>> = self.keep.iter().map(|name| table.text(name)).collect::<Result<_>>()?;
         let labels: Vec<String> = classes.iter().map(|class| text_cell(class)).collect();
@@ -77,8 +78,8 @@ impl<'a> PredictionCsv<'a> {
                 let numbers = if self.logits { predictions.logits(row) } else { predictions.probabilities(row) };
                 (0..classes.len()).for_each(|class| push_number(&mut text, numbers.map(|numbers| numbers[class])));
                 if let Some(intervals) = &intervals {
-                    (0..2 * classes.len()).for_each(|at| {
-                        push_number(&mut text, intervals[row].as_ref().map(|limits| limits[at / 2][at % 2]))
+                    (0..2 * classes.len()).for_each(|index| {
+                        push_number(&mut text, intervals[row].as_ref().map(|limits| limits[index / 2][index % 2]))
                     });
                 }
                 kept.iter().for_each(|column| text.extend([",", &text_cell(&column[row])]));
@@ -101,13 +102,13 @@ impl<'a> PredictionCsv<'a> {
 
     fn header(&self) -> String {
         let classes = self.model.classes();
-        let numbers = classes.iter().map(|class| format!("{}_{class}", if self.logits { "z" } else { "p" }));
-        let limits = classes
-            .iter()
-            .filter(|_| self.intervals)
-            .flat_map(|class| [format!("low_{class}"), format!("high_{class}")]);
-        let names = ["prediction".to_owned()].into_iter().chain(numbers).chain(limits).chain(self.keep.iter().cloned());
-        names.map(|name| text_cell(&name)).collect::<Vec<_>>().join(",") + "\n"
+        let prefix = if self.logits { "z" } else { "p" };
+        let mut names = vec!["prediction".to_owned()];
+        names.extend(classes.iter().map(|class| format!("{prefix}_{class}")));
+        if self.intervals {
+            names.extend(classes.iter().flat_map(|class| [format!("low_{class}"), format!("high_{class}")]));
+        }
+        names.iter().chain(&self.keep).map(|name| text_cell(name)).collect::<Vec<_>>().join(",") + "\n"
     }
 }
 

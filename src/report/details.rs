@@ -36,7 +36,8 @@ pub struct Details {
 
 impl Details {
     pub(super) fn sheet(&self) -> Sheet {
-        let (mut sheet, title) = (Sheet::default(), |text: &str| Some(text.to_owned()));
+        let mut sheet = Sheet::default();
+        let title = |text: &str| Some(text.to_owned());
         if let Some(tests) = &self.column_tests {
             let row = |ColumnTest { name, test }: &ColumnTest| match test {
                 Some(test) => {

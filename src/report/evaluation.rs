@@ -17,8 +17,7 @@ impl Evaluation {
         } else {
             String::new()
         };
-        let share = |rows: f64| 100.0 * rows / self.by_class.iter().map(|class| class.rows).sum::<f64>();
-        let commonest = share(self.by_class.iter().fold(0.0, |most, class| class.rows.max(most)));
+        let commonest = self.commonest_class_percentage();
         format!(
             "The model is right on {:.1}% of {}{dropped}; always naming the commonest class would get {commonest:.1}%.",
             100.0 * self.accuracy,

@@ -1,4 +1,6 @@
-//! Results as text, JSON, CSV and HTML. Nothing is computed here.
+//! Results as text, JSON, CSV and HTML. The numbers come from the folders above, and are only laid out here.
+//!
+//! Start at `reworded`, which asks for them and hands them to `summary`, `verdict`, `json` or `html`.
 
 mod csv;
 mod details;
@@ -7,6 +9,7 @@ mod figures;
 #[cfg(feature = "report")]
 mod html;
 mod json;
+mod reworded;
 mod sheet;
 mod summary;
 mod verdict;
@@ -14,4 +17,8 @@ mod verdict;
 pub use csv::{PredictionCsv, residuals_csv};
 pub use details::Details;
 pub use json::json_text;
+pub use reworded::Reworded;
 pub use summary::Summary;
+
+/// How an interface names a setting.
+type Wording = fn(&crate::Setting) -> String;

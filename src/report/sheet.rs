@@ -6,6 +6,10 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::message::text::{printable, shortened};
 
+/// In characters.
+pub(super) const LONGEST_CELL: usize = 60;
+const LINE_WIDTH: usize = 110;
+
 pub(super) enum Block {
     /// Lines that belong together.
     Text(Vec<String>),
@@ -24,7 +28,9 @@ pub(super) struct Sheet(pub Vec<Block>);
 impl Sheet {
     pub fn text(&mut self, lines: impl IntoIterator<Item = String>) {
         let lines: Vec<String> = lines.into_iter().collect();
-        self.0.extend((!lines.is_empty()).then_some(Block::Text(lines)));
+        if !lines.is_empty() {
+            self.0.push(Block::Text(lines));
+        }
     }
 
     pub fn table<T: Into<String>>(
@@ -55,15 +61,15 @@ fn lines(block: &Block) -> Vec<String> {
     let rows: Vec<Vec<String>> = grid
         .rows
         .iter()
-        .map(|row| row.iter().map(|cell| printable(&shortened(cell, 60)).into_owned()).collect())
+        .map(|row| row.iter().map(|cell| printable(&shortened(cell, LONGEST_CELL)).into_owned()).collect())
         .collect();
     let widths: Vec<usize> = (0..rows[0].len())
-        .map(|at| rows.iter().filter_map(|row| row.get(at)).map(|cell| cell.width()).max().unwrap_or(0))
+        .map(|index| rows.iter().filter_map(|row| row.get(index)).map(|cell| cell.width()).max().unwrap_or(0))
         .collect();
     let line = |row: &Vec<String>| {
-        let padded = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
+        let padded = row.iter().zip(&widths).enumerate().map(|(index, (cell, width))| {
             let gap = " ".repeat(width - cell.width());
-            if at == 0 { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
+            if index == 0 { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
         });
         padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
@@ -74,7 +80,7 @@ fn wrapped(text: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
         match lines.last_mut() {
-            Some(line) if line.width() + word.width() < 110 => line.extend([" ", word]),
+            Some(line) if line.width() + word.width() < LINE_WIDTH => line.extend([" ", word]),
             _ => lines.push(word.to_owned()),
         }
     }

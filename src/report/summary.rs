@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use super::Wording;
 use super::figures::{count, p_value, ratio, setting, significant};
 use super::sheet::Sheet;
 use crate::domain::{Link, Penalty};
-use crate::inference::{ChiSquared, Inference, OddsRatio};
+use crate::inference::{ChiSquared, Inference, TermTables};
 use crate::message::text::{counted, grouped, listed, named};
+use crate::message::{Setting, sentence};
 use crate::model::{ByTerm, Method, Model, StandardErrors};
-use crate::terms::VariableKind;
+use crate::terms::{Variable, VariableKind};
 
 /// Rows of coefficients that are shown in all, and the fewest for one class.
 const MOST_ROWS: usize = 300;
@@ -16,18 +18,14 @@ const LEAST_ROWS: usize = 10;
 
 /// A model described for people. See [`Model::summary`].
 #[derive(Clone, Copy, Debug)]
-pub struct Summary<'a>(pub(super) &'a Model);
-
-impl Model {
-    /// The model in words and tables, to be printed.
-    pub fn summary(&self) -> Summary<'_> {
-        Summary(self)
-    }
+pub struct Summary<'a> {
+    pub(super) model: &'a Model,
+    pub(super) word: Wording,
 }
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.sheet().fmt(f)
+        self.sheet(&self.model.term_tables()).fmt(f)
     }
 }
 
@@ -42,21 +40,22 @@ pub(super) fn chi_squared(test: &ChiSquared) -> String {
 }
 
 impl Summary<'_> {
-    pub(super) fn sheet(&self) -> Sheet {
-        let (model, mut sheet) = (self.0, Sheet::default());
-        let (inference, ratios) = (model.inference(), model.odds_ratios());
+    pub(super) fn sheet(&self, tables: &TermTables) -> Sheet {
+        let mut sheet = Sheet::default();
         sheet.text([self.title(), self.classes(), self.cost()].into_iter().chain(self.assumptions()));
-        if let Some(coefficients) = model.coefficients() {
-            self.coefficients(&mut sheet, &coefficients, ratios.as_ref(), inference.as_ref());
-            sheet.text(self.reading().into_iter().chain(self.references(ratios.is_some())).chain(self.selection()));
+        if let Some(coefficients) = &tables.coefficients {
+            self.coefficients(&mut sheet, coefficients, tables);
+            let lines = [self.reading(tables), self.references(tables), self.selection()];
+            sheet.text(lines.into_iter().flatten());
         }
         self.tuning(&mut sheet);
-        sheet.text(inference.as_ref().map_or_else(|| self.outcome(), goodness));
+        sheet.text(tables.inference.as_ref().map_or_else(|| self.outcome(), goodness));
         sheet
     }
 
     pub(super) fn title(&self) -> String {
-        let (model, fit) = (self.0, self.0.fit());
+        let model = self.model;
+        let fit = model.fit();
         let kind = match (model.hidden(), model.link()) {
             _ if fit.method == Method::Lda => "Fisher's linear discriminant".to_owned(),
             ([], _) if model.classes().len() > 2 => "Softmax regression".to_owned(),
@@ -76,19 +75,19 @@ impl Summary<'_> {
     }
 
     fn classes(&self) -> String {
-        match self.0.classes() {
+        match self.model.classes() {
             [negative, positive] => format!(
                 "Positive class: `{positive}` (against `{negative}`), predicted when its probability is above {}",
-                setting(self.0.threshold())
+                setting(self.model.threshold())
             ),
             classes => format!("{} classes: {}", classes.len(), named(classes)),
         }
     }
 
     fn cost(&self) -> String {
-        let fit = self.0.fit();
-        let (c, scale) =
-            (setting(fit.penalty.c().unwrap_or(1.0)), if fit.standardized { "standardised" } else { "raw" });
+        let fit = self.model.fit();
+        let c = setting(fit.penalty.c().unwrap_or(1.0));
+        let scale = if fit.standardized { "standardised" } else { "raw" };
         match fit.penalty {
             Penalty::None => "Penalty: none".to_owned(),
             Penalty::Firth => "Penalty: Firth's".to_owned(),
@@ -102,9 +101,9 @@ impl Summary<'_> {
     }
 
     fn assumptions(&self) -> Vec<String> {
-        let (roles, encoding) = (&self.0.encoder.roles, &self.0.encoder.encoding);
+        let (roles, encoding) = (&self.model.encoder.roles, &self.model.encoder.encoding);
         let lines = [
-            self.0
+            self.model
                 .fit()
                 .balanced
                 .then(|| "Classes are weighted equally, so the probabilities assume equal class shares".to_owned()),
@@ -113,21 +112,16 @@ impl Summary<'_> {
                 .as_ref()
                 .map(|name| format!("{}: `{name}`", if roles.sampling { "Sampling weights" } else { "Row weights" })),
             roles.trials.as_ref().map(|name| format!("Successes out of `{name}` trials")),
-            encoding.offset.map(|at| format!("Offset: `{}`", encoding.variables[at].name)),
+            encoding.offset.map(|index| format!("Offset: `{}`", encoding.variables[index].name)),
         ];
         lines.into_iter().flatten().collect()
     }
 
-    fn coefficients(
-        &self,
-        sheet: &mut Sheet,
-        coefficients: &ByTerm,
-        ratios: Option<&ByTerm<OddsRatio>>,
-        inference: Option<&Inference>,
-    ) {
-        let (model, terms) = (self.0, self.0.terms());
-        let (classes, is_penalised) = (model.classes(), model.fit().penalty.c().is_some());
-        let has_zeros = model.fit().penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0);
+    fn coefficients(&self, sheet: &mut Sheet, coefficients: &ByTerm, tables: &TermTables) {
+        let model = self.model;
+        let (terms, classes) = (model.terms(), model.classes());
+        let (ratios, inference) = (tables.odds_ratios.as_ref(), tables.inference.as_ref());
+        let is_penalised = model.fit().penalty.c().is_some();
         let interval = inference.map(|inference| {
             format!("{}% {}interval", setting(100.0 * inference.level), if inference.profile { "profile " } else { "" })
         });
@@ -157,16 +151,13 @@ impl Summary<'_> {
                     ]);
                 }
                 if let Some(odds) = ratios.and_then(|ratios| ratios[term]) {
-                    cells.extend(
-                        [ratio(odds.ratio)]
-                            .into_iter()
-                            .chain(odds.interval.map(|limits| limits.map(ratio).join(" to "))),
-                    );
+                    cells.push(ratio(odds.ratio));
+                    cells.extend(odds.interval.map(|limits| limits.map(ratio).join(" to ")));
                 }
                 cells
             };
             let shown: Vec<usize> =
-                (0..terms.len()).filter(|&term| term == 0 || !has_zeros || row[term] != Some(0.0)).collect();
+                (0..terms.len()).filter(|&term| term == 0 || !self.has_zeros() || row[term] != Some(0.0)).collect();
             let most = (MOST_ROWS / coefficients.len()).max(LEAST_ROWS);
             let more =
                 (shown.len() > most).then(|| vec![format!("({} more in the JSON)", grouped(shown.len() - most))]);
@@ -182,9 +173,11 @@ impl Summary<'_> {
     }
 
     /// One odds ratio in a sentence: the first that is not 1, and never that of a column in an interaction or a power.
-    pub(super) fn reading(&self) -> Option<String> {
-        let (model, encoding, ratios) = (self.0, &self.0.encoder.encoding, self.0.odds_ratios()?);
-        let (classes, unit) = (model.classes(), ratios.iter().rposition(|row| row.iter().any(Option::is_some))?);
+    pub(super) fn reading(&self, tables: &TermTables) -> Option<String> {
+        let model = self.model;
+        let (encoding, classes) = (&model.encoder.encoding, model.classes());
+        let ratios = tables.odds_ratios.as_ref()?;
+        let unit = ratios.iter().rposition(|row| row.iter().any(Option::is_some))?;
         let (term, odds) = ratios[unit].iter().enumerate().find_map(|(term, odds)| {
             Some((term.checked_sub(1)?, odds.filter(|odds| odds.ratio != 1.0 && odds.ratio.is_normal())?))
         })?;
@@ -207,37 +200,44 @@ impl Summary<'_> {
         ))
     }
 
-    fn references(&self, has_ratios: bool) -> Option<String> {
-        let (encoding, classes) = (&self.0.encoder.encoding, self.0.classes());
-        let level = |variable: &crate::terms::Variable| {
-            if let VariableKind::Levels { levels, .. } = &variable.holds {
-                Some(format!("{}={}", variable.name, levels.names().first()?))
-            } else {
-                None
-            }
+    fn references(&self, tables: &TermTables) -> Option<String> {
+        let encoding = &self.model.encoder.encoding;
+        let first_level = |variable: &Variable| match &variable.holds {
+            VariableKind::Levels { levels, .. } => Some(format!("{}={}", variable.name, levels.names().first()?)),
+            _ => None,
         };
-        let levels: Vec<String> =
-            encoding.variables.iter().filter_map(level).filter(|_| has_ratios || encoding.reference_levels).collect();
-        let parts = [
-            (classes.len() > 2).then(|| format!("Reference class: `{}`.", self.0.reference_class())),
-            (!levels.is_empty()).then(|| format!("Reference levels: {}.", named(levels))),
-        ];
-        parts.into_iter().flatten().reduce(|a, b| format!("{a} {b}"))
+        let levels: Vec<String> = encoding.variables.iter().filter_map(first_level).collect();
+        let mut sentences = Vec::new();
+        if self.model.classes().len() > 2 {
+            sentences.push(format!("Reference class: `{}`.", self.model.reference_class()));
+        }
+        if !levels.is_empty() && (tables.odds_ratios.is_some() || encoding.reference_levels) {
+            sentences.push(format!("Reference levels: {}.", named(levels)));
+        }
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    /// Whether an L1 penalty can have set coefficients to zero.
+    fn has_zeros(&self) -> bool {
+        self.model.fit().penalty.l1_ratio().is_some_and(|ratio| ratio > 0.0)
     }
 
     fn selection(&self) -> Option<String> {
-        let selected = self.0.fit().penalty.l1_ratio().filter(|&ratio| ratio > 0.0).map(|_| self.0.selected())?;
+        if !self.has_zeros() {
+            return None;
+        }
+        let selected = self.model.selected();
         let names = if selected.is_empty() { String::new() } else { format!(": {}", named(&selected)) };
-        let others = if selected.len() < self.0.centres.len() { " The others are exactly zero." } else { "" };
+        let others = if selected.len() < self.model.centres.len() { " The others are exactly zero." } else { "" };
         Some(format!(
             "Selected {} of {}{names}.{others}",
             grouped(selected.len()),
-            counted(self.0.centres.len(), "term")
+            counted(self.model.centres.len(), "term")
         ))
     }
 
     fn tuning(&self, sheet: &mut Sheet) {
-        let Some(tuning) = &self.0.fit().tuning else { return };
+        let Some(tuning) = &self.model.fit().tuning else { return };
         let mark = |c: f64| {
             if c == tuning.best_c {
                 "best"
@@ -247,12 +247,12 @@ impl Summary<'_> {
                 ""
             }
         };
-        let row = |at: usize| {
+        let row = |index: usize| {
             vec![
-                setting(tuning.c[at]),
-                significant(tuning.log_loss[at], 4),
-                significant(tuning.std_error[at], 2),
-                mark(tuning.c[at]).to_owned(),
+                setting(tuning.c[index]),
+                significant(tuning.log_loss[index], 4),
+                significant(tuning.std_error[index], 2),
+                mark(tuning.c[index]).to_owned(),
             ]
         };
         sheet.table(
@@ -265,7 +265,7 @@ impl Summary<'_> {
     }
 
     fn outcome(&self) -> Vec<String> {
-        let (fit, mut lines) = (self.0.fit(), Vec::new());
+        let fit = self.model.fit();
         let values = format!(
             "Log-likelihood {}, objective {}",
             significant(fit.log_likelihood, 5),
@@ -276,23 +276,28 @@ impl Summary<'_> {
             let kept = kept.map_or(" on every row".to_owned(), |cost| {
                 format!("; kept epoch {}, with a validation cost of {}", grouped(best), significant(cost, 4))
             });
-            let sizes =
-                format!("{} and {}", counted(self.0.centres.len(), "input"), counted(self.0.parameters(), "parameter"));
+            let sizes = format!(
+                "{} and {}",
+                counted(self.model.centres.len(), "input"),
+                counted(self.model.parameters(), "parameter")
+            );
             return vec![
                 format!("{sizes}, trained for {}{kept}.", counted(fit.iterations, "epoch")),
                 format!("{values}."),
             ];
         }
-        lines.push(if fit.method == Method::Lda {
-            format!("{values}.")
-        } else {
-            format!("{values}; converged in {}.", counted(fit.iterations, "step"))
-        });
-        lines.extend(
-            fit.penalty.c().map(|_| {
-                "A penalised fit has no standard errors or p-values; for those, pass --penalty none.".to_owned()
-            }),
-        );
+        let mut lines = vec![match fit.method {
+            Method::Lda => format!("{values}."),
+            _ => format!("{values}; converged in {}.", counted(fit.iterations, "step")),
+        }];
+        if fit.penalty.c().is_some() {
+            let advice = sentence![
+                "A penalised fit has no standard errors or p-values; for those, pass ",
+                Setting::PenaltyNone,
+                "."
+            ];
+            lines.push(advice.reworded(self.word).to_string());
+        }
         lines
     }
 }

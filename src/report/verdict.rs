@@ -1,7 +1,6 @@
 //! A comparison's verdict in words and a table.
 
-use std::fmt;
-
+use super::Wording;
 use super::figures::{metric, significant};
 use super::sheet::Sheet;
 use crate::compare::{Candidate, Score, Verdict};
@@ -36,8 +35,7 @@ impl Verdict {
         } else {
             format!("is the smallest model within one standard error of the best, `{}`", best.candidate)
         };
-        let rival =
-            if chosen.candidate.hidden().is_empty() { Some(best).filter(|&best| best != chosen) } else { linear };
+        let rival = if chosen.candidate.hidden().is_empty() { (best != chosen).then_some(best) } else { linear };
         let against = rival.map_or(String::new(), |rival| {
             format!(" against {} for `{}`", significant(rival.log_loss, 3), rival.candidate)
         });
@@ -49,8 +47,9 @@ impl Verdict {
         )
     }
 
-    pub(super) fn sheet(&self) -> Sheet {
-        let (mut sheet, classes) = (Sheet::default(), self.dataset.classes.names());
+    pub(super) fn sheet(&self, word: Wording) -> Sheet {
+        let mut sheet = Sheet::default();
+        let classes = self.dataset.classes.names();
         let how =
             self.folds.map_or("on a test table of".to_owned(), |folds| format!("by {folds}-fold cross-validation on"));
         let dropped = if self.rows_dropped > 0 {
@@ -63,22 +62,13 @@ impl Verdict {
         } else {
             format!("{} classes; AUC and average precision are means over each class against the rest", classes.len())
         };
-        let balanced = self
-            .classifier
-            .balanced
-            .then(|| "Classes are weighted equally, so the probabilities assume equal class shares".to_owned());
-        sheet.text(
-            [
-                format!(
-                    "Models for `{}`, compared {how} {}{dropped}",
-                    self.dataset.settings.roles.target,
-                    counted(self.rows, "row")
-                ),
-                note,
-            ]
-            .into_iter()
-            .chain(balanced),
-        );
+        let target = &self.dataset.settings.roles.target;
+        let mut lines =
+            vec![format!("Models for `{target}`, compared {how} {}{dropped}", counted(self.rows, "row")), note];
+        if self.classifier.balanced {
+            lines.push("Classes are weighted equally, so the probabilities assume equal class shares".to_owned());
+        }
+        sheet.text(lines);
         let row = |score: &Score| {
             let behind = if score == self.best() {
                 "best".to_owned()
@@ -102,18 +92,10 @@ impl Verdict {
             ["  model", "parameters", "log loss", "behind best ± s.e.", "accuracy", "AUC", "avg. precision", "seconds"],
             self.scores.iter().map(row),
         );
-        sheet.text(
-            self.failures
-                .iter()
-                .map(|(candidate, error)| format!("`{candidate}` could not be fitted: {}.", error.message())),
-        );
+        sheet.text(self.failures.iter().map(|(candidate, error)| {
+            format!("`{candidate}` could not be fitted: {}.", error.clone().reworded(word).message())
+        }));
         sheet.text([self.finding()]);
         sheet
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.sheet().fmt(f)
     }
 }

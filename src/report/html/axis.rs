@@ -33,7 +33,7 @@ impl Axis {
     }
 
     /// From 0 to 1, with room for a mark at either end.
-    pub fn share(label: impl Into<String>) -> Self {
+    pub fn proportion(label: impl Into<String>) -> Self {
         Self::between(label, [-0.03, 1.03])
     }
 
@@ -77,7 +77,7 @@ impl Axis {
         let labelled = |value: f64| (value, setting(value));
         let mut ticks: Vec<(f64, String)> = match &self.scale {
             Scale::Blank => Vec::new(),
-            Scale::Names(names) => names.iter().enumerate().map(|(at, name)| (at as f64, name.clone())).collect(),
+            Scale::Names(names) => names.iter().enumerate().map(|(index, name)| (index as f64, name.clone())).collect(),
             Scale::Linear => round_numbers(low, high, wanted),
             Scale::Log if high - low < 0.8 => round_numbers(10_f64.powf(low), 10_f64.powf(high), wanted),
             Scale::Log if high - low < 2.5 => {
@@ -100,7 +100,7 @@ impl Axis {
 
 fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
     // Adding zero turns -0 into 0.
-    (0..20).map(move |at| ((low / step).ceil() + f64::from(at)) * step + 0.0).filter(move |&value| value <= high)
+    (0..20).map(move |index| ((low / step).ceil() + f64::from(index)) * step + 0.0).filter(move |&value| value <= high)
 }
 
 /// Multiples of 1, 2 or 5 times a power of ten, with just the digits that tell them apart.
@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn ticks_are_round_numbers() {
-        assert_eq!(labels(Axis::share(""), [0.0; 2]), ["0", "0.2", "0.4", "0.6", "0.8", "1.0"]);
+        assert_eq!(labels(Axis::proportion(""), [0.0; 2]), ["0", "0.2", "0.4", "0.6", "0.8", "1.0"]);
         assert_eq!(labels(Axis::log(""), [0.4, 6.0]), ["0.5", "1", "2", "5"]);
     }
 

@@ -1,41 +1,45 @@
 //! Lines, dots, boxes and text as SVG, in pixels from the top left.
 
-use plotters::coord::Shift;
-use plotters::element::{DashedPathElement, Drawable, PointCollection};
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use std::fmt;
+
+use maud::{Markup, PreEscaped, html};
 use unicode_width::UnicodeWidthStr;
 
 use crate::message::text::printable;
 
-pub(super) type Colour = RGBColor;
 pub(super) type Point = [f64; 2];
 
+/// Red, green and blue. It displays as CSS.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Colour([u8; 3]);
+
+impl fmt::Display for Colour {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [red, green, blue] = self.0;
+        write!(f, "#{red:02x}{green:02x}{blue:02x}")
+    }
+}
+
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
-pub(super) const BLUE: Colour = RGBColor(0x00, 0x72, 0xb2);
-pub(super) const ORANGE: Colour = RGBColor(0xd5, 0x5e, 0x00);
+pub(super) const BLUE: Colour = Colour([0x00, 0x72, 0xb2]);
+pub(super) const ORANGE: Colour = Colour([0xd5, 0x5e, 0x00]);
 pub(super) const PALETTE: [Colour; 6] = [
     BLUE,
     ORANGE,
-    RGBColor(0x00, 0x9e, 0x73),
-    RGBColor(0xcc, 0x79, 0xa7),
-    RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0x56, 0xb4, 0xe9),
+    Colour([0x00, 0x9e, 0x73]),
+    Colour([0xcc, 0x79, 0xa7]),
+    Colour([0xe6, 0x9f, 0x00]),
+    Colour([0x56, 0xb4, 0xe9]),
 ];
-pub(super) const INK: Colour = RGBColor(0x2b, 0x31, 0x39);
-pub(super) const GREY: Colour = RGBColor(0x8a, 0x92, 0x9c);
-pub(super) const PAPER: Colour = WHITE;
+pub(super) const INK: Colour = Colour([0x2b, 0x31, 0x39]);
+pub(super) const GREY: Colour = Colour([0x8a, 0x92, 0x9c]);
+pub(super) const PAPER: Colour = Colour([0xff; 3]);
 
-/// The backend takes whole numbers, so a pixel is several of its units.
-const FINE: f64 = 4.0;
-/// The backend divides a font's size by this.
-const FONT_UNIT: f64 = 1.24;
 const FONT_SIZE: f64 = 12.5;
 
 /// A colour thinned with white, down to none of it at a `strength` of 0.
-pub(super) fn tint(RGBColor(red, green, blue): Colour, strength: f64) -> Colour {
-    let [red, green, blue] = [red, green, blue].map(|part| (255.0 - strength * f64::from(255 - part)).round() as u8);
-    RGBColor(red, green, blue)
+pub(super) fn tint(colour: Colour, strength: f64) -> Colour {
+    Colour(colour.0.map(|part| (255.0 - strength * f64::from(255 - part)).round() as u8))
 }
 
 /// A generous guess, since the font is the reader's.
@@ -46,10 +50,11 @@ pub(super) fn text_width(text: &str) -> f64 {
 /// The text within about `width` pixels. The middle is what goes, since names often differ only in their ends.
 pub(super) fn fitted(text: &str, width: f64) -> String {
     let text = printable(text);
-    let (letters, needed): (Vec<char>, f64) = (text.chars().collect(), text_width(&text));
+    let needed = text_width(&text);
     if needed <= width {
         return text.into_owned();
     }
+    let letters: Vec<char> = text.chars().collect();
     let half = ((letters.len() as f64 * width / needed).min(width / 4.0) as usize).saturating_sub(1) / 2;
     letters[..half].iter().chain(&['…']).chain(&letters[letters.len() - half..]).collect()
 }
@@ -62,65 +67,73 @@ pub(super) enum Side {
     Right,
 }
 
-pub(super) struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
+/// The elements drawn so far. maud escapes their text.
+#[derive(Default)]
+pub(super) struct Canvas(String);
 
-fn fine([x, y]: Point) -> (i32, i32) {
-    ((x * FINE).round() as i32, (y * FINE).round() as i32)
+/// To a tenth of a pixel, which keeps a page small. The cast turns NaN into 0.
+fn rounded(pixels: f64) -> f64 {
+    f64::from((10.0 * pixels).round() as i32) / 10.0
 }
 
-fn stroke(colour: Colour, width: f64) -> ShapeStyle {
-    colour.stroke_width((width * FINE).ceil() as u32)
-}
-
-impl<'a> Canvas<'a> {
-    /// The SVG element of whatever `draw` draws. Its text is escaped.
-    pub fn svg(size: Point, draw: impl FnOnce(&Canvas)) -> String {
-        let (mut svg, (width, height)) = (String::new(), fine(size));
-        draw(&Canvas(SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area()));
-        svg
+impl Canvas {
+    pub fn into_svg(self, size: Point) -> Markup {
+        let [width, height] = size.map(rounded);
+        html! {
+            svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (width) " " (height) } font-size=(FONT_SIZE) {
+                (PreEscaped(self.0))
+            }
+        }
     }
 
-    pub fn line(&self, points: impl IntoIterator<Item = Point>, colour: Colour, width: f64) {
-        self.add(&PathElement::new(points.into_iter().map(fine).collect::<Vec<_>>(), stroke(colour, width)));
+    pub fn line(&mut self, points: impl IntoIterator<Item = Point>, colour: Colour, width: f64) {
+        self.polyline(points, colour, width, None);
     }
 
-    pub fn dashes(&self, points: impl IntoIterator<Item = Point>, colour: Colour, width: f64) {
-        let points: Vec<_> = points.into_iter().map(fine).collect();
-        self.add(&DashedPathElement::new(points, 5 * FINE as i32, 5 * FINE as i32, stroke(colour, width)));
+    pub fn dashes(&mut self, points: impl IntoIterator<Item = Point>, colour: Colour, width: f64) {
+        self.polyline(points, colour, width, Some("5 5"));
     }
 
-    pub fn dot(&self, centre: Point, radius: f64, colour: Colour, opacity: f64) {
-        self.add(&Circle::new(fine(centre), (radius * FINE) as i32, colour.mix(opacity).filled()));
+    pub fn dot(&mut self, centre: Point, radius: f64, colour: Colour, opacity: f64) {
+        let [x, y] = centre.map(rounded);
+        self.add(html! { circle cx=(x) cy=(y) r=(radius) fill=(colour) opacity=(opacity) {} });
     }
 
-    pub fn fill(&self, corners: [Point; 2], colour: Colour) {
-        self.add(&Rectangle::new(corners.map(fine), colour.filled()));
+    pub fn fill(&mut self, corners: [Point; 2], colour: Colour) {
+        let [[x0, y0], [x1, y1]] = corners.map(|corner| corner.map(rounded));
+        let [width, height] = [x1 - x0, y1 - y0].map(|side| rounded(side.abs()));
+        self.add(html! { rect x=(x0.min(x1)) y=(y0.min(y1)) width=(width) height=(height) fill=(colour) {} });
     }
 
-    pub fn text(&self, text: &str, at: Point, side: Side, colour: Colour) {
-        self.write(text, at, side, colour, FontTransform::None);
+    pub fn text(&mut self, text: &str, point: Point, side: Side, colour: Colour) {
+        self.write(text, point, side, colour, false);
     }
 
     /// Text that reads upwards.
-    pub fn upright(&self, text: &str, at: Point, side: Side) {
-        self.write(text, at, side, INK, FontTransform::Rotate270);
+    pub fn upright(&mut self, text: &str, point: Point, side: Side) {
+        self.write(text, point, side, INK, true);
     }
 
-    fn write(&self, text: &str, at: Point, side: Side, colour: Colour, turn: FontTransform) {
+    fn polyline(&mut self, points: impl IntoIterator<Item = Point>, colour: Colour, width: f64, dashes: Option<&str>) {
+        let points: Vec<String> = points.into_iter().map(|[x, y]| format!("{},{}", rounded(x), rounded(y))).collect();
+        self.add(html! {
+            polyline points=(points.join(" ")) fill="none" stroke=(colour) stroke-width=(rounded(width))
+                stroke-dasharray=[dashes] {}
+        });
+    }
+
+    fn write(&mut self, text: &str, point: Point, side: Side, colour: Colour, is_upright: bool) {
+        let [x, y] = point.map(rounded);
         let anchor = match side {
-            Side::Left => HPos::Right,
-            Side::Centre => HPos::Center,
-            Side::Right => HPos::Left,
+            Side::Left => "end",
+            Side::Centre => "middle",
+            Side::Right => "start",
         };
-        let font = ("sans-serif", FONT_SIZE * FINE * FONT_UNIT).into_font().transform(turn);
-        self.add(&Text::new(text.to_owned(), fine(at), font.color(&colour).pos(Pos::new(anchor, VPos::Center))));
+        let turn = is_upright.then(|| format!("rotate(-90 {x} {y})"));
+        self.add(html! { text x=(x) y=(y) dy="0.5ex" text-anchor=(anchor) fill=(colour) transform=[turn] { (text) } });
     }
 
-    fn add<E: Drawable<SVGBackend<'a>>>(&self, element: &E)
-    where
-        for<'b> &'b E: PointCollection<'b, (i32, i32)>,
-    {
-        // Writing to a string cannot fail.
-        let _ = self.0.draw(element);
+    fn add(&mut self, element: Markup) {
+        self.0.push_str(&element.0);
     }
 }

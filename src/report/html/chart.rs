@@ -1,6 +1,6 @@
 //! The one kind of plot: marks between two axes, with a legend.
 
-use maud::{Markup, PreEscaped, Render, html};
+use maud::{Markup, Render, html};
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Colour, GREY, INK, Point, Side, fitted, text_width, tint};
@@ -8,6 +8,8 @@ use super::canvas::{Canvas, Colour, GREY, INK, Point, Side, fitted, text_width, 
 const WIDTH: f64 = 440.0;
 /// Of the area between the axes.
 const HEIGHT: f64 = 250.0;
+/// Of one name in the legend.
+const LEGEND_WIDTH: f64 = 300.0;
 /// The most points of one line that are drawn.
 const MOST_POINTS: usize = 1000;
 
@@ -65,7 +67,7 @@ pub(super) struct Chart {
     axes: [Axis; 2],
     height: f64,
     marks: Vec<(Mark, Colour)>,
-    /// Each name, and the place of its mark.
+    /// Each name, and the index of its mark.
     legend: Vec<(String, usize)>,
 }
 
@@ -97,17 +99,22 @@ impl Chart {
 
     /// Draws a mark, and names it in the legend unless it is empty.
     pub fn named(mut self, name: &str, mark: Mark, colour: Colour) -> Self {
-        self.legend.extend((!mark.points().is_empty()).then(|| (fitted(name, 300.0), self.marks.len())));
+        if !mark.points().is_empty() {
+            self.legend.push((fitted(name, LEGEND_WIDTH), self.marks.len()));
+        }
         self.with(mark, colour)
     }
 
-    fn svg(&self) -> String {
+    fn svg(&self) -> Markup {
         let points = || self.marks.iter().flat_map(|(mark, _)| mark.points());
-        let frame = Frame::new([0, 1].map(|at| self.axes[at].covering(points().map(|point| point[at]))), self.height);
-        Canvas::svg([WIDTH, frame.height], |canvas| {
-            frame.draw_axes(canvas);
-            self.marks.iter().for_each(|(mark, colour)| frame.draw(canvas, mark, *colour));
-        })
+        let frame =
+            Frame::new([0, 1].map(|index| self.axes[index].covering(points().map(|point| point[index]))), self.height);
+        let mut canvas = Canvas::default();
+        frame.draw_axes(&mut canvas);
+        for (mark, colour) in &self.marks {
+            frame.draw(&mut canvas, mark, *colour);
+        }
+        canvas.into_svg([WIDTH, frame.height])
     }
 }
 
@@ -118,11 +125,11 @@ impl Render for Chart {
         html! {
             .chart {
                 @if let Some(title) = &self.title { h3 { (fitted(title, WIDTH)) } }
-                div role="img" aria-label=(description) { (PreEscaped(self.svg())) }
+                div role="img" aria-label=(description) { (self.svg()) }
                 ul.legend {
-                    @for (name, at) in &self.legend {
-                        @let (mark, colour) = &self.marks[*at];
-                        li { i class=(mark.key()) style={ "color:rgb(" (colour.0) "," (colour.1) "," (colour.2) ")" } {} (name) }
+                    @for (name, index) in &self.legend {
+                        @let (mark, colour) = &self.marks[*index];
+                        li { i class=(mark.key()) style={ "color:" (colour) } {} (name) }
                     }
                 }
             }
@@ -160,17 +167,18 @@ impl Frame {
 
     /// A point outside the axes is moved to their edge.
     fn pixel(&self, point: Point) -> Point {
-        let [x, y] = [0, 1].map(|at| self.axes[at].position(point[at]).clamp(0.0, 1.0));
+        let [x, y] = [0, 1].map(|index| self.axes[index].position(point[index]).clamp(0.0, 1.0));
         let down = if self.axes[1].count().is_some() { y } else { 1.0 - y };
         [self.left + x * (self.right - self.left), TOP + down * (self.bottom - TOP)]
     }
 
     fn contains(&self, point: Point) -> bool {
-        (0..2).all(|at| (0.0..=1.0).contains(&self.axes[at].position(point[at])))
+        (0..2).all(|index| (0.0..=1.0).contains(&self.axes[index].position(point[index])))
     }
 
-    fn draw_axes(&self, canvas: &Canvas) {
-        let (&Self { left, right, bottom, .. }, grid) = (self, tint(GREY, 0.22));
+    fn draw_axes(&self, canvas: &mut Canvas) {
+        let &Self { left, right, bottom, .. } = self;
+        let grid = tint(GREY, 0.22);
         for (value, label) in &self.ticks[0] {
             let [x, _] = self.pixel([*value, 1.0]);
             canvas.line([[x, TOP], [x, bottom + 3.0]], grid, 1.0);
@@ -194,7 +202,7 @@ impl Frame {
         canvas.upright(&fitted(&self.axes[1].label, bottom + TOP), [9.0, (TOP + bottom) / 2.0], Side::Centre);
     }
 
-    fn draw(&self, canvas: &Canvas, mark: &Mark, colour: Colour) {
+    fn draw(&self, canvas: &mut Canvas, mark: &Mark, colour: Colour) {
         let inside = mark.points().iter().filter(|&&point| self.contains(point)).map(|&point| self.pixel(point));
         match mark {
             Mark::Line(points) => canvas.line(self.path(points), colour, 2.0),
@@ -216,7 +224,7 @@ impl Frame {
 
     fn path(&self, points: &[Point]) -> impl Iterator<Item = Point> {
         let step = points.len().div_ceil(MOST_POINTS).max(1);
-        let kept = points.iter().enumerate().filter(move |(at, _)| at % step == 0 || at + 1 == points.len());
+        let kept = points.iter().enumerate().filter(move |(index, _)| index % step == 0 || index + 1 == points.len());
         kept.map(|(_, &point)| self.pixel(point)).filter(|[x, y]| !(x + y).is_nan())
     }
 }

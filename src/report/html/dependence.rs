@@ -21,9 +21,12 @@ pub(super) struct Curve<'a> {
 }
 
 pub(super) fn importance(columns: &[Importance], model: &str) -> Option<Figure> {
-    let columns = Some(&columns[..columns.len().min(MOST_COLUMNS)]).filter(|columns| columns.len() > 1)?;
-    let bar = |(at, column): (usize, &Importance)| {
-        (Mark::Tile([[0.0, at as f64 - 0.3], [column.change, at as f64 + 0.3]]), BLUE)
+    if columns.len() < 2 {
+        return None;
+    }
+    let columns = &columns[..columns.len().min(MOST_COLUMNS)];
+    let bar = |(index, column): (usize, &Importance)| {
+        (Mark::Tile([[0.0, index as f64 - 0.3], [column.change, index as f64 + 0.3]]), BLUE)
     };
     let chart = Chart::new(
         Axis::between("mean change in probability", [0.0, 1.05 * columns[0].change]),
@@ -45,7 +48,7 @@ pub(super) fn probability_axis(label: &str, effects: &[Effect]) -> Axis {
     let classes = effects.iter().flat_map(|effect| &effect.probabilities);
     let drawn = classes.flat_map(|classes| &classes[usize::from(classes.len() == 2)..]).flatten();
     let top = drawn.fold(1e-6, |top: f64, &probability| top.max(probability));
-    if top < 0.7 { Axis::between(label, [-0.03 * top, 1.1 * top]) } else { Axis::share(label) }
+    if top < 0.7 { Axis::between(label, [-0.03 * top, 1.1 * top]) } else { Axis::proportion(label) }
 }
 
 /// Lines along a numeric column, or dots beside the levels of a category.
@@ -58,14 +61,14 @@ pub(super) fn effect_chart(effect: &Effect, probability: Axis, curves: &[Curve])
             if *are_all { "" } else { " (commonest levels)" }
         )),
     };
-    curves.iter().enumerate().fold(chart, |chart, (at, curve)| {
+    curves.iter().enumerate().fold(chart, |chart, (index, curve)| {
         let mark = match &effect.sweep {
             Sweep::Numbers(grid) => {
                 let points = grid.iter().zip(curve.probabilities).map(|(&x, &p)| [x, p]).collect();
                 if curve.is_dashed { Mark::Dashes(points) } else { Mark::Line(points) }
             }
             Sweep::Levels { .. } => {
-                let shift = 0.6 * ((at as f64 + 0.5) / curves.len() as f64 - 0.5);
+                let shift = 0.6 * ((index as f64 + 0.5) / curves.len() as f64 - 0.5);
                 Mark::Dots(
                     curve.probabilities.iter().enumerate().map(|(level, &p)| [p, level as f64 + shift]).collect(),
                 )

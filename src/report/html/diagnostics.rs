@@ -1,5 +1,7 @@
 //! Figures of a two-class model beside its rows.
 
+use std::f64::consts::GOLDEN_RATIO;
+
 use super::axis::Axis;
 use super::canvas::{BLUE, GREY, INK, ORANGE, Side};
 use super::chart::{Chart, Mark};
@@ -11,20 +13,22 @@ use crate::model::Model;
 
 /// The most influential rows, which get their numbers written beside them.
 const NAMED_ROWS: usize = 3;
+/// The height of the band that a class's rows lie in. Multiples of the golden ratio fill it evenly.
+const JITTER: f64 = 0.07;
 
-pub(super) fn curve(model: &Model, curve: FittedCurve, is_whole: bool) -> Figure {
+pub(super) fn curve(model: &Model, curve: &FittedCurve) -> Figure {
     // Rows of one class would otherwise hide each other on a single line.
-    let scattered = curve.rows.iter().enumerate().map(|(at, &[x, share])| {
-        let jitter = 0.07 * ((at as f64 * 0.618_034).fract() - 0.5);
-        [x, if share.fract() == 0.0 { share + jitter } else { share }]
+    let scattered = curve.rows.iter().enumerate().map(|(index, &[x, soft_label])| {
+        let jitter = JITTER * ((index as f64 * GOLDEN_RATIO).fract() - 0.5);
+        [x, if soft_label.fract() == 0.0 { soft_label + jitter } else { soft_label }]
     });
     let chart = Chart::new(
         Axis::linear(curve.column.as_deref().unwrap_or("the output neuron's score")),
         Axis::between(probability_of(&model.classes()[1]), [-0.06, 1.06]),
     )
-    .named(if is_whole { "rows" } else { "a sample of rows" }, Mark::Cloud(scattered.collect()), GREY)
+    .named(if curve.is_whole { "rows" } else { "a sample of rows" }, Mark::Cloud(scattered.collect()), GREY)
     .named("threshold", Mark::horizontal(model.threshold()), GREY)
-    .named("fitted", Mark::Line(curve.line), BLUE)
+    .named("fitted", Mark::Line(curve.line.clone()), BLUE)
     .named("observed, by decile", Mark::Dots(curve.bins.iter().map(|bin| [bin.mean, bin.share]).collect()), ORANGE);
     let expected = if model.fit().balanced {
         "The classes were weighted equally, so the curve overstates the rarer one."
@@ -53,7 +57,7 @@ pub(super) fn residuals(residuals: &[Residual]) -> Figure {
         .with(Mark::Cloud(residuals.iter().map(|row| [row.fitted, row.deviance]).collect()), BLUE);
 
     let points: Vec<_> = residuals.iter().map(|row| [row.leverage, row.cooks_distance.unwrap_or(f64::NAN)]).collect();
-    let [widest, highest] = [0, 1].map(|at| points.iter().fold(0.0, |most, point| point[at].max(most)));
+    let [widest, highest] = [0, 1].map(|index| points.iter().fold(0.0, |most, point| point[index].max(most)));
     let mut ceiling = f64::INFINITY;
     let label = |(&[x, y], residual): (&[f64; 2], &Residual)| {
         // Rows that are nearly level have their labels one under another.

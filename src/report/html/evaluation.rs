@@ -9,6 +9,9 @@ use crate::metrics::{BinaryMetrics, ClassMetrics, Evaluation};
 use crate::report::figures::{count, metric, setting};
 
 const MOST_CLASSES: usize = 40;
+/// What a row of the confusion matrix has room to write.
+const MOST_COUNTS: usize = 12;
+const MOST_DIGITS: usize = 40;
 
 impl Evaluation {
     /// A self-contained HTML page: the metrics and the confusion matrix, and for two classes the ROC,
@@ -29,14 +32,19 @@ impl Evaluation {
     }
 
     fn confusion_figure(&self) -> Option<Figure> {
-        let classes = Some(&self.classes).filter(|classes| classes.len() <= MOST_CLASSES)?;
+        let classes = &self.classes;
+        if classes.len() > MOST_CLASSES {
+            return None;
+        }
         let mut marks = Vec::new();
         for ((counts, class), y) in self.confusion.iter().zip(&self.by_class).zip(0..) {
             for (&rows, x) in counts.iter().zip(0..) {
-                let ([x, y], depth) = ([x, y].map(f64::from), (rows / class.rows).max(0.0).sqrt());
+                let [x, y] = [x, y].map(f64::from);
+                let depth = (rows / class.rows).max(0.0).sqrt();
                 marks.push((Mark::Tile([[x - 0.5, y - 0.5], [x + 0.5, y + 0.5]]), tint(BLUE, depth)));
-                let label = (Mark::Label([x, y], Side::Centre, count(rows)), if depth > 0.7 { PAPER } else { INK });
-                marks.extend((classes.len() <= 12 && classes.len() * count(class.rows).len() <= 40).then_some(label));
+                if classes.len() <= MOST_COUNTS && classes.len() * count(class.rows).len() <= MOST_DIGITS {
+                    marks.push((Mark::Label([x, y], Side::Centre, count(rows)), if depth > 0.7 { PAPER } else { INK }));
+                }
             }
         }
         let chart = Chart::new(Axis::names("predicted class", classes), Axis::names("true class", classes));
@@ -49,13 +57,15 @@ impl Evaluation {
         let weakness: Vec<f64> = self.by_class.iter().map(|class| class.f1.map_or(-1.0, |f1| 1.0 - f1)).collect();
         let shown = largest(&weakness, MOST_CLASSES);
         let dots = |of: fn(&ClassMetrics) -> Option<f64>, shift: f64| {
-            let dot = |(at, &class): (usize, &usize)| Some([of(&self.by_class[class])?, at as f64 + shift]);
+            let dot = |(index, &class): (usize, &usize)| Some([of(&self.by_class[class])?, index as f64 + shift]);
             Mark::Dots(shown.iter().enumerate().filter_map(dot).collect())
         };
-        let chart =
-            Chart::new(Axis::share("share of rows"), Axis::names("", shown.iter().map(|&at| &self.classes[at])))
-                .named("recall", dots(|class| class.recall, -0.12), BLUE)
-                .named("precision", dots(|class| class.precision, 0.12), ORANGE);
+        let chart = Chart::new(
+            Axis::proportion("share of rows"),
+            Axis::names("", shown.iter().map(|&index| &self.classes[index])),
+        )
+        .named("recall", dots(|class| class.recall, -0.12), BLUE)
+        .named("precision", dots(|class| class.precision, 0.12), ORANGE);
         let reading = "Recall is the share of a class that was found, and precision the share of its predictions that \
                        were right. The weakest classes come first.";
         Figure::new("Precision and recall by class", reading, [chart])
@@ -67,7 +77,7 @@ fn diagonal() -> Mark {
 }
 
 fn roc(binary: &BinaryMetrics) -> Option<Figure> {
-    let chart = Chart::new(Axis::share("false positive rate"), Axis::share("true positive rate (recall)"))
+    let chart = Chart::new(Axis::proportion("false positive rate"), Axis::proportion("true positive rate (recall)"))
         .named("guessing", diagonal(), GREY)
         .with(Mark::Line(binary.roc()), BLUE)
         .named("the model's threshold", Mark::Dots(vec![[1.0 - binary.specificity?, binary.recall?]]), ORANGE);
@@ -80,8 +90,8 @@ fn roc(binary: &BinaryMetrics) -> Option<Figure> {
 
 fn precision_recall(binary: &BinaryMetrics) -> Option<Figure> {
     let chosen = binary.recall.zip(binary.precision).map(<[f64; 2]>::from);
-    let chart = Chart::new(Axis::share("recall"), Axis::share("precision"))
-        .named("guessing", Mark::horizontal(binary.positive_share()), GREY)
+    let chart = Chart::new(Axis::proportion("recall"), Axis::proportion("precision"))
+        .named("guessing", Mark::horizontal(binary.positive_prior()), GREY)
         .with(Mark::Line(binary.precision_recall()), BLUE)
         .named("the model's threshold", Mark::Dots(Vec::from_iter(chosen)), ORANGE);
     let reading = format!(
@@ -93,7 +103,7 @@ fn precision_recall(binary: &BinaryMetrics) -> Option<Figure> {
 
 fn calibration(binary: &BinaryMetrics) -> Figure {
     let points: Vec<_> = binary.calibration.iter().map(|bin| [bin.predicted, bin.observed]).collect();
-    let top = points.as_flattened().iter().fold(0.0, |top: f64, &share| top.max(share));
+    let top = points.as_flattened().iter().fold(0.0, |top: f64, &value| top.max(value));
     let chart = Chart::new(Axis::linear("mean predicted probability"), Axis::linear("observed share"))
         .named("perfect calibration", Mark::Dashes(vec![[0.0; 2], [top; 2]]), GREY)
         .with(Mark::Line(points.clone()), BLUE)
@@ -104,7 +114,7 @@ fn calibration(binary: &BinaryMetrics) -> Figure {
 }
 
 fn cost(binary: &BinaryMetrics) -> Figure {
-    let chart = Chart::new(Axis::share("threshold"), Axis::linear("mean cost of a row"))
+    let chart = Chart::new(Axis::proportion("threshold"), Axis::linear("mean cost of a row"))
         .with(Mark::Line(binary.cost_curve()), BLUE)
         .named("the model's threshold", Mark::vertical(binary.threshold), ORANGE);
     let [false_positive, false_negative] = binary.implied_costs().map(setting);

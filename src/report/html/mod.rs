@@ -8,7 +8,7 @@ mod chart;
 mod dependence;
 mod diagnostics;
 mod evaluation;
-mod model;
+pub(super) mod model;
 mod page;
 mod regions;
 mod training;

@@ -4,12 +4,16 @@ use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
 use super::chart::Chart;
 use crate::message::text::{printable, shortened};
-use crate::report::sheet::{Block, Grid};
+use crate::report::sheet::{Block, Grid, LONGEST_CELL};
 
 /// The bytes that paragraphs and tables may take. Figures are bounded by what they draw.
 const MOST_BYTES: usize = 700_000;
 const MOST_ROWS: usize = 320;
 const MOST_COLUMNS: usize = 41;
+const MOST_NOTES: usize = 50;
+/// In characters.
+const LONGEST_TITLE: usize = 120;
+const LONGEST_SENTENCE: usize = 1200;
 
 /// Charts under one heading, with a line on how to read them.
 pub(super) struct Figure {
@@ -70,8 +74,10 @@ impl Page {
     }
 
     pub fn notes(mut self, notes: impl IntoIterator<Item = impl ToString>) -> Self {
-        let notes =
-            notes.into_iter().take(50).map(|note| html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
+        let notes = notes
+            .into_iter()
+            .take(MOST_NOTES)
+            .map(|note| html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
         self.parts.extend(notes);
         self
     }
@@ -91,7 +97,7 @@ impl Page {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                    title { (printable(&shortened(&self.finding, 120)).replace('`', "")) }
+                    title { (printable(&shortened(&self.finding, LONGEST_TITLE)).replace('`', "")) }
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
                 body {
@@ -107,11 +113,11 @@ impl Page {
 
 /// A sentence, with the names between its backticks set as code.
 fn prose(text: &str) -> Markup {
-    let text = printable(&shortened(text, 1200)).into_owned();
+    let text = printable(&shortened(text, LONGEST_SENTENCE)).into_owned();
     let is_paired = text.matches('`').count().is_multiple_of(2);
     html! {
         @if is_paired {
-            @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } }
+            @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
         } @else {
             (text)
         }
@@ -120,7 +126,7 @@ fn prose(text: &str) -> Markup {
 
 fn table(Grid { title, rows }: &Grid) -> Markup {
     fn cells(row: &[String]) -> impl Iterator<Item = String> {
-        row.iter().take(MOST_COLUMNS).map(|cell| printable(&shortened(cell, 60)).into_owned())
+        row.iter().take(MOST_COLUMNS).map(|cell| printable(&shortened(cell, LONGEST_CELL)).into_owned())
     }
     let Some((header, rows)) = rows.split_first() else { return html! {} };
     html! {

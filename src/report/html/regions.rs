@@ -12,14 +12,14 @@ pub(super) const READING: &str = "The class predicted at each point, deeper wher
 /// A map for each model, all in the same colours.
 pub(super) fn charts(regions: &Regions, classes: &[String]) -> Vec<Chart> {
     let coloured = widest_classes(regions, classes.len());
-    let colour = |class: usize| coloured.iter().position(|&own| own == class).map_or(GREY, |at| PALETTE[at]);
+    let colour = |class: usize| coloured.iter().position(|&own| own == class).map_or(GREY, |index| PALETTE[index]);
     let cloud = |own: Colour| {
-        Mark::Cloud(regions.rows.iter().filter(|&&(_, class)| colour(class) == own).map(|&(at, _)| at).collect())
+        Mark::Cloud(regions.rows.iter().filter(|&&(_, class)| colour(class) == own).map(|&(point, _)| point).collect())
     };
     let map = |nodes: &Vec<Vec<Node>>| {
-        let [x, y] = [0, 1].map(|at| {
-            let grid = &regions.grid[at];
-            Axis::between(&regions.names[at], [grid[0], grid[grid.len() - 1]])
+        let [x, y] = [0, 1].map(|index| {
+            let grid = &regions.grid[index];
+            Axis::between(&regions.names[index], [grid[0], grid[grid.len() - 1]])
         });
         let chart = Chart::new(x, y).with_height(1.25).with_all(tiles(&regions.grid, nodes, colour));
         let chart = chart.named("other classes", cloud(GREY), GREY);
@@ -47,7 +47,8 @@ fn tiles([xs, ys]: &[Vec<f64>; 2], nodes: &[Vec<Node>], colour: impl Fn(usize) -
         let sureness = [0.6, 0.75, 0.9].into_iter().filter(|&step| node.probability > step).count();
         tint(colour(node.class), 0.13 + 0.05 * sureness as f64)
     };
-    let ([dx, dy], mut tiles) = ([xs, ys].map(|grid| (grid[1] - grid[0]) / 2.0), Vec::new());
+    let [dx, dy] = [xs, ys].map(|grid| (grid[1] - grid[0]) / 2.0);
+    let mut tiles = Vec::new();
     for (line, y) in nodes.iter().zip(ys) {
         let mut start = 0;
         for run in line.chunk_by(|a, b| shade(a) == shade(b)) {
@@ -63,13 +64,14 @@ fn tiles([xs, ys]: &[Vec<f64>; 2], nodes: &[Vec<Node>], colour: impl Fn(usize) -
 fn boundaries([xs, ys]: &[Vec<f64>; 2], nodes: &[Vec<Node>]) -> Vec<[Point; 2]> {
     let crossing = |(i, j): (usize, usize), (k, l): (usize, usize)| {
         let (from, to) = (nodes[j][i], nodes[l][k]);
-        let share = from.lead / (from.lead + to.lead);
-        (from.class != to.class).then(|| [xs[i] + share * (xs[k] - xs[i]), ys[j] + share * (ys[l] - ys[j])])
+        let fraction = from.lead / (from.lead + to.lead);
+        (from.class != to.class).then(|| [xs[i] + fraction * (xs[k] - xs[i]), ys[j] + fraction * (ys[l] - ys[j])])
     };
     let mut strokes = Vec::new();
     for (i, j) in (1..xs.len()).flat_map(|i| (1..ys.len()).map(move |j| (i, j))) {
         let corners = [(i - 1, j - 1), (i, j - 1), (i, j), (i - 1, j)];
-        let points: Vec<Point> = (0..4).filter_map(|at| crossing(corners[at], corners[(at + 1) % 4])).collect();
+        let points: Vec<Point> =
+            (0..4).filter_map(|index| crossing(corners[index], corners[(index + 1) % 4])).collect();
         strokes.extend(points.windows(2).map(|pair| [pair[0], pair[1]]));
     }
     strokes

@@ -5,26 +5,23 @@ use super::canvas::{BLUE, GREY, ORANGE, PALETTE, tint};
 use super::chart::{Chart, Mark};
 use super::model::weight_name;
 use super::page::Figure;
-use crate::classifier::PathPoint;
-use crate::explain::StandardDeviations;
+use crate::explain::WeightPath;
 use crate::model::{Fit, Model, Tuning};
 use crate::train::Epoch;
 
-const MOST_WEIGHTS: usize = 40;
 const C_LABEL: &str = "C (larger is a weaker penalty)";
 
-pub(super) fn path(model: &Model, path: &[PathPoint], spreads: &StandardDeviations) -> Option<Figure> {
-    let weights = Some(path).filter(|path| path.len() > 1).map(|path| spreads.leading(model, path, MOST_WEIGHTS))?;
-    let line = |weight| path.iter().map(|point| [point.c, spreads.standardised(&point.model, weight)]).collect();
-    let others = weights.iter().skip(PALETTE.len()).map(|&weight| (Mark::Line(line(weight)), tint(GREY, 0.4)));
-    let chart = Chart::new(Axis::log(C_LABEL), Axis::linear("coefficient × standard deviation")).with_all(others);
-    let chart = weights.iter().zip(PALETTE).fold(chart, |chart, (&weight, colour)| {
-        chart.named(&weight_name(model, weight), Mark::Line(line(weight)), colour)
-    });
+pub(super) fn path(model: &Model, paths: &[WeightPath]) -> Option<Figure> {
+    let line = |path: &WeightPath| Mark::Line(path.points.clone());
+    let others = paths.iter().skip(PALETTE.len()).map(|path| (line(path), tint(GREY, 0.4)));
+    let mut chart = Chart::new(Axis::log(C_LABEL), Axis::linear("coefficient × standard deviation")).with_all(others);
+    for (path, colour) in paths.iter().zip(PALETTE) {
+        chart = chart.named(&weight_name(model, path.weight), line(path), colour);
+    }
     let chart = chart.named("this model", Mark::vertical(model.fit().penalty.c()?), GREY);
     let reading = "The largest coefficients, as the penalty weakens. Those that leave zero first are the last that the \
                    model would give up.";
-    (!weights.is_empty()).then(|| Figure::new("The penalty path", reading, [chart]))
+    (!paths.is_empty()).then(|| Figure::new("The penalty path", reading, [chart]))
 }
 
 pub(super) fn tuning(tuning: &Tuning) -> Figure {
@@ -42,7 +39,7 @@ pub(super) fn tuning(tuning: &Tuning) -> Figure {
 pub(super) fn learning(fit: &Fit) -> Option<Figure> {
     let line = |cost: fn(&Epoch) -> Option<f64>| {
         let points: Vec<_> =
-            fit.history.iter().zip(1..).filter_map(|(epoch, at)| Some([f64::from(at), cost(epoch)?])).collect();
+            fit.history.iter().zip(1..).filter_map(|(epoch, number)| Some([f64::from(number), cost(epoch)?])).collect();
         if points.len() == 1 { Mark::Dots(points) } else { Mark::Line(points) }
     };
     let chart = Chart::new(Axis::linear("epoch"), Axis::linear("mean cross-entropy"))

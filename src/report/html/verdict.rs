@@ -9,27 +9,19 @@ use super::regions;
 use crate::compare::{Candidate, Contrast, Score, Verdict};
 use crate::explain::Effect;
 use crate::message::Result;
-use crate::model::Model;
+use crate::report::Wording;
+
+/// A baseline that is this many times as far behind as any other model would squeeze them into a few pixels.
+const DISTANT: f64 = 5.0;
 
 impl Verdict {
-    /// A self-contained HTML page: the ranking, and where the hidden layers disagree with the one neuron.
-    ///
-    /// It refits the leading model of each kind on all rows. If that fails, the page says so in place of their plots.
-    pub fn report(&self) -> String {
-        self.page(None)
-    }
-
-    /// The recommended model on all rows, and the [`report`](Self::report), without fitting that model twice.
-    pub fn refit_and_report(&self) -> Result<(Model, String)> {
-        let model = self.refit(&self.recommended().candidate)?;
-        let page = self.page(Some(&model));
-        Ok((model, page))
-    }
-
-    fn page(&self, recommended: Option<&Model>) -> String {
-        let (contrast, failure) = match self.contrast(recommended) {
+    pub(in crate::report) fn page(&self, contrast: Result<Contrast>, word: Wording) -> String {
+        let (contrast, failure) = match contrast {
             Ok(contrast) => (contrast, None),
-            Err(error) => (Contrast::default(), Some(format!("the models could not be drawn: {}", error.message()))),
+            Err(error) => {
+                let failure = format!("the models could not be drawn: {}", error.reworded(word).message());
+                (Contrast::default(), Some(failure))
+            }
         };
         let figures = [
             Some(self.ranking()),
@@ -40,19 +32,21 @@ impl Verdict {
             self.regions(&contrast),
             Some(self.effects(&contrast)),
         ];
-        let page = Page::new(self.finding()).blocks(self.sheet().0);
-        page.notes(&self.notices).notes(&self.caveats).notes(failure).figures(figures).finish()
+        let notices = self.notices.iter().map(|notice| notice.reworded(word));
+        let page = Page::new(self.finding()).blocks(self.sheet(word).0);
+        page.notes(notices).notes(&self.caveats).notes(failure).figures(figures).finish()
     }
 
     fn ranking(&self) -> Figure {
         let mut scores: Vec<&Score> = self.scores.iter().collect();
         scores.sort_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
-        // A baseline that is far behind would squeeze the differences that matter into a few pixels.
         let is_distant = matches!(scores[..], [_, .., next, last]
-            if last.candidate == Candidate::Baseline && last.behind_best > 5.0 * (next.behind_best + next.behind_best_std_error));
-        scores.truncate(scores.len() - usize::from(is_distant));
+            if last.candidate == Candidate::Baseline && last.behind_best > DISTANT * (next.behind_best + next.behind_best_std_error));
+        if is_distant {
+            scores.pop();
+        }
 
-        let rows = || scores.iter().zip(0..).map(|(&score, at)| (score, f64::from(at)));
+        let rows = || scores.iter().zip(0..).map(|(&score, index)| (score, f64::from(index)));
         let bar = |(score, y): (&Score, f64)| {
             [-1.0, 1.0].map(|side| [score.log_loss + side * score.behind_best_std_error, y])
         };
@@ -67,7 +61,9 @@ impl Verdict {
         let mut reading = "Lower is better. A bar is one standard error of the difference from the best, so a model \
                            whose bar reaches the dashed line is about as good."
             .to_owned();
-        reading.extend(is_distant.then_some(" The baseline is too far behind to draw."));
+        if is_distant {
+            reading += " The baseline is too far behind to draw.";
+        }
         Figure::new("The ranking", reading, [chart])
     }
 

@@ -1,9 +1,16 @@
 //! Weights per standard deviation of their terms, which can be compared whatever the table's units.
 
-use crate::classifier::PathPoint;
 use crate::inference::{Analysis, OddsRatio};
 use crate::message::Result;
-use crate::model::Model;
+use crate::model::{ByTerm, Model};
+
+/// The weights that are followed along a penalty path.
+const MOST_PATHS: usize = 40;
+/// What a weight's size along the path counts for: only enough to order those that are zero in the model.
+const TIE_BREAK: f64 = 1e-9;
+/// A drawing of more units in a layer, or of more layers, could not be read.
+const MOST_UNITS: usize = 12;
+const MOST_HIDDEN_LAYERS: usize = 4;
 
 /// The standard deviation of each of a model's terms.
 pub(crate) struct StandardDeviations(Vec<f64>);
@@ -22,15 +29,22 @@ pub(crate) struct SteppedRatio {
     pub odds: OddsRatio,
 }
 
+/// One standardised weight along a penalty path.
+pub(crate) struct WeightPath {
+    pub weight: Weight,
+    /// `[C, value]`
+    pub points: Vec<[f64; 2]>,
+}
+
 /// The strongest part of a network.
 pub(crate) struct Wiring {
     /// For the inputs and then each layer, the units that are kept, in order.
     pub units: Vec<Vec<usize>>,
-    /// `weights[layer][from][to]` among those, as shares of the layer's largest.
+    /// `weights[layer][from][to]` among those, relative to the layer's largest.
     pub weights: Vec<Vec<Vec<f64>>>,
 }
 
-/// The places of the `most` largest sizes, from the largest down.
+/// The indices of the `most` largest sizes, from the largest down.
 pub(crate) fn largest(sizes: &[f64], most: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
@@ -39,25 +53,23 @@ pub(crate) fn largest(sizes: &[f64], most: usize) -> Vec<usize> {
 }
 
 impl Analysis<'_> {
-    pub(crate) fn spreads(&self) -> Result<StandardDeviations> {
-        let (design, targets) =
-            (self.model.encoder.encoding.design(&self.data.values, &self.data.rows)?, &self.data.targets);
-        let shares: Vec<f64> = (0..self.data.rows.len()).map(|row| targets.weight(row) / targets.total).collect();
-        let mut spreads = vec![0.0; self.model.centres.len()];
-        for (&term, [mean, square]) in design.terms.iter().zip(design.sums(&shares)) {
-            spreads[term] = (square - mean * mean).max(0.0).sqrt();
+    pub(crate) fn standard_deviations(&self) -> Result<StandardDeviations> {
+        let design = self.model.encoder.encoding.design(&self.data.values, &self.data.rows)?;
+        let mut deviations = vec![0.0; self.model.centres.len()];
+        for (&term, [mean, square]) in design.terms.iter().zip(design.sums(&self.relative_weights())) {
+            deviations[term] = (square - mean * mean).max(0.0).sqrt();
         }
-        Ok(StandardDeviations(spreads))
+        Ok(StandardDeviations(deviations))
     }
 }
 
 impl StandardDeviations {
     /// The odds ratios other than 1, from the strongest down. Per unit, those of grams and of tonnes could share no axis.
-    pub fn odds_ratios(&self, model: &Model) -> Vec<SteppedRatio> {
+    pub fn stepped(&self, model: &Model, per_unit: &ByTerm<OddsRatio>) -> Vec<SteppedRatio> {
         let mut steps = vec![1.0; self.0.len()];
         model.encoder.encoding.dense_terms().for_each(|term| steps[term] = 10_f64.powf(self.0[term].log10().round()));
         let mut ratios = Vec::new();
-        for (unit, row) in model.odds_ratios().iter().flatten().enumerate() {
+        for (unit, row) in per_unit.iter().enumerate() {
             for (term, (odds, &step)) in row[1..].iter().zip(&steps).enumerate() {
                 let Some(OddsRatio { ratio, interval }) = *odds else { continue };
                 let raised = |ratio: f64| ratio.powf(step);
@@ -71,7 +83,7 @@ impl StandardDeviations {
         ratios
     }
 
-    pub fn standardised(&self, model: &Model, Weight { term, unit }: Weight) -> f64 {
+    fn standardised(&self, model: &Model, Weight { term, unit }: Weight) -> f64 {
         self.0[term] * model.estimate.parameters[term * model.shape.layers[0].units + unit]
     }
 
@@ -79,28 +91,36 @@ impl StandardDeviations {
     pub fn strengths(&self, model: &Model) -> Vec<f64> {
         let first = &model.shape.layers[0];
         let rows = model.estimate.parameters[first.weights()].chunks_exact(first.units);
-        rows.zip(&self.0).map(|(weights, spread)| spread * length(weights)).collect()
+        rows.zip(&self.0).map(|(weights, deviation)| deviation * length(weights)).collect()
     }
 
-    /// The `most` weights of a penalty path that are largest in `model`, and then largest along the path.
-    pub fn leading(&self, model: &Model, path: &[PathPoint], most: usize) -> Vec<Weight> {
+    /// The weights that are largest in `model`, and then along the path, which has each value of C with its model.
+    pub fn paths(&self, model: &Model, path: &[(f64, &Model)]) -> Vec<WeightPath> {
+        if path.len() < 2 {
+            return Vec::new();
+        }
         let units = model.shape.layers[0].units;
-        let weight = |at: usize| Weight { term: at / units, unit: at % units };
-        let size = |at: usize| {
-            let along: f64 = path.iter().map(|point| self.standardised(&point.model, weight(at)).abs()).sum();
-            self.standardised(model, weight(at)).abs() + 1e-9 * along
+        let weight = |index: usize| Weight { term: index / units, unit: index % units };
+        let points = |weight: Weight| path.iter().map(move |&(c, other)| [c, self.standardised(other, weight)]);
+        let size = |weight: Weight| {
+            let along: f64 = points(weight).map(|[_, value]| value.abs()).sum();
+            self.standardised(model, weight).abs() + TIE_BREAK * along
         };
-        let sizes: Vec<f64> = (0..self.0.len() * units).map(size).collect();
-        largest(&sizes, most).into_iter().filter(|&at| sizes[at] > 0.0).map(weight).collect()
+        let sizes: Vec<f64> = (0..self.0.len() * units).map(weight).map(size).collect();
+        let leading = largest(&sizes, MOST_PATHS).into_iter().filter(|&index| sizes[index] > 0.0).map(weight);
+        leading.map(|weight| WeightPath { weight, points: points(weight).collect() }).collect()
     }
 
-    /// Keeps the `most` units of each layer that have the largest weights going out.
-    pub fn wiring(&self, model: &Model, most: usize) -> Wiring {
+    /// Keeps the units of each layer that have the largest weights going out.
+    pub fn wiring(&self, model: &Model) -> Option<Wiring> {
+        if !(1..=MOST_HIDDEN_LAYERS).contains(&model.hidden().len()) {
+            return None;
+        }
         let (layers, parameters) = (&model.shape.layers, &model.estimate.parameters);
         let hidden =
             layers[1..].iter().map(|layer| parameters[layer.weights()].chunks_exact(layer.units).map(length).collect());
         let sizes = [self.strengths(model)].into_iter().chain(hidden).chain([vec![1.0; model.shape.outputs()]]);
-        let mut units: Vec<Vec<usize>> = sizes.map(|sizes| largest(&sizes, most)).collect();
+        let mut units: Vec<Vec<usize>> = sizes.map(|sizes| largest(&sizes, MOST_UNITS)).collect();
         units.iter_mut().for_each(|units| units.sort_unstable());
         let of_layer = |depth: usize| {
             let weight = |from: usize, to: usize| match depth {
@@ -113,7 +133,7 @@ impl StandardDeviations {
             weights.iter_mut().flatten().for_each(|weight| *weight /= top);
             weights
         };
-        Wiring { weights: (0..layers.len()).map(of_layer).collect(), units }
+        Some(Wiring { weights: (0..layers.len()).map(of_layer).collect(), units })
     }
 }
 
