@@ -455,6 +455,37 @@ fn advice_works_when_pasted() {
 }
 
 #[test]
+fn the_program_names_flags_where_the_library_names_rust() {
+    let folder = Folder::new();
+    let x = |row: usize| if row == 7 { 999_999 } else { row % 5 };
+    let rows = (0..60).map(|row| format!("{},{},{}\n", x(row), row % 3, ["a", "b"][row % 2]));
+    folder.write("wild.csv", format!("x,z,y\n{}", rows.collect::<String>()));
+    let (notice, advice) = ("--na 'x=999999'", "pass --penalty none.");
+
+    let (summary, notes) = folder.run("fit wild.csv --target y --out wild.json --report fit.html");
+    assert_has(&(summary + &notes), &[notice, advice]);
+    assert_has(&folder.read("fit.html"), &[notice, advice]);
+    let (summary, notes) = folder.run("show wild.json");
+    assert_has(&(summary + &notes), &[notice, advice]);
+    assert_has(&folder.json("show wild.json")["notices"].to_string(), &[notice]);
+
+    let compare = "compare wild.csv --target y --offset z --models logistic,lda --report compare.html";
+    let failure = "--offset is for one neuron";
+    assert_has(&folder.run(compare).0, &[failure]);
+    assert_has(&folder.json(compare).to_string(), &[notice, failure]);
+    assert_has(&folder.read("compare.html"), &[notice, failure]);
+
+    let model = logitnet::Model::from_bytes(folder.read("wild.json").as_bytes()).unwrap();
+    let table = logitnet::Table::read(folder.0.path().join("wild.csv")).unwrap();
+    let page = model.report(&table, &Default::default(), &[]).unwrap();
+    let text = format!("{} {}", model.summary(), model.to_json(&Default::default()));
+    for output in [page, text] {
+        assert_has(&output, &[".na_in(", "Penalty::None"]);
+        assert!(!output.contains("--"), "{output}");
+    }
+}
+
+#[test]
 fn another_format_is_named_before_a_missing_target() {
     let folder = Folder::new();
     folder.write("heart", "+1 1:2\n-1 2:1\n");

@@ -19,6 +19,10 @@ fn load(file: &Value) -> logitnet::Result<Model> {
     Model::from_bytes(file.to_string().as_bytes())
 }
 
+fn saved_again(model: &Model) -> Value {
+    serde_json::from_slice(&model.to_bytes()).unwrap()
+}
+
 fn rows(kind: &str) -> Table {
     Table::read(if kind == "sparse" { "tests/models/rows.svm" } else { "tests/models/rows.csv" }).unwrap()
 }
@@ -101,13 +105,99 @@ fn version_one_models_keep_their_own_markers_even_when_saved_again() {
     let mut file = saved("softmax");
     file["model"]["encoding"]["variables"][2]["levels"] = json!(["#N/A", "b", "c"]);
     let (model, original) = (load(&file).unwrap(), load(&saved("softmax")).unwrap());
-    let again: Value = serde_json::from_slice(&model.to_bytes()).unwrap();
+    let again = saved_again(&model);
     assert_eq!(again["version"], 2);
     for model in [model, load(&again).unwrap()] {
         assert_eq!(probabilities(&model, &csv("x,z,g\n1,2,#N/A\n")), probabilities(&original, &csv("x,z,g\n1,2,a\n")));
         assert_eq!(model.predict(&csv("x,z,g\nn/a,2,b\n")).unwrap().label(0), None);
         assert_eq!(model.predict(&csv("x,z,g\n.,2,b\n")).unwrap_err().value(), Some("."));
     }
+}
+
+#[test]
+fn version_one_models_lose_nothing_on_the_way_to_version_two() {
+    for kind in KINDS {
+        let model = load(&saved(kind)).unwrap();
+        let again = saved_again(&model);
+        assert_eq!(probabilities(&load(&again).unwrap(), &rows(kind)), probabilities(&model, &rows(kind)));
+
+        let (old, new) = (&saved(kind)["model"], &again["model"]);
+        for key in ["roles", "classes", "threshold", "hidden", "link", "parameters", "aliased"] {
+            assert_eq!(new[key], old[key], "{kind}: {key}");
+        }
+        for (key, value) in old["fit"].as_object().unwrap().iter().filter(|(key, _)| *key != "notices") {
+            assert_eq!(new["fit"][key], *value, "{kind}: {key}");
+        }
+        for key in ["errors", "level", "profile", "likelihood"] {
+            assert_eq!(new["uncertainty"][key], old["uncertainty"][key], "{kind}: {key}");
+        }
+        assert_eq!(new["uncertainty"]["covariance"]["triangle"], old["uncertainty"]["covariance"]);
+        assert_eq!(json!(model.fit().notices), old["fit"]["notices"]);
+        assert_eq!(model.fit().converged, (kind != "network").then_some(true));
+    }
+}
+
+#[test]
+fn version_one_scales_are_the_lengths_of_the_weights() {
+    let mut file = saved("softmax");
+    let parameters = file["model"]["parameters"].as_array_mut().unwrap();
+    parameters.splice(..6, [2.0, -3.0, 6.0, 0.0, 0.0, 0.0].map(Value::from));
+    assert_close(&numbers(&saved_again(&load(&file).unwrap())["model"]["encoding"]["scales"]), &[7.0, 1.0], 1e-15);
+}
+
+/// A model file with every key of version 2, written from `docs/model-file.md`.
+fn version_two() -> Value {
+    let plain = |variable: usize| json!([{ "variable": variable, "power": 1, "skips_first": variable == 1 }]);
+    let encoding = json!({
+        "rules": {
+            "na": [["x", "999"]], "no_default_na": false, "case": "fold", "decimal": "comma", "delimiter": ";",
+            "numbered": ["y"],
+        },
+        "variables": [
+            { "name": "x", "holds": { "numbers": { "fill": 1.5 } } },
+            { "name": "g", "holds": { "levels": { "names": ["a"], "imputed": false } } },
+            { "name": "(sparse)", "holds": { "sparse": { "first": 1, "width": 0, "indices": [] } } },
+        ],
+        "features": [plain(0), plain(1), plain(2)],
+        "offset": null, "reference_levels": true, "centres": [1.0], "scales": [0.5], "matrix_width": null,
+    });
+    let uncertainty = json!({
+        "errors": { "clustered": 5 }, "level": 0.9,
+        "covariance": { "triangle": [1.0, 0.0, 4.0], "substitutions": [{ "index": 1, "less": [[0, 0.5]] }] },
+        "profile": [[-1.0, 1.0], [0.5, null]],
+        "likelihood": { "null": -6.0, "saturated": 0.0, "count": 10.0 },
+    });
+    let message = json!([{ "text": "use " }, { "setting": { "na_in": ["x", "-1"] } }, { "text": " here" }]);
+    let fit = json!({
+        "method": "network", "penalty": { "elastic_net": { "c": { "c": 2.0 }, "l1_ratio": 0.5 } },
+        "standardized": true, "balanced": false, "rows": 10, "rows_dropped": 1, "objective": 5.5, "log_likelihood": -5.0,
+        "converged": true, "iterations": 3, "history": [{ "training_cost": 0.5, "validation_cost": 0.6 }], "best_epoch": 1,
+        "tuning": { "folds": 2, "c": [2.0], "log_loss": [0.6], "std_error": [0.1], "best_c": 2.0, "one_std_error_c": 2.0 },
+        "notices": [{ "kind": "wild_value", "names": ["x"], "message": message }],
+    });
+    let model = json!({
+        "roles": { "target": "y", "weights": "w", "sampling": true, "trials": "n", "cluster": "clinic" },
+        "classes": ["0", "1"], "reference_class": 0, "threshold": 0.4, "encoding": encoding, "hidden": [],
+        "link": "logit", "parameters": [2.0, 3.0], "aliased": [], "uncertainty": uncertainty, "fit": fit,
+    });
+    json!({ "format": "logitnet", "version": 2, "model": model })
+}
+
+#[test]
+fn version_two_is_read_and_written_with_exactly_its_documented_keys() {
+    let model = load(&version_two()).unwrap();
+    assert_eq!(saved_again(&model), version_two());
+    assert_eq!(model.coefficients().unwrap(), [[Some(3.0 - 2.0 * 1.0), Some(2.0)]]);
+}
+
+#[test]
+fn a_saved_notice_can_be_worded_by_whoever_loads_it() {
+    let model = load(&version_two()).unwrap();
+    let notice = &model.fit().notices[0];
+    assert_eq!(notice.message, r#"use .na_in("x", "-1") here"#);
+    assert_eq!(notice.reworded(|_| "this".into()).message, "use this here");
+    let expected = json!([{ "kind": "wild_value", "names": ["x"], "message": notice.message }]);
+    assert_eq!(model.to_json(&Details::default())["notices"], expected);
 }
 
 #[test]
@@ -201,8 +291,9 @@ fn places(value: &Value, at: String) -> Vec<String> {
 #[test]
 fn no_single_edit_makes_a_model_that_panics() {
     let edits = json!([null, 0, 1, 2, -1, 255, u64::MAX, 1e308, -1e308, 1e-320, true, false, "", [], [0], [[]]]);
-    for kind in KINDS {
-        let (file, table) = (saved(kind), rows(kind));
+    let in_both_versions = |kind| [(kind, saved(kind)), (kind, saved_again(&load(&saved(kind)).unwrap()))];
+    for (kind, file) in KINDS.into_iter().flat_map(in_both_versions) {
+        let table = rows(kind);
         for place in places(&file, String::new()) {
             for edit in edits.as_array().unwrap() {
                 let mut edited = file.clone();

@@ -39,7 +39,7 @@ fn between<'a>(text: &'a str, start: &'a str, end: &'a str) -> Vec<&'a str> {
 #[track_caller]
 fn figures(page: &str) -> Vec<&str> {
     assert!(page.len() < MOST_BYTES, "{} bytes", page.len());
-    assert!(!page.contains("NaN") && !page.contains("inf\n"));
+    assert!(["NaN", "inf<", "inf\"", "inf,", "inf "].iter().all(|number| !page.contains(number)));
     between(page, "<figcaption><h2>", "</h2>")
 }
 
@@ -70,7 +70,7 @@ fn the_page_opens_with_the_column_that_decides_the_class() {
 #[test]
 fn odds_ratios_are_for_a_step_that_suits_the_column() {
     let page = page(Classifier::new().features(["body_mass_g", "bill_depth_mm"]), &penguins(), "sex");
-    assert!(page.contains("\nbody_mass_g +1000\n") && !page.contains("bill_depth_mm +"));
+    assert!(page.contains(">body_mass_g +1000<") && !page.contains("bill_depth_mm +"));
 }
 
 #[test]
@@ -78,6 +78,15 @@ fn both_columns_of_an_interaction_get_an_effect_curve() {
     let page = page(Classifier::new().features(["species", "body_mass_g", "species:body_mass_g"]), &penguins(), "sex");
     assert_eq!(figures(&page)[..3], ["The fitted curve", "Which columns matter", "Effect curves"]);
     assert!(page.contains("<h3>species</h3>") && page.contains("probability of male against body_mass_g"));
+}
+
+#[test]
+fn a_column_is_binned_under_any_spelling_that_looks_the_same() {
+    let x = normals(&mut random(4), 60);
+    let table = Table::new().with_numbers("Caf\u{e9} size", x).unwrap();
+    let table = table.with_labels("y", (0..60).map(|row| row % 3 == 0)).unwrap();
+    let model = Classifier::new().fit(&table, "y").unwrap();
+    assert_eq!(model.analyse(&table).unwrap().linearity("cafe\u{301}\u{a0}size").unwrap().len(), 10);
 }
 
 #[test]
@@ -252,6 +261,6 @@ fn a_browser_finds_every_plot_and_none_of_the_users_markup() {
     let document = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(figures(&document), figures(&page));
-    assert_eq!(document.matches("</svg>\n</div>").count(), page.matches("<svg").count());
+    assert_eq!(document.matches("</svg></div>").count(), page.matches("<svg").count());
     assert!(!document.contains("<q></") && !document.contains("</q>"));
 }
