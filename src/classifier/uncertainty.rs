@@ -9,9 +9,9 @@ use super::settings::InferenceSettings;
 use super::{Estimator, Interval, Plan};
 use crate::domain::{Groups, Link};
 use crate::inference::{
-    Covariance, Likelihood, Profile, Reported, Scores, StandardErrors, Uncertainty, binomial_constants,
-    coefficient_covariance, maximum, normal_quantile,
+    Profile, Reported, Scores, binomial_constants, coefficient_covariance, maximum, normal_quantile,
 };
+use crate::model::{Covariance, Likelihood, StandardErrors, Uncertainty};
 use crate::kernel::{Cholesky, Design};
 use crate::message::text::named;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};

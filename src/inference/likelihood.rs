@@ -1,6 +1,6 @@
 //! Deviances and likelihood-ratio tests.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::tails::chi_squared_p;
 use crate::domain::{Labels, Targets};
@@ -36,22 +36,11 @@ pub struct ColumnTest {
     pub test: Option<ChiSquared>,
 }
 
-/// What a fit's log-likelihood is measured against.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Likelihood {
-    /// Of the model with only intercepts, and the offset.
-    pub null: f64,
-    /// Of a model that fits every row exactly. It is 0 unless rows are groups of trials.
-    pub saturated: f64,
-    /// The number of observations: rows, each as often as it counts.
-    pub count: f64,
-}
-
 /// For successes out of trials: the sum of the log binomial coefficients, and the saturated log-likelihood with them.
 pub(crate) fn binomial_constants(targets: &Targets<f64>, trials: Option<&[f64]>) -> (f64, f64) {
-    let (Labels::Soft(shares, _), Some(trials)) = (&targets.labels, trials) else { return (0.0, 0.0) };
+    let (Labels::Soft(soft_labels, _), Some(trials)) = (&targets.labels, trials) else { return (0.0, 0.0) };
     let (mut coefficients, mut entropy) = (0.0, 0.0);
-    for (row, (&y, &n)) in shares.iter().zip(trials).enumerate().filter(|(_, (y, _))| y.fract() != 0.0) {
+    for (row, (&y, &n)) in soft_labels.iter().zip(trials).enumerate().filter(|(_, (y, _))| y.fract() != 0.0) {
         let successes = (y * n).round();
         coefficients += targets.weight(row) / n
             * (libm::lgamma(n + 1.0) - libm::lgamma(successes + 1.0) - libm::lgamma(n - successes + 1.0));

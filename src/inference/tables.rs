@@ -1,22 +1,10 @@
 //! Standard errors, tests and intervals, from what a model keeps of its uncertainty.
 
-use serde::{Deserialize, Serialize};
-
-use super::{ChiSquared, Covariance, Inflation, Likelihood, StandardErrors, normal_quantile, two_sided_p};
+use super::covariance::inflation_factors;
+use super::{ChiSquared, Inflation, normal_quantile, two_sided_p};
 use crate::domain::Penalty;
 use crate::message::{Error, Result, Setting, sentence};
-use crate::model::{ByTerm, Method, Model};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Uncertainty {
-    pub errors: StandardErrors,
-    pub level: f64,
-    #[serde(flatten)]
-    pub covariance: Covariance,
-    /// For each coefficient of each class but the reference. A limit that could not be found is `None`.
-    pub profile: Option<Vec<[Option<f64>; 2]>>,
-    pub likelihood: Likelihood,
-}
+use crate::model::{ByTerm, Likelihood, Method, Model, StandardErrors, Uncertainty};
 
 /// The coefficients as they are reported, for each class but the reference in turn: the intercept, and then the terms.
 pub(crate) struct Reported<'a> {
@@ -37,7 +25,7 @@ impl Reported<'_> {
             .then(|| (class - usize::from(class > self.reference)) * (self.centres.len() + 1) + coefficient)
     }
 
-    /// One of them as a combination of those that a [`Covariance`] is over: centred, and against the first class.
+    /// One of them as a combination of those that a [`Covariance`](crate::model::Covariance) is over: centred, and against the first class.
     pub fn combination(&self, index: usize) -> Vec<(usize, f64)> {
         let size = self.centres.len() + 1;
         let class = index / size + usize::from(index / size >= self.reference);
@@ -52,15 +40,6 @@ impl Reported<'_> {
             within.iter().map(move |(index, multiple)| ((class - 1) * size + index, sign * multiple))
         };
         classes.flat_map(of_class).collect()
-    }
-}
-
-impl Uncertainty {
-    pub fn has_size(&self, size: usize) -> bool {
-        self.covariance.has_size(size)
-            && self.level > 0.0
-            && self.level < 1.0
-            && self.profile.iter().all(|limits| limits.len() == size)
     }
 }
 
@@ -106,8 +85,10 @@ pub struct Inference {
 impl Model {
     /// Standard errors, tests and intervals. An L1 or L2 fit has none, nor has one with hidden layers.
     pub fn inference(&self) -> Option<Inference> {
-        let (uncertainty, coefficients) = (self.estimate.uncertainty.as_ref()?, self.coefficients()?);
-        let (size, quantile) = (self.centres.len() + 1, normal_quantile(uncertainty.level));
+        let uncertainty = self.estimate.uncertainty.as_ref()?;
+        let coefficients = self.coefficients()?;
+        let size = self.centres.len() + 1;
+        let quantile = normal_quantile(uncertainty.level);
         let reported = self.reported();
         let estimate = |unit: usize, term: usize| {
             let index = reported.index(unit, term)?;
@@ -134,11 +115,12 @@ impl Model {
             })
         };
 
-        let (fitted, Likelihood { null, saturated, count }) = (self.fit().log_likelihood, uncertainty.likelihood);
-        let (later_classes, is_lda) = (self.classes().len() - 1, self.fit().method == Method::Lda);
+        let fitted = self.fit().log_likelihood;
+        let Likelihood { null, saturated, count } = uncertainty.likelihood;
+        let later_classes = self.classes().len() - 1;
         let free = (size - self.estimate.aliased.len()) * later_classes;
         let (deviance, null_deviance) = ((2.0 * (saturated - fitted)).max(0.0), 2.0 * (saturated - null));
-        let criterion = |price: f64| (!is_lda).then_some(price * free as f64 - 2.0 * fitted);
+        let criterion = |price: f64| (self.fit().method != Method::Lda).then_some(price * free as f64 - 2.0 * fitted);
         Some(Inference {
             errors: uncertainty.errors.clone(),
             std_errors: table(&|_, error, _| error),
@@ -155,8 +137,11 @@ impl Model {
             bic: criterion(count.ln()),
             mcfadden_r2: 1.0 - fitted / null,
             nagelkerke_r2: (2.0 * (null - fitted) / count).exp_m1() / (2.0 * null / count).exp_m1(),
-            model_test: ChiSquared::new(2.0 * (fitted - null), free - later_classes)
-                .filter(|_| self.has_likelihood_tests()),
+            model_test: if self.has_likelihood_tests() {
+                ChiSquared::new(2.0 * (fitted - null), free - later_classes)
+            } else {
+                None
+            },
         })
     }
 
@@ -172,9 +157,10 @@ impl Model {
 
     /// Each feature's variance inflation factor, as R's `car::vif` gives it.
     pub fn variance_inflation(&self) -> Result<Vec<Inflation>> {
-        let (covariance, encoding, size) =
-            (&self.uncertainty("variance inflation")?.covariance, &self.encoder.encoding, self.centres.len() + 1);
-        let indexs = |terms: std::ops::Range<usize>| {
+        let covariance = &self.uncertainty("variance inflation")?.covariance;
+        let encoding = &self.encoder.encoding;
+        let size = self.centres.len() + 1;
+        let indices = |terms: std::ops::Range<usize>| {
             let estimated = terms.filter(|term| self.estimate.aliased.binary_search(term).is_err());
             estimated
                 .flat_map(|term| (0..self.classes().len() - 1).map(move |class| class * size + 1 + term))
@@ -182,10 +168,10 @@ impl Model {
         };
         let (names, groups): (Vec<_>, Vec<_>) = encoding
             .ranges()
-            .map(|(feature, terms)| (encoding.feature_name(feature), indexs(terms)))
-            .filter(|(_, indexs)| !indexs.is_empty())
+            .map(|(feature, terms)| (encoding.feature_name(feature), indices(terms)))
+            .filter(|(_, indices)| !indices.is_empty())
             .unzip();
-        let factors = covariance.inflation(&groups).ok_or_else(|| {
+        let factors = inflation_factors(covariance, &groups).ok_or_else(|| {
             Error::data(
                 "the covariance matrix is singular, so it has no inflation factors",
                 "leave out terms that are nearly combinations of others",

@@ -1,8 +1,7 @@
 //! A fitted model: plain numbers, and all that is needed to use them on new rows.
 
-use super::Fit;
+use super::{Fit, Uncertainty};
 use crate::domain::{Activation, Link, Shape};
-use crate::inference::Uncertainty;
 use crate::kernel::add_scaled;
 use crate::message::limits;
 use crate::read::Reader;

@@ -33,6 +33,13 @@ impl Model {
         for (weights, scale) in parameters.chunks_exact_mut(shape.layers[0].units).zip(encoder.term_scales()) {
             weights.iter_mut().for_each(|weight| *weight *= scale);
         }
+        if let ([_], Output::Softmax) = (&shape.layers[..], shape.output) {
+            // Coefficients without a penalty are reported against the reference class.
+            for weights in parameters.chunks_exact_mut(classes) {
+                let reference = weights[encoder.reference_class];
+                weights.iter_mut().for_each(|weight| *weight -= reference);
+            }
+        }
         let fit = Fit { penalty: Penalty::None, standardized: true, ..Fit::default() };
         Self::new(encoder, shape.hidden(), Link::Logit, 0.5, Estimate { parameters, fit, ..Estimate::default() })
             .ok_or_else(|| {

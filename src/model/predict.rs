@@ -4,14 +4,13 @@ use burn::tensor::{Tensor, TensorData};
 
 use super::Model;
 use crate::domain::{RowSelection, Targets};
-use crate::inference::{normal_quantile, probability_intervals};
 use crate::kernel;
 use crate::kernel::{Design, softmax_rows};
-use crate::message::text::{counted, listed, named};
+use crate::message::text::{counted, named};
 use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored};
-use crate::table::{Remedies, Table};
-use crate::terms::{Cause, Caveat, Response, Roles, Value, Values};
+use crate::table::Table;
+use crate::terms::{Cause, Caveat, Response, Roles, Value, Values, require_rows};
 
 /// A row with a larger logit has overflowed: the difference of two such logits might not be finite.
 const LARGEST_LOGIT: f64 = 1e307;
@@ -110,15 +109,7 @@ impl Model {
         let (rows, scored) = self.score(&self.encoder.encoding.read(table)?, filled, &mut caveats)?;
         let logits =
             if rows.len() == table.rows() { scored } else { spread(&rows, &scored, table.rows(), classes, f64::NAN) };
-        let mut probabilities = logits.clone();
-        softmax_rows(&mut probabilities, classes);
-        Ok(Predictions {
-            classes: self.classes().to_vec(),
-            threshold: self.threshold(),
-            logits,
-            probabilities,
-            caveats,
-        })
+        Ok(Predictions::new(self.classes().to_vec(), self.threshold(), logits, caveats))
     }
 
     /// Scores values that are given row by row. NaN is a missing cell.
@@ -219,29 +210,6 @@ impl Model {
         Some(class)
     }
 
-    /// For each row, an interval for each class's probability, at the model's level.
-    pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
-        let uncertainty = self.uncertainty("intervals for probabilities")?;
-        let encoding = &self.encoder.encoding;
-        let classes = self.classes().len();
-        let values = encoding.read(table)?;
-        let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
-        let (design, scores) = self.scores(&values, &rows)?;
-        let intervals = probability_intervals(
-            &design,
-            self.link(),
-            &scores,
-            &uncertainty.covariance,
-            self.centres.len(),
-            normal_quantile(uncertainty.level),
-        );
-        let all = spread(&rows, &intervals, table.rows(), classes, [f64::NAN; 2]);
-        Ok(all
-            .chunks_exact(classes)
-            .map(|row| row.iter().flatten().all(|limit| limit.is_finite()).then(|| row.to_vec()))
-            .collect())
-    }
-
     /// Measures the model on labelled rows. If the table has the model's weight column, it is used.
     pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
         let roles = Roles { cluster: None, group: None, ..self.encoder.roles.clone() };
@@ -258,34 +226,13 @@ impl Model {
     fn labelled_as(&self, table: &Table, roles: &Roles) -> Result<Labelled> {
         let encoding = &self.encoder.encoding;
         let mut caveats = Vec::new();
-        let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
-        let roles = Roles {
-            weights: if_there(&roles.weights),
-            cluster: if_there(&roles.cluster),
-            group: if_there(&roles.group),
-            ..roles.clone()
-        };
-        let response = Response::read(table, &roles, &encoding.rules, Remedies::None)?;
-        let values = encoding.read(table)?;
-        let present = response.present_rows();
-        let mut rows = present.clone();
-        let is_needed = |name: &str| roles.group.as_deref() != Some(name);
-        for (name, column) in response.columns().iter().filter(|(name, column)| is_needed(name) && column.has_missing())
-        {
-            rows = column.without_missing(name, &rows, &mut caveats);
-        }
+        let (values, response, rows) = self.encoder.labelled(table, roles, &mut caveats)?;
         let (rows, logits) = self.score(&values, rows, &mut caveats)?;
-        if rows.len() == 0 {
-            let help = if caveats.is_empty() {
-                "check that it has data below its header".to_owned()
-            } else {
-                listed(caveats.iter().map(Caveat::to_string))
-            };
-            return Err(Error::data(format!("{} has no row with both a label and a score", table.name()), help));
-        }
+        require_rows(table, &rows, &caveats)?;
+        let dropped = response.present_rows().len() - rows.len();
         let targets =
             Targets { offsets: encoding.offsets(&values, &rows), ..response.targets(&self.encoder.classes, &rows)? };
-        Ok(Labelled { values, response, dropped: present.len() - rows.len(), rows, targets, logits, caveats })
+        Ok(Labelled { values, response, dropped, rows, targets, logits, caveats })
     }
 
     /// The design of rows that can be scored, and the output units' scores on it, offset included.

@@ -59,6 +59,13 @@ pub(crate) struct Spelling {
     pub first_row: usize,
 }
 
+impl Spelling {
+    /// What is equal for two spellings of one value, such as `1` and `1.0`.
+    pub fn key(&self) -> Result<u64, &str> {
+        self.number.map(f64::to_bits).ok_or(&self.text)
+    }
+}
+
 impl Labels {
     pub fn pick(&self, rows: &RowSelection) -> Self {
         Self { codes: rows.of(&self.codes).into_owned(), spellings: self.spellings.clone(), ..*self }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Column, Origin, Table, Word, word_cell, word_of};
-use crate::domain::RowSelection;
+use super::{Column, Origin, Rules, Spelling, Table, Word, word_cell, word_of};
+use crate::domain::{self, Folds, Groups, RowSelection, Targets};
 use crate::kernel::map_each;
 use crate::message::text::counted;
-use crate::message::{Error, Result, limits};
+use crate::message::{Error, Result, limits, require};
 
 impl Table {
     /// A table of these rows, counted from 0, in this order. A row may be taken more than once.
@@ -41,6 +41,29 @@ impl Table {
     pub fn filter(&self, mut keep: impl FnMut(usize) -> bool) -> Self {
         let rows: Vec<u32> = (0..self.rows()).filter(|&row| keep(row)).map(|row| row as u32).collect();
         self.subset(&RowSelection::Some(rows.into()))
+    }
+
+    /// The rows to train on and a `share` of them to test on, both in their first order. Each value of the column
+    /// `stratify` is shared out in that proportion, and one that occurs only once stays in the first table.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such column, or either table would have no rows.
+    pub fn split(&self, share: f64, stratify: &str, seed: u64) -> Result<(Self, Self)> {
+        let is_share = share > 0.0 && share < 1.0;
+        require(is_share, format!("the share to test on must be between 0 and 1, not {share}"), "write 20% as 0.2")?;
+        let labels = self.column(stratify)?.labels(self, &Rules::default());
+        let Groups { of_row, count } = Groups::new((0..self.rows()).map(|row| labels.get(row).map(Spelling::key)));
+        let strata = Targets::unweighted(domain::Labels::Classes(Arc::new(of_row)));
+        let folds = Folds::new(&strata, count, None, &[share, 1.0 - share], seed);
+        let part = |held_out: bool| self.subset(&RowSelection::Some(folds.rows(0, held_out).into()));
+        let (train, test) = (part(false), part(true));
+        require(
+            test.rows() > 0,
+            format!("no value of `{stratify}` has enough rows to put a share of {share} aside"),
+            "stratify by a column of classes, or raise the share",
+        )?;
+        Ok((train, test))
     }
 
     fn subset(&self, rows: &RowSelection) -> Self {

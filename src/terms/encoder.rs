@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 
-use super::{Cause, Caveat, Columns, Dataset, Encoding, Response, Roles, Values};
+use super::{Caveat, Columns, Dataset, Encoding, Response, Roles, Values};
 use crate::domain::{RowSelection, Targets};
 use crate::kernel::{Column, Design, Inputs, Moments};
 use crate::message::text::listed;
@@ -80,7 +80,7 @@ impl Encoder {
     /// or with no label, are left out.
     pub fn tensors(&self, table: &Table, device: &Device) -> Result<Batch> {
         let mut caveats = Vec::new();
-        let (values, response, rows) = self.labelled(table, self.roles.group.as_ref(), &mut caveats)?;
+        let (values, response, rows) = self.labelled(table, &self.roles, &mut caveats)?;
         let rows = self.encoding.screen(&values, rows, &mut caveats);
         require_rows(table, &rows, &caveats)?;
         let targets = nn::Targets::of(&response.targets(&self.classes, &rows)?, device);
@@ -117,25 +117,27 @@ impl Encoder {
     }
 
     /// A table's variables and response, and the rows whose response is whole. `caveats` counts the others.
+    ///
+    /// Weights, clusters and groups are read if the table has them.
     pub(crate) fn labelled(
         &self,
         table: &Table,
-        group: Option<&String>,
+        roles: &Roles,
         caveats: &mut Vec<Caveat>,
     ) -> Result<(Vec<Values>, Response, RowSelection)> {
-        let if_there = |name: Option<&String>| name.filter(|name| table.has_column(name)).cloned();
+        let if_there = |name: &Option<String>| name.clone().filter(|name| table.has_column(name));
         let roles = Roles {
-            weights: if_there(self.roles.weights.as_ref()),
-            cluster: None,
-            group: if_there(group),
-            ..self.roles.clone()
+            weights: if_there(&roles.weights),
+            cluster: if_there(&roles.cluster),
+            group: if_there(&roles.group),
+            ..roles.clone()
         };
         let response = Response::read(table, &roles, &self.encoding.rules, Remedies::None)?;
         let mut rows = response.present_rows();
-        for (name, column) in response.columns().iter().filter(|(_, column)| column.has_missing()) {
-            let kept = rows.filter(|row| !column.is_missing(row));
-            Caveat::new(Cause::MissingCell, Some(name), None, rows.len() - kept.len()).add_to(caveats);
-            rows = kept;
+        for (name, column) in response.columns() {
+            if column.has_missing() && roles.group.as_deref() != Some(name) {
+                rows = column.without_missing(name, &rows, caveats);
+            }
         }
         Ok((self.encoding.read(table)?, response, rows))
     }

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Values;
 use crate::domain;
 use crate::domain::{Groups, RowSelection, Targets};
 use crate::kernel::sum;
 use crate::message::text::{grouped, listed, named, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};
-use crate::table::{Case, Decimal, Labels, Levels, MOST_LEVELS, Numbers, Remedies, Rules, Table};
+use crate::table::{Case, Decimal, Labels, Levels, MOST_LEVELS, Numbers, Remedies, Rules, Spelling, Table};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Roles {
     pub target: String,
     pub weights: Option<String>,
@@ -22,7 +20,6 @@ pub(crate) struct Roles {
     /// Names clusters of related rows, for standard errors.
     pub cluster: Option<String>,
     /// Names rows that stay in one fold. It only splits rows, so a model file has no use for it.
-    #[serde(skip)]
     pub group: Option<String>,
 }
 
@@ -347,9 +344,6 @@ impl Response {
     /// The group of each of `rows`. A row without a label is a group of its own.
     pub fn groups(&self, rows: &RowSelection) -> Option<Groups> {
         let labels = self.clusters.as_ref()?;
-        let label = |row: usize| {
-            labels.get(row).map(|spelling| spelling.number.map(f64::to_bits).ok_or(spelling.text.as_str()))
-        };
-        Some(Groups::new(rows.iter().map(|row| label(row).ok_or(row))))
+        Some(Groups::new(rows.iter().map(|row| labels.get(row).map(Spelling::key).ok_or(row))))
     }
 }
