@@ -201,3 +201,9 @@ fn every_saved_model_that_keeps_scores_missing_cells_alike_in_rows_and_tables() 
     assert_eq!(predictions.logits(1), predictions.logits(2));
     Ok(())
 }
+
+#[test]
+fn a_marker_finds_its_column_however_an_accent_is_written() {
+    let model = Classifier::new().na_in("\u{e2}ge", "999").fit(&csv("\u{e2}ge,y\n1,a\n3,b\n"), "y").unwrap();
+    assert_eq!(model.predict(&csv("A\u{302}ge,y\n999,a\n")).unwrap().label(0), None);
+}

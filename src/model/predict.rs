@@ -117,8 +117,8 @@ impl Model {
 
     /// Scores values that are given row by row. NaN is a missing cell.
     ///
-    /// A row is as wide as the matrix that the model was fitted on. If it was fitted on named columns, a row has a value
-    /// for each of [`columns`](Self::columns), in that order.
+    /// A row is as wide as the matrix that the model was fitted on. If it was fitted on named columns, a row has a
+    /// value for each of [`columns`](Self::columns), in that order.
     pub fn predict_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T]) -> Result<Predictions> {
         let encoding = &self.encoder.encoding;
         let width = encoding.matrix_width.unwrap_or_else(|| self.columns().count());
@@ -320,7 +320,7 @@ impl Model {
     }
 }
 
-/// `width` values for each of `rows`, put in their places among `total` rows.
+/// `width` values for each of `rows`, put at their indices among `total` rows.
 pub(crate) fn spread<T: Copy>(rows: &RowSelection, values: &[T], total: usize, width: usize, absent: T) -> Vec<T> {
     let mut all = vec![absent; total * width];
     rows.iter()

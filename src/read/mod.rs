@@ -1,7 +1,7 @@
 //! Files to a [`Table`](crate::Table): delimited text and svmlight.
 //!
-//! Start at `reader`. A `source` hands out pieces of text to `svmlight` or to `delimited`, which finds the `dialect` and
-//! the `layout` from the top of the file, and then parses each piece as a `chunk`, in parallel.
+//! Start at `reader`. A `source` hands out pieces of text to `svmlight` or to `delimited`, which finds the `dialect`
+//! and the `layout` from the top of the file, and then parses each piece as a `chunk`, in parallel.
 
 mod chunk;
 mod delimited;

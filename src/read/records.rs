@@ -76,7 +76,7 @@ fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
     }
 }
 
-/// The field that starts at `start`, unquoted and trimmed, and the place of the byte that ends it.
+/// The field that starts at `start`, unquoted and trimmed, and the position of the byte that ends it.
 #[inline(always)]
 pub(super) fn field(text: &[u8], start: usize, dialect: Dialect) -> Result<(Cow<'_, [u8]>, usize), OpenQuote> {
     let delimiter = dialect.delimiter;

@@ -105,7 +105,7 @@ impl Table {
             Some(value) => {
                 let message = format!("in column `{name}`, {value} is beyond ±2^53, and would be rounded");
                 let help = "add identifiers with Table::with_labels, or convert to f64 to accept the rounding";
-                Err(Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(&value.to_string()))
+                Err(Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(value.to_string()))
             }
         });
         self.with(numeric_column(name.to_owned(), numbers.collect::<Result<_>>()?))
@@ -146,7 +146,7 @@ impl Table {
                 let message =
                     format!("column `{name}` has {}, but this code is {code}", counted(levels.len(), "level"));
                 let help = "number the levels from 0, and give None for a missing cell";
-                Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(&code.to_string())
+                Error::data(message, help).at(Place::Row(row)).in_column(name).with_value(code.to_string())
             })
         });
         let labels: Vec<&str> = labels.collect::<Result<_>>()?;

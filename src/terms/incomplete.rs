@@ -6,7 +6,7 @@ use crate::domain::RowSelection;
 use crate::message::text::{counted, grouped, listed, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Sentence, Setting, sentence};
 
-/// A class's share of the dropped rows differs from the rest if the gap is at least this, so that it matters,
+/// A class's prior among the dropped rows differs from the rest if the gap is at least this, so that it matters,
 const LEAST_GAP: f64 = 0.05;
 /// and at least this many standard errors, so that it is not chance.
 const LEAST_STANDARD_ERRORS: f64 = 2.0;
@@ -58,8 +58,8 @@ impl Dataset {
                 let message = format!("{}: {lost}", self.table.name());
                 return Err(Error::data(message, self.ways_to_keep_rows(worst)).in_column(worst));
             }
-            let shares = self.differing_class_shares(&present)?.unwrap_or_default();
-            let message = format!("{lost}, and were left out{shares}");
+            let priors = self.differing_class_priors(&present)?.unwrap_or_default();
+            let message = format!("{lost}, and were left out{priors}");
             self.notices.push(Notice::new(NoticeKind::RowsDropped, names(&dropped), message));
         }
         if !imputed.is_empty() {
@@ -84,8 +84,8 @@ impl Dataset {
         if self.rows.len() == 0 { help } else { sentence![help, ", or accept the loss with ", Setting::MissingDrop] }
     }
 
-    /// The class shares of the dropped rows beside those of the kept ones, if they differ.
-    fn differing_class_shares(&self, present: &RowSelection) -> Result<Option<String>> {
+    /// The class priors of the dropped rows beside those of the kept ones, if they differ.
+    fn differing_class_priors(&self, present: &RowSelection) -> Result<Option<String>> {
         let response = self.response.columns();
         let labelled = present.filter(|row| response.iter().all(|(_, values)| !values.is_missing(row)));
         let mut is_kept = vec![false; self.table.rows()];
@@ -98,22 +98,22 @@ impl Dataset {
         if classes.len() < 2 {
             return Ok(None);
         }
-        let shares = |rows: &RowSelection| -> Result<Vec<f64>> {
+        let priors = |rows: &RowSelection| -> Result<Vec<f64>> {
             let totals = self.response.targets(&classes, rows)?.class_totals(rows.len(), classes.len());
             let sum: f64 = totals.iter().sum();
             Ok(totals.iter().map(|total| total / sum).collect())
         };
-        let of_dropped = shares(&dropped)?;
-        let of_kept = shares(&self.rows)?;
-        let of_all = shares(&labelled)?;
+        let of_dropped = priors(&dropped)?;
+        let of_kept = priors(&self.rows)?;
+        let of_all = priors(&labelled)?;
         let variance_factor = (dropped.len() as f64).recip() + (self.rows.len() as f64).recip();
         let differs = |class: usize| {
             let standard_error = (of_all[class] * (1.0 - of_all[class]) * variance_factor).sqrt();
             (of_dropped[class] - of_kept[class]).abs() >= LEAST_GAP.max(LEAST_STANDARD_ERRORS * standard_error)
         };
-        let worded = |shares: &[f64]| {
-            let each = classes.names().iter().zip(shares);
-            listed(each.map(|(name, share)| format!("{:.0}% `{}`", 100.0 * share, shortened(name, 60))))
+        let worded = |priors: &[f64]| {
+            let each = classes.names().iter().zip(priors);
+            listed(each.map(|(name, prior)| format!("{:.0}% `{}`", 100.0 * prior, shortened(name, 60))))
         };
         let sentence =
             || format!("; their classes are {}, against {} in the rest", worded(&of_dropped), worded(&of_kept));

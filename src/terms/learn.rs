@@ -1,4 +1,4 @@
-//! What an encoding learns from the training rows: levels, reference levels, and means and indicators for missing cells.
+//! What an encoding learns from the training rows: levels, references, and means and indicators for missing cells.
 
 use super::encoding::{Encoding, Factor, Feature, VariableKind};
 use super::{Dataset, Values};

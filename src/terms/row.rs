@@ -132,7 +132,10 @@ impl Encoding {
         };
         let any_case = || {
             let mut alike = cells.iter().filter(|(other, _)| folded(other) == folded(name));
-            alike.next().filter(|_| alike.next().is_none())
+            match (alike.next(), alike.next()) {
+                (only, None) => only,
+                _ => None,
+            }
         };
         let found = cells.get(index).into_iter().chain(cells).find(|(other, _)| *other == name).or_else(any_case);
         let absent = || {
