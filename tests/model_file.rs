@@ -147,7 +147,7 @@ fn version_one_scales_are_the_lengths_of_the_weights() {
 
 /// A model file with every key of version 2, written from `docs/model-file.md`.
 fn version_two() -> Value {
-    let plain = |variable: usize| json!([{ "variable": variable, "power": 1, "skips_first": variable == 1 }]);
+    let plain = |variable: usize| json!([{ "variable": variable, "power": 1, "skips_first": variable == 1, "indicates_missing": false }]);
     let encoding = json!({
         "rules": {
             "na": [["x", "999"]], "no_default_na": false, "case": "fold", "decimal": "comma", "delimiter": ";",
@@ -160,6 +160,7 @@ fn version_two() -> Value {
         ],
         "features": [plain(0), plain(1), plain(2)],
         "offset": null, "reference_levels": true, "centres": [1.0], "scales": [0.5], "matrix_width": null,
+        "keeps_missing": true,
     });
     let uncertainty = json!({
         "errors": { "clustered": 5 }, "level": 0.9,

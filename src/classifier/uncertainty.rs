@@ -11,10 +11,10 @@ use crate::domain::{Groups, Link};
 use crate::inference::{
     Profile, Reported, Scores, binomial_constants, coefficient_covariance, maximum, normal_quantile,
 };
-use crate::model::{Covariance, Likelihood, StandardErrors, Uncertainty};
 use crate::kernel::{Cholesky, Design};
 use crate::message::text::named;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, limits, sentence};
+use crate::model::{Covariance, Likelihood, StandardErrors, Uncertainty};
 use crate::solve::Problem;
 
 impl Plan {

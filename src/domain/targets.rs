@@ -117,6 +117,12 @@ impl Targets<f64> {
 }
 
 impl<F: Float> Targets<F> {
+    /// Rows that count once each.
+    pub fn unweighted(labels: Labels<F>) -> Self {
+        let uncounted = Self { labels, weights: None, offsets: None, total: 0.0 };
+        Self { total: uncounted.rows() as f64, ..uncounted }
+    }
+
     pub fn rows(&self) -> usize {
         match &self.labels {
             Labels::Classes(classes) => classes.len(),

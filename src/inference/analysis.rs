@@ -207,7 +207,6 @@ impl Analysis<'_> {
         (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
     }
 
-
     fn require_two_classes(&self, what: &str) -> Result<()> {
         require(
             self.model.classes().len() == 2,

@@ -49,7 +49,7 @@ pub(super) fn cost_of_layers(shape: &Shape, layers: Vec<Weights>, input: Tensor<
         layers.iter().all(|(weight, bias)| is_fusable(weight) && weight.dtype() == dtype && bias.dtype() == dtype);
     if learned_targets || !agree || !is_fusable(&input) {
         // The definition trusts its targets, and reading them checks them.
-        targets.read::<f64>(rows, shape.outputs());
+        targets.read::<f64>(shape.outputs());
         return definition::cost(shape, layers, input, targets);
     }
     let parameters =

@@ -80,12 +80,12 @@ impl Targets {
     }
 
     /// The labels and weights as plain numbers. Every cost of a module passes here, to have their values checked.
-    pub(crate) fn read<F: Real + Element>(&self, rows: usize, outputs: usize) -> domain::Targets<F> {
+    pub(crate) fn read<F: Real + Element>(&self, outputs: usize) -> domain::Targets<F> {
         let labels = match self.labels.clone() {
             Labels::Classes(classes) => domain::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2)))),
             Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels)), outputs),
         };
-        let unweighted = domain::Targets { labels, weights: None, offsets: None, total: rows as f64 };
+        let unweighted = domain::Targets::unweighted(labels);
         match self.weights.clone() {
             Some(weights) => unweighted.weighted(read_weights(weights)),
             None => unweighted,

@@ -19,8 +19,7 @@ fn problem(columns: Vec<Vec<f64>>, labels: Vec<u32>, classes: usize) -> Problem 
     let (rows, terms) = (labels.len(), (0..columns.len()).collect());
     let columns = columns.into_iter().map(|values| Column::new(Arc::new(values))).collect();
     let design = Design { selection: RowSelection::All(rows), columns, sparse: None, terms, partitions: Vec::new() };
-    let targets =
-        Targets { labels: Labels::Classes(Arc::new(labels)), weights: None, offsets: None, total: rows as f64 };
+    let targets = Targets::unweighted(Labels::Classes(Arc::new(labels)));
     Problem::new(design, targets, classes, Link::Logit)
 }
 

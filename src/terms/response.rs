@@ -312,7 +312,7 @@ impl Response {
             .into_iter()
             .flatten()
             .reduce(|a, b| a.iter().zip(b).map(|(a, b)| a * b).collect());
-        let unweighted = Targets { labels, weights: None, offsets: None, total: rows.len() as f64 };
+        let unweighted = Targets::unweighted(labels);
         let targets = weights.map(|weights| unweighted.weighted(weights)).unwrap_or(unweighted);
         if rows.len() > 0 && !(1e-300..1e300).contains(&targets.total) {
             return Err(Error::data(

@@ -54,7 +54,7 @@ impl TrainingSet {
             return Err(Error::data(message, "fill in missing values, and standardise the inputs")
                 .at(Place::Row(index / width)));
         }
-        let targets: domain::Targets<f64> = targets.fitted_to(rows, shape.outputs()).read(rows, shape.outputs());
+        let targets: domain::Targets<f64> = targets.fitted_to(rows, shape.outputs()).read(shape.outputs());
         if targets.total == 0.0 {
             return Err(Error::data("there are no rows to train on", "give at least one, with a weight above 0"));
         }
