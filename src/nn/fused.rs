@@ -66,7 +66,7 @@ fn cost_of_tensor<F: Real + Element>(
     input: Tensor<2>,
     targets: Targets,
 ) -> Tensor<1> {
-    let targets = targets.read::<F>(input.dims()[0], shape.outputs());
+    let targets = targets.read::<F>(shape.outputs());
     let storage = contiguous(input.clone());
     cost(shape, parameters, &Rows::new(values(&storage), input.dims()), Some(input), &targets)
 }
