@@ -38,7 +38,7 @@ pub(super) enum Fault {
     Length(usize),
 }
 
-// Beside a bit for each whole number from -9 to 9, modulo 32, a column's `seen` has these.
+/// In a column's `seen`, the bit of the first [`Form`]. The whole numbers from -9 to 9 have a bit each, modulo 32.
 const SEEN_FORM: u32 = 12;
 /// Never set, since each such cell becomes a word.
 const OPEN_AND_WHOLE: u32 = 1 << 20;
@@ -50,6 +50,8 @@ const ROUNDER: f64 = (3_u64 << 51) as f64;
 pub(super) type Words<'a> = IndexMap<Cow<'a, [u8]>, (usize, usize), foldhash::fast::RandomState>;
 
 /// The words of short fields that were seen lately, found by their bytes as one number.
+///
+/// A direct-mapped cache of `(bytes, column, word)`.
 struct Recent(Vec<(u128, u32, u32)>);
 
 impl Recent {
@@ -155,6 +157,7 @@ impl<'a> Chunk<'a> {
             |position: usize| text.get(position).is_none_or(|&byte| byte == delimiter || is_line_end(byte));
         let mut position = dialect.skip_padding(text, start);
         let mut column = 0;
+        // The number of cells up to the last filled one.
         let mut reach = 0;
         let end = loop {
             let mark = self.plain_marks.get(column).copied().flatten();
@@ -174,7 +177,7 @@ impl<'a> Chunk<'a> {
                     end
                 }
                 None => {
-                    let (end, is_filled) = self.other(text, start..position, column, grammar)?;
+                    let (end, is_filled) = self.other_field(text, start..position, column, grammar)?;
                     reach = if is_filled { column + 1 } else { reach };
                     end
                 }
@@ -194,7 +197,7 @@ impl<'a> Chunk<'a> {
             self.words[..column].iter_mut().filter_map(|words| words.get_mut(&b""[..])).for_each(|word| word.1 -= 1);
             return Ok(next_line(text, end));
         }
-        (column..width).for_each(|column| self.word(column, Cow::Borrowed(b"")));
+        (column..width).for_each(|column| self.store_word(column, Cow::Borrowed(b"")));
         if reach == 0 {
             self.blanks.push(self.rows);
         }
@@ -208,7 +211,7 @@ impl<'a> Chunk<'a> {
         self.seen[column] |= kind & !OPEN_AND_WHOLE;
         self.note_form(column, cell, form, grammar.has_unquoted_points(), grammar);
         if kind & OPEN_AND_WHOLE != 0 {
-            self.word(column, cell.into());
+            self.store_word(column, cell.into());
         } else if kind != 1 << (SEEN_FORM + form as u32) {
             self.words[column].entry(cell.into()).or_insert((self.rows, 0));
         }
@@ -230,7 +233,7 @@ impl<'a> Chunk<'a> {
 
     /// Reads the field after `before`, which is not a plain number, and returns where it ends and whether it is filled.
     #[inline(always)]
-    fn other(
+    fn other_field(
         &mut self,
         text: &'a [u8],
         before: Range<usize>,
@@ -260,7 +263,7 @@ impl<'a> Chunk<'a> {
         }
         let is_filled = !cell.is_empty();
         if column < grammar.columns.len() {
-            self.unusual(column, cell, is_quoted, grammar);
+            self.store_other(column, cell, is_quoted, grammar);
             if let Some(((bytes, _), word)) =
                 short.filter(|short| is_filled && short.1 == end).zip(word_of(self.cells[slot]))
             {
@@ -272,7 +275,7 @@ impl<'a> Chunk<'a> {
 
     /// Stores a cell that is not a plain number: a word, or a number with quotes, spaces or separators.
     #[inline(always)]
-    fn unusual(&mut self, column: usize, cell: Cow<'a, [u8]>, is_quoted: bool, grammar: &Grammar) {
+    fn store_other(&mut self, column: usize, cell: Cow<'a, [u8]>, is_quoted: bool, grammar: &Grammar) {
         let ColumnGrammar { guess, is_confirmed, is_verbatim } = grammar.columns[column];
         let has_point = grammar.has_unquoted_points() && !is_quoted;
         if has_point && has_several_points(&cell) {
@@ -287,11 +290,11 @@ impl<'a> Chunk<'a> {
                 return;
             }
         }
-        self.word(column, cell);
+        self.store_word(column, cell);
     }
 
     #[inline(always)]
-    fn word(&mut self, column: usize, cell: Cow<'a, [u8]>) {
+    fn store_word(&mut self, column: usize, cell: Cow<'a, [u8]>) {
         let entry = self.words[column].entry(cell);
         self.cells[column * self.capacity + self.rows] = word_cell(entry.index());
         entry.or_insert((self.rows, 0)).1 += 1;

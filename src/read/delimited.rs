@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::chunk::{Chunk, ColumnGrammar, Fault, Grammar};
@@ -12,7 +11,7 @@ use super::source::{PIECE, Source};
 use super::{Reader, foreign};
 use crate::message::text::{counted, folded};
 use crate::message::{Error, Result, Setting, limits, sentence};
-use crate::table::{Column, Example, Form, Marks, Origin, Table, Word, can_be_undone, word_cell, word_of};
+use crate::table::{Column, Example, Form, Marks, Origin, Table, Vocabulary, Word, can_be_undone, word_of};
 
 /// The first piece is small, since its cells keep their spelling, which is slow.
 const FIRST_PIECE: usize = 1 << 13;
@@ -24,13 +23,13 @@ const HEADROOM: f64 = 1.03;
 /// A column while it is being read.
 struct Growing {
     cells: Vec<f64>,
-    words: IndexMap<String, (usize, usize), foldhash::fast::RandomState>,
+    vocabulary: Vocabulary,
     marks: Marks,
 }
 
 impl Growing {
     fn new(grammar: &ColumnGrammar) -> Self {
-        Self { cells: Vec::new(), words: IndexMap::default(), marks: Marks::new(grammar.guess) }
+        Self { cells: Vec::new(), vocabulary: Vocabulary::default(), marks: Marks::new(grammar.guess) }
     }
 
     /// Fails with the row of a word that is not UTF-8.
@@ -39,13 +38,8 @@ impl Growing {
         let cells = chunk.column(column);
         let mut word_cells = Vec::with_capacity(chunk.words[column].len());
         for (word, &(row, count)) in &chunk.words[column] {
-            let word = str::from_utf8(word).map_err(|_| start + row)?.trim();
-            let index = self
-                .words
-                .get_index_of(word)
-                .unwrap_or_else(|| self.words.insert_full(word.into(), (start + row, 0)).0);
-            self.words[index].1 += count;
-            word_cells.push(word_cell(index));
+            let word = str::from_utf8(word).map_err(|_| start + row)?;
+            word_cells.push(self.vocabulary.add(word, start + row, count));
         }
         let Marks { shown, open, unquoted, thousands, .. } = &chunk.marks[column];
         for (first, found) in self.marks.examples().into_iter().zip([shown, open, unquoted, thousands]) {
@@ -62,10 +56,10 @@ impl Growing {
     }
 
     /// Turns the words that are numbers after all into numbers. They stay listed, for their spelling.
-    fn finish(mut self, name: String, grammar: &Grammar, verbatim: bool) -> Column {
+    fn finish(mut self, name: String, grammar: &Grammar, is_verbatim: bool) -> Column {
         let is_confirmed = self.marks.confirm_guess();
-        let number = |text: &str| {
-            if verbatim {
+        let number = |Word { text, count, .. }: &Word| {
+            if is_verbatim || *count == 0 {
                 return None;
             }
             let (value, form) = self.marks.guess.read(text.as_bytes())?;
@@ -77,10 +71,10 @@ impl Growing {
             };
             (grammar.is_mark_given || is_safe).then_some(value)
         };
-        let numbers: Vec<Option<f64>> =
-            self.words.iter().map(|(text, &(_, count))| if count > 0 { number(text) } else { None }).collect();
-        let mut left: usize =
-            self.words.values().zip(&numbers).filter(|(_, number)| number.is_some()).map(|(word, _)| word.1).sum();
+        let mut words = self.vocabulary.into_words();
+        let numbers: Vec<Option<f64>> = words.iter().map(number).collect();
+        let turned = words.iter_mut().zip(&numbers).filter(|(_, number)| number.is_some());
+        let mut left: usize = turned.map(|(word, _)| std::mem::take(&mut word.count)).sum();
         let mut cells = self.cells.iter_mut();
         while left > 0
             && let Some(cell) = cells.next()
@@ -91,18 +85,12 @@ impl Growing {
             }
         }
         self.cells.shrink_to_fit();
-        let word = |((text, (first_row, count)), number): (_, Option<f64>)| Word {
-            text,
-            first_row,
-            count: if number.is_some() { 0 } else { count },
-        };
-        let words = self.words.into_iter().zip(numbers).map(word).collect();
         Column { words, marks: self.marks, ..Column::of_numbers(name, Arc::new(self.cells)) }
     }
 }
 
 pub(super) struct Delimited<'a> {
-    source: Source<'a>,
+    pub source: Source<'a>,
     grammar: Grammar,
     has_header: bool,
     names: Vec<String>,
@@ -152,10 +140,6 @@ impl<'a> Delimited<'a> {
             line: layout.line,
             held_blanks: 0,
         })
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.source.ended && self.source.pending.is_empty()
     }
 
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
@@ -210,7 +194,7 @@ impl<'a> Delimited<'a> {
                 }
                 self.grammar.keeps_spellings = false;
             }
-            if self.is_done() || !(is_first || all) {
+            if self.source.is_done() || !(is_first || all) {
                 break;
             }
         }
@@ -234,7 +218,7 @@ impl<'a> Delimited<'a> {
     fn repeated_header(&self, columns: &[Growing]) -> Option<usize> {
         let named = columns.iter().zip(&self.names).zip(&self.is_named).filter(|(_, is_named)| **is_named);
         let rows: Vec<usize> =
-            named.map(|((column, name), _)| Some(column.words.get(name)?.0)).collect::<Option<_>>()?;
+            named.map(|((column, name), _)| Some(column.vocabulary.0.get(name)?.0)).collect::<Option<_>>()?;
         (rows.len() > 1 && rows.iter().all(|&row| row == rows[0])).then(|| rows[0])
     }
 
@@ -254,13 +238,13 @@ impl<'a> Delimited<'a> {
 
     fn refuse(&self, line: usize, fault: Fault) -> Error {
         let no_quotes = sentence!["if quotes in this file are ordinary characters, use ", Setting::NoQuotes];
-        let error = match fault {
-            Fault::OpenQuote => Error::data(
-                "a quote opens here and never closes",
+        let (message, help) = match fault {
+            Fault::OpenQuote => (
+                "a quote opens here and never closes".to_owned(),
                 sentence!["close it, and write a quote inside a quoted cell twice; or, ", no_quotes],
             ),
-            Fault::SwallowedRows => Error::data(
-                "a quote opens here, and its cell swallows the lines below, which are whole rows themselves",
+            Fault::SwallowedRows => (
+                "a quote opens here, and its cell swallows the lines below, which are whole rows themselves".to_owned(),
                 sentence!["remove the quote or, ", no_quotes],
             ),
             Fault::Length(cells) => {
@@ -271,13 +255,10 @@ impl<'a> Delimited<'a> {
                 } else {
                     "correct or delete the row, or name the delimiter with "
                 };
-                Error::data(
-                    format!("this row has {cells}, but the table has {columns}"),
-                    sentence![help, Setting::Delimiter],
-                )
+                (format!("this row has {cells}, but the table has {columns}"), sentence![help, Setting::Delimiter])
             }
         };
-        error.at(self.source.place(line))
+        Error::data(message, help).at(self.source.place(line))
     }
 }
 

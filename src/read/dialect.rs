@@ -185,10 +185,8 @@ impl Top<'_> {
 /// How many cells show `mark`, and how many are open but written with it.
 fn votes<'a>(cells: impl Iterator<Item = &'a Cow<'a, [u8]>>, mark: Decimal) -> (usize, usize) {
     let forms = cells.filter(|cell| cell.contains(&mark.byte())).filter_map(|cell| mark.read(cell));
-    forms.fold(
-        (0, 0),
-        |(shown, open), (_, form)| if form == Form::Shown { (shown + 1, open) } else { (shown, open + 1) },
-    )
+    let (shown, open): (Vec<_>, Vec<_>) = forms.partition(|&(_, form)| form == Form::Shown);
+    (shown.len(), open.len())
 }
 
 /// For each of `width` columns, the mark that would let the parser store most of its cells as numbers.

@@ -6,7 +6,7 @@ use super::source::Source;
 use super::{Reader, dialect};
 use crate::message::text::counted;
 use crate::message::{Error, Result, Setting, limits, sentence};
-use crate::table::{Decimal, Rules, looks_numeric};
+use crate::table::{Decimal, Rules, looks_numeric, without_header};
 
 /// In fewer rows, unquoted first cells that all differ are no sign of row names: the rows may just be too long.
 const FEWEST_NAMED_ROWS: usize = 3;
@@ -126,14 +126,8 @@ impl Layout {
         if short_header.is_some() {
             names.insert(0, String::new());
         }
-        let mut seen = foldhash::HashSet::default();
-        if let Some(name) = names.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
-            let help = sentence![
-                "rename one of them or, if this row is data, use ",
-                Setting::NoHeader,
-                " or name the columns with ",
-                Setting::Columns
-            ];
+        if let Some(name) = first_repeated(names.iter().filter(|name| !name.is_empty())) {
+            let help = sentence!["rename one of them or, if this row is data, ", without_header()];
             let error = Error::data(format!("two columns are named `{name}`"), help);
             return Err(error.at(source.place(line_at(header.start))).in_column(name));
         }
@@ -145,20 +139,19 @@ impl Layout {
             return Ok((1..=first.cells.len()).map(|number| format!("V{number}")).collect());
         };
         if !(first.reach()..=first.cells.len()).contains(&names.len()) {
-            let message = format!(
-                " gives {}, but the first row of {file} has {}",
-                counted(names.len(), "name"),
-                counted(first.cells.len(), "cell")
-            );
+            let (names, cells) = (counted(names.len(), "name"), counted(first.cells.len(), "cell"));
+            let message = format!(" gives {names}, but the first row of {file} has {cells}");
             return Err(Error::settings(sentence![Setting::Columns, message], "name every column, in order"));
         }
-        let mut seen = foldhash::HashSet::default();
-        match names.iter().find(|&name| !seen.insert(name)) {
-            Some(name) => Err(Error::settings(
-                sentence![Setting::Columns, format!(" gives `{name}` twice")],
-                "give each column its own name",
-            )),
-            None => Ok(names.clone()),
+        if let Some(name) = first_repeated(names.iter()) {
+            let message = sentence![Setting::Columns, format!(" gives `{name}` twice")];
+            return Err(Error::settings(message, "give each column its own name"));
         }
+        Ok(names.clone())
     }
+}
+
+fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+    let mut seen = foldhash::HashSet::default();
+    names.find(|&name| !seen.insert(name))
 }

@@ -129,14 +129,9 @@ impl Reader {
 
     /// The format that this reader takes a file of this name to have.
     pub fn format_of(&self, path: impl AsRef<Path>) -> Format {
-        self.format.unwrap_or(if Self::is_svmlight(path) { Format::Svmlight } else { Format::Csv })
-    }
-
-    /// Whether a file of this name is read as svmlight by default.
-    pub fn is_svmlight(path: impl AsRef<Path>) -> bool {
-        path.as_ref()
-            .extension()
-            .is_some_and(|ending| ["svm", "svmlight", "libsvm"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+        let ending = path.as_ref().extension().unwrap_or_default();
+        let is_svmlight = ["svm", "svmlight", "libsvm"].iter().any(|known| ending.eq_ignore_ascii_case(known));
+        self.format.unwrap_or(if is_svmlight { Format::Svmlight } else { Format::Csv })
     }
 
     /// Reads a whole file.
@@ -164,12 +159,8 @@ impl Reader {
 
     fn open<'a>(&self, input: impl Read + 'a, name: String, size: Option<usize>) -> Result<Batches<'a>> {
         let find = |label: &String| {
-            let unknown = || {
-                Error::settings(
-                    format!("`{label}` is not a known encoding"),
-                    "use a name such as windows-1252, latin1, shift_jis or utf-16le",
-                )
-            };
+            let help = "use a name such as windows-1252, latin1, shift_jis or utf-16le";
+            let unknown = || Error::settings(format!("`{label}` is not a known encoding"), help);
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
         };
         let encoding = self.encoding.as_ref().map(find).transpose()?.unwrap_or(UTF_8);
@@ -213,8 +204,8 @@ enum Parser<'a> {
 impl Batches<'_> {
     fn table(&mut self, all: bool) -> Option<Result<Table>> {
         let (table, is_done) = match self.0.as_mut()? {
-            Parser::Delimited(file) => (file.table(all), file.is_done()),
-            Parser::Svmlight(file) => (file.table(all), file.is_done()),
+            Parser::Delimited(file) => (file.table(all), file.source.is_done()),
+            Parser::Svmlight(file) => (file.table(all), file.source.is_done()),
         };
         if is_done || table.is_err() {
             self.0 = None;

@@ -21,7 +21,7 @@ pub(super) struct Source<'a> {
     has_byte_order_mark: bool,
     /// Read, but not yet handed out.
     pub pending: Vec<u8>,
-    pub ended: bool,
+    ended: bool,
     read: usize,
     size: Option<usize>,
     listener: Listener,
@@ -55,7 +55,7 @@ impl<'a> Source<'a> {
     }
 
     /// Reads until `bytes` are pending, or the text ends.
-    pub fn fill(&mut self, bytes: usize) -> Result<()> {
+    fn fill(&mut self, bytes: usize) -> Result<()> {
         while self.pending.len() < bytes && !self.ended {
             let start = self.pending.len();
             let wanted = bytes - self.pending.len();
@@ -71,6 +71,10 @@ impl<'a> Source<'a> {
             self.listener.tell("reading", self.read, self.size);
         }
         Ok(())
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.ended && self.pending.is_empty()
     }
 
     pub fn place(&self, line: usize) -> Place {

@@ -32,9 +32,8 @@ fn parse(text: &str) -> Result<Piece<'_>, (usize, String)> {
             return Err((number, format!("\"{}\" is not one label", shortened(label, 60))));
         }
         for token in first.into_iter().chain(tokens).filter(|token| !token.starts_with("qid:")) {
-            entries.push(
-                entry(token).ok_or_else(|| (number, format!("\"{}\" is not index:value", shortened(token, 60))))?,
-            );
+            let malformed = || (number, format!("\"{}\" is not index:value", shortened(token, 60)));
+            entries.push(entry(token).ok_or_else(malformed)?);
         }
         push_row(&mut piece.sparse, &mut entries).map_err(|what| (number, what))?;
         piece.labels.push((label, number));
@@ -50,7 +49,7 @@ pub(super) fn entry(token: &str) -> Option<(u32, f64)> {
 }
 
 pub(super) struct Svmlight<'a> {
-    source: Source<'a>,
+    pub source: Source<'a>,
     /// The number of the next line to be read.
     line: usize,
     /// The most bytes in one piece of a batch.
@@ -62,10 +61,6 @@ impl<'a> Svmlight<'a> {
         Self { source, line: 1, batch_piece: reader.batch_piece() }
     }
 
-    pub fn is_done(&self) -> bool {
-        self.source.ended && self.source.pending.is_empty()
-    }
-
     /// The next rows: all that are left, or if `all` is false a few megabytes of them.
     pub fn table(&mut self, all: bool) -> Result<Table> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
@@ -73,7 +68,7 @@ impl<'a> Svmlight<'a> {
         let mut labels = Vec::new();
         let is_first = self.line == 1;
         let size = if all { PIECE } else { PIECE.min(self.batch_piece) };
-        while !self.is_done() && (all || labels.is_empty()) {
+        while !self.source.is_done() && (all || labels.is_empty()) {
             let pieces = self.source.pieces(size, (2 * rayon::current_num_threads()).min(16), None, self.line)?;
             let parsed: Vec<_> = pieces.par_iter().map(|bytes| str::from_utf8(bytes).map(parse)).collect();
             for (piece, bytes) in parsed.into_iter().zip(&pieces) {

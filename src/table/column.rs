@@ -34,6 +34,24 @@ pub(crate) struct Word {
     pub count: usize,
 }
 
+/// A column's distinct words while it is being made, each with its first row and its count.
+#[derive(Default)]
+pub(crate) struct Vocabulary(pub IndexMap<String, (usize, usize), foldhash::fast::RandomState>);
+
+impl Vocabulary {
+    /// Counts `count` more cells of a word, the first of them in `row`, and returns the cell that points to it.
+    pub fn add(&mut self, text: &str, row: usize, count: usize) -> f64 {
+        let text = text.trim();
+        let index = self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.to_owned(), (row, 0)).0);
+        self.0[index].1 += count;
+        word_cell(index)
+    }
+
+    pub fn into_words(self) -> Vec<Word> {
+        self.0.into_iter().map(|(text, (first_row, count))| Word { text, first_row, count }).collect()
+    }
+}
+
 #[inline(always)]
 pub(crate) fn word_cell(word: usize) -> f64 {
     f64::from_bits(f64::NAN.to_bits() | word as u64)
@@ -79,21 +97,15 @@ impl Labels {
 impl Column {
     /// A column of cells that are numbers, or else words.
     pub(crate) fn new(name: String, cells: impl Iterator<Item = Result<f64, impl Display>>) -> Self {
-        let mut words = IndexMap::<String, (usize, usize), foldhash::fast::RandomState>::default();
+        let mut vocabulary = Vocabulary::default();
         let mut text = String::new();
         let mut store = |row: usize, word: &dyn Display| {
             text.clear();
             write!(text, "{word}").expect("a label can be written to a string");
-            let index = words
-                .get_index_of(text.trim())
-                .unwrap_or_else(|| words.insert_full(text.trim().to_owned(), (row, 0)).0);
-            words[index].1 += 1;
-            word_cell(index)
+            vocabulary.add(&text, row, 1)
         };
-        let cells =
-            Arc::new(cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect());
-        let words = words.into_iter().map(|(text, (first_row, count))| Word { text, first_row, count }).collect();
-        Self { words, ..Self::of_numbers(name, cells) }
+        let cells = cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect();
+        Self { words: vocabulary.into_words(), ..Self::of_numbers(name, Arc::new(cells)) }
     }
 
     /// A column of finite numbers.
@@ -143,6 +155,7 @@ impl Column {
         cells.splice(..0, std::iter::repeat_n(word_cell(empty), added));
     }
 
+    /// Its cells as labels. Every word and every distinct number is a spelling.
     pub fn labels(&self, table: &Table, rules: &Rules) -> Labels {
         let table_mark = match table.mark_rule(rules) {
             MarkRule::Fixed(mark) => mark,
@@ -167,6 +180,7 @@ impl Column {
         let as_typed: foldhash::HashMap<usize, &Word> =
             self.words.iter().filter(|word| word.count == 0).map(|word| (word.first_row, word)).collect();
 
+        // Each distinct number gets a code when it is first met. Small whole numbers, the usual labels, need no hashing.
         let mut small = [u32::MAX; 256];
         let mut others = foldhash::HashMap::default();
         let code = |(row, &cell): (usize, &f64)| {

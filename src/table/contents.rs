@@ -98,14 +98,11 @@ impl Table {
         Ok(Arc::unwrap_or_clone(column.numbers(self, &rules, Remedies::None)?.values))
     }
 
-    /// A column's cells as text. A number is in its shortest form, unless the [`Reader`] kept the column verbatim.
+    /// A column's cells as text. A number is in its shortest form, unless it was read [verbatim](crate::Reader::verbatim).
     pub fn text(&self, name: &str) -> Result<Vec<String>> {
         let column = self.column(name)?;
-        Ok(column
-            .cells
-            .iter()
-            .map(|&cell| word_of(cell).map_or_else(|| cell.to_string(), |word| column.words[word].text.clone()))
-            .collect())
+        let text = |&cell: &f64| word_of(cell).map_or_else(|| cell.to_string(), |word| column.words[word].text.clone());
+        Ok(column.cells.iter().map(text).collect())
     }
 
     pub(super) fn with(mut self, column: Column) -> Result<Self> {
@@ -114,11 +111,8 @@ impl Table {
         let contents = Arc::make_mut(&mut self.0);
         limits::ROWS.check("the table", rows, "fit a sample, or shards")?;
         if rows != contents.rows && (!contents.columns.is_empty() || contents.sparse.is_some()) {
-            let message = format!(
-                "column `{name}` has {}, but the table has {}",
-                counted(rows, "row"),
-                counted(contents.rows, "row")
-            );
+            let [own, others] = [rows, contents.rows].map(|rows| counted(rows, "row"));
+            let message = format!("column `{name}` has {own}, but the table has {others}");
             return Err(Error::data(message, "give one value for each row"));
         }
         if contents.indices.insert(name.clone(), contents.columns.len()).is_some() {

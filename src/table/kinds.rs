@@ -192,19 +192,10 @@ fn ends_in_id(name: &str) -> bool {
 
 /// `2024-03-01`, `1/3/24`, `1.3.2024`, `1 Mar 2024`, `March 1, 2024`, `01mar2024` and `2024-03`, and any time after.
 fn is_date(text: &str) -> bool {
+    #[rustfmt::skip]
     const MONTHS: [&str; 12] = [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
+        "january", "february", "march", "april", "may", "june",
+        "july", "august", "september", "october", "november", "december",
     ];
     if !text.contains(|c: char| c.is_ascii_digit()) {
         return false;
@@ -213,8 +204,8 @@ fn is_date(text: &str) -> bool {
         part.len() <= digits && part.parse::<u32>().is_ok_and(|number| (1..=top).contains(&number))
     };
     let is_name = |part: &str| {
-        part.len() >= 3
-            && MONTHS.iter().any(|month| month.get(..part.len()).is_some_and(|start| start.eq_ignore_ascii_case(part)))
+        let starts = |month: &str| month.get(..part.len()).is_some_and(|start| start.eq_ignore_ascii_case(part));
+        part.len() >= 3 && MONTHS.into_iter().any(starts)
     };
     let is_month = |part: &str| is_number(part, 2, 12) || is_name(part);
     let is_day = |part: &str| is_number(part.split('T').next().unwrap_or(part), 2, 31);

@@ -20,11 +20,9 @@ pub(crate) struct Levels {
     any_case: HashMap<String, Option<usize>>,
 }
 
+/// Adding zero makes -0 the same level as 0.
 fn number(text: &str) -> Option<f64> {
-    if is_code(text) {
-        return None;
-    }
-    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).map(|number| number + 0.0)
+    if is_code(text) { None } else { Decimal::parse_either(text).map(|number| number + 0.0) }
 }
 
 impl From<Vec<String>> for Levels {
@@ -88,18 +86,10 @@ impl Levels {
             texts.dedup_by(|a, b| as_seen(a) == as_seen(b));
             if texts.len() > 1 && case.is_none() {
                 let message = format!("in column `{column}`, {} differ only by letter case", named(texts));
-                let help = sentence![
-                    "use ",
-                    Setting::CaseFold,
-                    " if they are the same, or ",
-                    Setting::CaseKeep,
-                    " if they are different"
-                ];
+                let fold = sentence!["use ", Setting::CaseFold, " if they are the same"];
+                let error = Error::data(message, sentence![fold, ", or ", Setting::CaseKeep, " if they are different"]);
                 let second = alike[1].0;
-                return Err(Error::data(message, help)
-                    .at(table.place(second.first_row))
-                    .in_column(column)
-                    .with_value(&second.text));
+                return Err(error.at(table.place(second.first_row)).in_column(column).with_value(&second.text));
             }
             names.extend(texts.into_iter().cloned());
         }

@@ -63,11 +63,8 @@ impl Table {
                     column.extend(block.chunks_exact(width).map(|row| row[index].into()));
                 }
             }
-            columns
-                .into_iter()
-                .zip(first + 1..)
-                .map(|(values, number)| numeric_column(format!("V{number}"), values))
-                .collect::<Vec<_>>()
+            let column = |(values, number)| numeric_column(format!("V{number}"), values);
+            columns.into_iter().zip(first + 1..).map(column).collect::<Vec<_>>()
         });
         let origin = Origin { matrix_width: Some(width), ..Origin::default() };
         Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), origin))
@@ -156,12 +153,8 @@ impl Table {
     /// The same columns under other names, one for each.
     pub(crate) fn renamed<'a>(&self, names: impl Iterator<Item = &'a str>) -> Self {
         let rename = |(column, name): (&Column, &str)| Column { name: name.to_owned(), ..column.clone() };
-        Self::assemble(
-            self.columns().iter().zip(names).map(rename).collect(),
-            self.rows(),
-            Vec::new(),
-            Origin::default(),
-        )
+        let columns = self.columns().iter().zip(names).map(rename).collect();
+        Self::assemble(columns, self.rows(), Vec::new(), Origin::default())
     }
 }
 

@@ -91,6 +91,11 @@ impl Decimal {
         value.is_finite().then_some(sign * value)
     }
 
+    /// The number that `text` is with a decimal point or, failing that, with a comma.
+    pub(crate) fn parse_either(text: &str) -> Option<f64> {
+        Self::Point.parse(text).or_else(|| Self::Comma.parse(text))
+    }
+
     /// The only mark under which `text` is a number, if there is just one.
     pub(crate) fn shown_by(text: &str) -> Option<Self> {
         if !text.contains(['.', ',']) {
@@ -111,7 +116,7 @@ pub(super) fn is_open(text: &str) -> bool {
 
 /// Whether `text` is a number under either mark.
 pub(crate) fn is_number(text: &str) -> bool {
-    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).is_some()
+    Decimal::parse_either(text).is_some()
 }
 
 /// Whether `text` is all digits, and starts with a zero that a number would not have.

@@ -74,8 +74,6 @@ impl Rules {
 
     /// The markers that are numbers, such as 999, which match however the number is spelled.
     pub fn numeric_markers(&self, column: &str) -> Vec<f64> {
-        self.markers(column)
-            .filter_map(|marker| Decimal::Point.parse(marker).or_else(|| Decimal::Comma.parse(marker)))
-            .collect()
+        self.markers(column).filter_map(Decimal::parse_either).collect()
     }
 }

@@ -10,20 +10,12 @@ impl Table {
     ///
     /// Row `i` has the values `values[starts[i]..starts[i + 1]]`, in the same range of `columns`.
     pub fn from_sparse(starts: &[usize], columns: &[u32], values: &[f64]) -> Result<Self> {
-        let refuse = |what: String| {
-            Error::data(
-                format!("these are not compressed rows: {what}"),
-                "give a start for each row and one more, and a column for each value",
-            )
-        };
-        if starts.first() != Some(&0)
-            || !starts.is_sorted()
-            || starts.last() != Some(&columns.len())
-            || columns.len() != values.len()
-        {
+        let help = "give a start for each row and one more, and a column for each value";
+        let refuse = |what: String| Error::data(format!("these are not compressed rows: {what}"), help);
+        let end = columns.len();
+        if starts.first() != Some(&0) || !starts.is_sorted() || starts.last() != Some(&end) || values.len() != end {
             return Err(refuse(format!(
-                "the starts must rise from 0 to the {} columns and {} values",
-                columns.len(),
+                "the starts must rise from 0 to the {end} columns and {} values",
                 values.len()
             )));
         }
@@ -48,10 +40,8 @@ pub(crate) fn push_row(sparse: &mut Sparse, entries: &mut Vec<(u32, f64)>) -> Re
             return Err(format!("index {index} is past the limit of {} terms", grouped(limits::TERMS.most)));
         }
         if value.is_nan() || value.abs() > limits::MAGNITUDE {
-            return Err(format!(
-                "the value at index {index} is {value:e}, which is not a number within ±{:e}",
-                limits::MAGNITUDE
-            ));
+            let most = limits::MAGNITUDE;
+            return Err(format!("the value at index {index} is {value:e}, which is not a number within ±{most:e}"));
         }
         sparse.width = sparse.width.max(index as usize + 1);
         sparse.columns.push(index);
