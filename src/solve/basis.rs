@@ -76,15 +76,14 @@ impl Problem {
             return self;
         }
         let mut columns = vec![vec![0.0; self.rows()]; distant.len()];
-        for row in 0..self.rows() {
-            sparse.for_row(row, |column, value| {
-                distant.binary_search(&column).into_iter().for_each(|index| columns[index][row] = value)
-            });
-        }
-        let dense = self.design.columns.len();
-        self.replace(
-            distant.iter().zip(columns).map(|(column, values)| (dense + column, values, Vec::new())).collect(),
-        );
+        let mut copy = |row: usize, column: usize, value: f64| {
+            if let Ok(index) = distant.binary_search(&column) {
+                columns[index][row] = value;
+            }
+        };
+        (0..self.rows()).for_each(|row| sparse.for_row(row, |column, value| copy(row, column, value)));
+        let inputs = distant.iter().map(|column| self.design.columns.len() + column);
+        self.replace(inputs.zip(columns).map(|(input, values)| (input, values, Vec::new())).collect());
         self
     }
 
@@ -103,7 +102,7 @@ impl Problem {
             return self.clone();
         }
 
-        let mut sweep = Sweep {
+        let mut gram_schmidt = GramSchmidt {
             design: &self.design,
             weights,
             gram,
@@ -111,10 +110,8 @@ impl Problem {
             kept: Vec::new(),
             residuals: Vec::new(),
         };
-        let replacements: Vec<_> = order.into_iter().filter_map(|input| sweep.take(input)).collect();
-        let mut terms: Vec<usize> =
-            sweep.kept.iter().filter_map(|&input| self.design.terms.get(input).copied()).collect();
-        terms.sort_unstable();
+        let replacements: Vec<_> = order.into_iter().filter_map(|input| gram_schmidt.take(input)).collect();
+        let terms = self.terms_of(gram_schmidt.kept);
         let mut problem = self.clone();
         problem.replace(replacements);
         let kept =
@@ -182,7 +179,7 @@ impl Problem {
 type Replacement = (usize, Vec<f64>, Vec<(usize, f64)>);
 
 /// Gram–Schmidt over the terms in order: on their Gram matrix where that will do, and on the rows where it will not.
-struct Sweep<'a> {
+struct GramSchmidt<'a> {
     design: &'a Design,
     weights: Vec<f64>,
     gram: faer::Mat<f64>,
@@ -192,7 +189,7 @@ struct Sweep<'a> {
     residuals: Vec<(usize, Vec<f64>)>,
 }
 
-impl Sweep<'_> {
+impl GramSchmidt<'_> {
     /// Keeps an input unless it is aliased, and returns its replacement if it needs one.
     fn take(&mut self, input: usize) -> Option<Replacement> {
         let square = self.gram[(input, input)];
@@ -237,11 +234,8 @@ impl Sweep<'_> {
 
         let scale = self.design.scale(input);
         let index = |other: usize| self.design.terms.get(other).map_or(0, |term| term + 1);
-        let less = self
-            .kept
-            .iter()
-            .zip(multiples)
-            .map(|(&other, multiple)| (index(other), multiple * self.design.scale(other) / scale));
+        let in_units = |(&other, multiple): (&usize, f64)| (index(other), multiple * self.design.scale(other) / scale);
+        let less = self.kept.iter().zip(multiples).map(in_units);
         let replacement = (input, residuals.iter().map(|residual| residual / scale).collect(), less.collect());
         self.residuals.push((input, residuals));
         Some(replacement)
@@ -263,15 +257,11 @@ impl Sweep<'_> {
         weights[input] = 1.0;
         let of_replaced: Vec<f64> =
             self.residuals.iter().map(|(other, _)| std::mem::take(&mut weights[*other])).collect();
-        let mut residuals = kernel::logits(
-            self.design,
-            &Shape::new(self.design.width(), &[], 1, Output::Binary(Link::Logit)),
-            &weights,
-        );
-        self.residuals
-            .iter()
-            .zip(of_replaced)
-            .for_each(|((_, values), weight)| add_scaled(&mut residuals, weight, values));
+        let shape = Shape::new(self.design.width(), &[], 1, Output::Binary(Link::Logit));
+        let mut residuals = kernel::logits(self.design, &shape, &weights);
+        for ((_, values), weight) in self.residuals.iter().zip(of_replaced) {
+            add_scaled(&mut residuals, weight, values);
+        }
         residuals
     }
 

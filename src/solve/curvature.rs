@@ -3,22 +3,16 @@
 //! The solver starts with the best preconditioner that costs only a few passes, and L-BFGS makes up for what that lacks.
 //! When progress is slow it buys a better one. When that fails too it takes damped Newton steps, which must work.
 
-use super::hessian::{Hessian, Preconditioner};
+use super::hessian::Hessian;
 use super::lasso::subgradient;
 use super::lbfgs::{LbfgsHistory, Secant};
 use super::line_search::Step;
 use super::objective::{Objective, Point};
+use super::preconditioner::{Preconditioner, affordable, first_preconditioner};
 use super::quadratic;
 use crate::kernel::{add_scaled, dot};
 use crate::message::{Error, ErrorKind, Result};
 
-/// What the first preconditioner may cost, in passes.
-const FIRST_COST: f64 = 6.0;
-/// The same where a diagonal would do badly: under L1, on dense columns, which are usually correlated, and on shards,
-/// whose passes cost far more than those over their sample.
-const FIRST_COST_WITHOUT_DIAGONAL: f64 = 90.0;
-/// An exact Hessian this cheap is found afresh at every step.
-const NEWTON_COST: f64 = 2.0;
 /// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
 const MOST_STALE_STEPS: f64 = 30.0;
 
@@ -33,35 +27,8 @@ pub(crate) struct Curvature {
     decrements: Vec<f64>,
     /// Whether the Hessian is this objective's, rather than a neighbour's.
     is_own: bool,
+    /// Whether it has been distrusted once already.
     has_failed: bool,
-}
-
-/// From the cheapest to the best, each with its cost in passes.
-fn affordable(objective: &Objective) -> impl DoubleEndedIterator<Item = (Preconditioner, f64)> {
-    use Preconditioner::{Blocks, Diagonal, Exact, Sampled};
-    [Diagonal, Blocks, Sampled, Exact].into_iter().filter_map(|kind| Some((kind, kind.cost(objective)?)))
-}
-
-fn first_preconditioner(objective: &Objective) -> Preconditioner {
-    let cost = |kind: Preconditioner| kind.cost(objective).unwrap_or(f64::INFINITY);
-    if objective.firth || cost(Preconditioner::Exact) <= NEWTON_COST {
-        return Preconditioner::Newton;
-    }
-    let design = &objective.problem.design;
-    let has_slow_diagonal = objective.shards.is_some() || objective.strengths.has_lasso();
-    let budget = if has_slow_diagonal { FIRST_COST_WITHOUT_DIAGONAL } else { FIRST_COST };
-    let is_worthwhile = |&(kind, passes): &(Preconditioner, f64)| match kind {
-        Preconditioner::Diagonal => false,
-        Preconditioner::Exact => passes <= budget.min(1.5 * cost(Preconditioner::Sampled)),
-        _ => passes <= budget,
-    };
-    let is_dense = 2 * design.columns.len() > design.width();
-    let cheapest_matrix =
-        || affordable(objective).skip(1).find(|&(_, passes)| is_dense && passes <= FIRST_COST_WITHOUT_DIAGONAL);
-    affordable(objective)
-        .rfind(is_worthwhile)
-        .or_else(cheapest_matrix)
-        .map_or(Preconditioner::Diagonal, |(kind, _)| kind)
 }
 
 impl Curvature {
@@ -89,18 +56,15 @@ impl Curvature {
         self.preconditioner == Preconditioner::Newton && self.is_own
     }
 
+    /// Whether the Hessian is one matrix over all the parameters.
     pub(super) fn is_whole(&self) -> bool {
         self.preconditioner >= Preconditioner::Sampled
     }
 
     pub(super) fn direction(&self, objective: &Objective, point: &Point, tolerance: f64) -> Step {
         if let Hessian::Matrix(matrix) = &self.hessian {
-            return quadratic::proximal_step(
-                matrix,
-                point,
-                &objective.lasso(),
-                (!self.is_newton()).then_some(tolerance),
-            );
+            let tolerance = (!self.is_newton()).then_some(tolerance);
+            return quadratic::proximal_step(matrix, point, &objective.lasso(), tolerance);
         }
         if objective.strengths.has_lasso() {
             return self.orthant_direction(objective, point);
@@ -181,9 +145,9 @@ impl Curvature {
             return Ok(());
         }
         // A whole Hessian at this point knows better than steps taken elsewhere. Firth's and a sample's are only
-        // stand-ins, so near the optimum the history is kept.
-        let is_stand_in = objective.shards.is_some() || (objective.firth && decrement < 1e-4);
-        if self.is_whole() && !is_stand_in {
+        // approximations, so near the optimum the history is kept.
+        let is_approximate = objective.shards.is_some() || (objective.firth && decrement < 1e-4);
+        if self.is_whole() && !is_approximate {
             self.history.clear();
         }
         self.renew(objective, point)
@@ -246,8 +210,6 @@ fn damping(objective: &Objective, point: &Point) -> Vec<f64> {
 
 /// Whether damping has held the step back, so that its Newton decrement understates what is left.
 pub(super) fn is_damped(step: &Step, point: &Point) -> bool {
-    step.direction
-        .iter()
-        .zip(&point.parameters)
-        .any(|(change, &parameter)| change.abs() > trust_radius(parameter) / 100.0)
+    let mut changes = step.direction.iter().zip(&point.parameters);
+    changes.any(|(change, &parameter)| change.abs() > trust_radius(parameter) / 100.0)
 }

@@ -1,4 +1,4 @@
-//! The cheapest stand-in for a Hessian: one number for each input, measured about its mean.
+//! The cheapest approximation of a Hessian: one number for each input, measured about its mean.
 
 use std::ops::Range;
 

@@ -22,7 +22,7 @@ pub(crate) fn minimise(solver: &Solver, objective: &Objective, device: Option<&S
     from_start(solver, objective, start(solver, objective, device)?)
 }
 
-pub(crate) fn from_start(solver: &Solver, objective: &Objective, start: Solution) -> Result<Solution> {
+pub(super) fn from_start(solver: &Solver, objective: &Objective, start: Solution) -> Result<Solution> {
     if objective.strengths.has_lasso() {
         lasso::minimise(solver, objective, start)
     } else {

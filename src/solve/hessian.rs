@@ -1,73 +1,16 @@
-//! The objective's second derivatives, from a cheap stand-in to the whole matrix.
+//! The objective's second derivatives, from a diagonal to the whole matrix.
 
 use faer::Mat;
 
 use super::contrasts::{ClassBasis, contrasts, variances};
 use super::diagonal::Diagonal;
 use super::objective::augmented;
+use super::preconditioner::Preconditioner;
 use super::{Objective, Problem};
 use crate::kernel::{Cholesky, centre, map_each, vectorised};
 
-/// The ways to stand for the Hessian, from the cheapest to the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Preconditioner {
-    /// One number for each parameter, measured about the inputs' means.
-    Diagonal,
-    /// For a softmax: one matrix of inputs × inputs for each independent contrast of the classes, from samples.
-    Blocks,
-    /// The whole matrix, from a sample.
-    Sampled,
-    /// The whole matrix, kept for several steps.
-    Exact,
-    /// The whole matrix, damped, and found afresh at every step.
-    Newton,
-}
-
-/// Operations that fetching one cell of a sampled row costs.
-const FETCH: usize = 60;
 /// Contrasts cost the square of the number of classes, and with many classes gain little.
 const MOST_CONTRASTS: usize = 50;
-/// The numbers that a preconditioner's matrices may hold.
-const MOST_CELLS: usize = 25_000_000;
-
-impl Preconditioner {
-    /// How many rows it samples for its matrices in all, or `None` if that would save little.
-    fn sample_size(self, problem: &Problem) -> Option<usize> {
-        let (size, outputs) = (problem.design.width() + 1, problem.outputs());
-        let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
-        let (sampled, all) = match self {
-            Self::Blocks => (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
-            Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
-            Self::Diagonal | Self::Exact | Self::Newton => return None,
-        };
-        (2 * sampled < all).then_some(sampled)
-    }
-
-    /// What it costs, in passes over the rows. `None` where it does not apply or is too large.
-    pub fn cost(self, objective: &Objective) -> Option<f64> {
-        let problem = objective.problem;
-        let (rows, size, outputs) = (problem.rows(), problem.design.width() + 1, problem.outputs());
-        let (grams, factors, order) = match self {
-            Self::Diagonal => return Some(2.0 + outputs.min(20) as f64 / 2.0),
-            Self::Blocks if outputs == 1 || objective.strengths.has_lasso() => return None,
-            Self::Blocks => (outputs - 1, outputs - 1, size),
-            Self::Sampled if self.sample_size(problem).is_none() => return None,
-            Self::Sampled | Self::Exact | Self::Newton => (pairs(outputs).max(1), 1, size * outputs),
-        };
-        let summing = match self.sample_size(problem) {
-            Some(sampled) => {
-                (sampled * (problem.design.gram_work() + FETCH * size)) as f64 + (grams * rows) as f64 * 40.0
-            }
-            None => (grams * rows) as f64 * problem.design.gram_work() as f64,
-        };
-        let factoring = (factors * order) as f64 * order as f64 * (0.6 * order as f64 + 400.0);
-        (factors * order <= MOST_CELLS / order).then(|| 0.5 + (summing + factoring) / problem.pass_work())
-    }
-}
-
-fn pairs(classes: usize) -> usize {
-    classes * (classes - 1) / 2
-}
 
 /// Something that can stand for the inverse Hessian.
 #[derive(Clone)]

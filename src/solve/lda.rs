@@ -5,8 +5,7 @@
 use faer::Mat;
 
 use super::Problem;
-use crate::domain;
-use crate::domain::{Link, Output, Shape, Targets};
+use crate::domain::{Labels, Link, Output, Shape, Targets};
 use crate::kernel::{Cholesky, Elimination, add_scaled, dot};
 use crate::message::{Error, Result, Setting, sentence};
 
@@ -28,10 +27,8 @@ impl Discriminant {
         let (width, classes, total) = (problem.design.width(), problem.classes(), problem.targets.total);
         let freedom = total - classes as f64;
         if freedom <= 0.0 {
-            return Err(Error::data(
-                "Fisher's discriminant needs more rows than classes",
-                "add rows, or scale up weights that are meant to count rows",
-            ));
+            let help = "add rows, or scale up weights that are meant to count rows";
+            return Err(Error::data("Fisher's discriminant needs more rows than classes", help));
         }
         let distinct_rows: usize = (0..problem.rows()).map(|row| problem.targets.parts(row).count()).sum();
         if width + classes > distinct_rows {
@@ -52,9 +49,7 @@ impl Discriminant {
             (0..width).for_each(|j| add_scaled(scatter.col_as_slice_mut(j), -prior * means[j], means));
         }
         if let Some(inputs) = flat_combination(&scatter, &squares) {
-            let mut terms: Vec<usize> = inputs.into_iter().map(|input| problem.design.terms[input]).collect();
-            terms.sort_unstable();
-            return Err(separated(&terms));
+            return Err(separated(&problem.terms_of(inputs)));
         }
         let within = Cholesky::new(scatter * (total / freedom))
             .ok_or_else(|| Error::data("the covariance within the classes overflowed", "rescale the columns"))?;
@@ -134,9 +129,9 @@ fn class_means(problem: &Problem) -> Result<(Vec<f64>, Vec<Vec<f64>>)> {
     let (width, classes) = (problem.design.width(), problem.classes());
     let mut sums = problem.clone();
     sums.shape = Shape::new(width, &[], classes, Output::Binary(Link::Logit));
-    if let domain::Labels::Soft(labels, _) = &problem.targets.labels {
+    if let Labels::Soft(labels, _) = &problem.targets.labels {
         let both: Vec<f64> = labels.iter().flat_map(|&label| [1.0 - label, label]).collect();
-        sums.targets = Targets { labels: domain::Labels::Soft(both.into(), 2), ..problem.targets.clone() };
+        sums.targets = Targets { labels: Labels::Soft(both.into(), 2), ..problem.targets.clone() };
     }
     let (_, gradient) = sums.cost(&[vec![0.0; width * classes], vec![-1000.0; classes]].concat())?;
     let priors: Vec<f64> = gradient[width * classes..].iter().map(|gradient| -gradient).collect();

@@ -21,7 +21,8 @@ pub(super) struct Step {
 }
 
 impl Step {
-    fn from(&self, objective: &Objective, point: &Point, length: f64) -> Vec<f64> {
+    /// The parameters after going `length` times the step.
+    fn taken(&self, objective: &Objective, point: &Point, length: f64) -> Vec<f64> {
         let mut moved = point.parameters.clone();
         add_scaled(&mut moved, length, &self.direction);
         for (new, old) in moved.iter_mut().zip(&point.parameters[..self.stops_at_zero]) {
@@ -56,7 +57,7 @@ pub(super) fn line_search(
     let (mut too_short, mut length, mut too_long) = (0.0, 1.0, 1.0);
     let mut best = None;
     for _ in 0..MOST_TRIALS {
-        let next = objective.evaluate(step.from(objective, point, length), with_magnitudes)?;
+        let next = objective.evaluate(step.taken(objective, point, length), with_magnitudes)?;
         if next.parameters == point.parameters {
             break;
         }

@@ -1,7 +1,8 @@
 //! Exact fits of a network without hidden layers: one objective, one solver and one certificate.
 //!
-//! Start at [`exact`], which runs [`solver`] on an [`objective`] until [`certificate`] holds. Each step's direction comes
-//! from [`curvature`].
+//! Start at `exact`, which runs the `solver` on an `objective` until the `certificate` holds. Each step's direction comes
+//! from `curvature`, which chooses a `preconditioner` and keeps its `hessian`. An L1 penalty adds `lasso` and
+//! `quadratic`. Before a fit, `basis` takes out aliased terms; after one that fails, `separation` finds the cause.
 
 pub(crate) mod basis;
 mod certificate;
@@ -17,6 +18,7 @@ mod line_search;
 mod nnls;
 mod objective;
 pub(crate) mod path;
+mod preconditioner;
 mod problem;
 mod quadratic;
 #[cfg(feature = "remote")]

@@ -42,10 +42,9 @@ impl Projection {
                 self.multipliers = solved;
                 return;
             };
-            self.multipliers
-                .iter_mut()
-                .zip(solved)
-                .for_each(|(old, new)| *old = (*old + length * (new - *old)).max(0.0));
+            for (old, new) in self.multipliers.iter_mut().zip(solved) {
+                *old = (*old + length * (new - *old)).max(0.0);
+            }
             self.release(index);
         }
     }

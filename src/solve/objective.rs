@@ -97,10 +97,9 @@ pub(super) fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Proble
         ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage)
     };
     let (soft_labels, weights): (Vec<f64>, Vec<f64>) = (0..problem.rows()).map(augment).unzip();
-    let mut augmented = problem.clone();
-    augmented.targets =
-        Targets { labels: Labels::Soft(soft_labels.into(), 1), weights: Some(weights.into()), ..targets.clone() };
-    Some((augmented, information.log_determinant()))
+    let labels = Labels::Soft(soft_labels.into(), 1);
+    let targets = Targets { labels, weights: Some(weights.into()), ..targets.clone() };
+    Some((problem.with_targets(targets), information.log_determinant()))
 }
 
 /// `‖factor × x‖²` for each row `x` of a design, with its intercept last.

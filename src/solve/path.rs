@@ -18,7 +18,7 @@ pub(crate) struct Path<'a> {
 }
 
 /// The mean held-out log loss at each C, and its standard error over the folds.
-pub(crate) struct Curve {
+pub(crate) struct HeldOutLosses {
     pub losses: Vec<f64>,
     pub errors: Vec<f64>,
 }
@@ -29,34 +29,31 @@ impl Path<'_> {
         let problem = self.problem;
         // Raw columns in different units need the penalty in different places, so the grid reaches further by as many
         // whole powers of ten as their factors differ.
-        let (least, most) = self
-            .factors
-            .iter()
-            .fold((f64::INFINITY, 0.0), |(least, most), &factor| (factor.min(least), factor.max(most)));
+        let least = self.factors.iter().copied().fold(f64::INFINITY, f64::min);
+        let most = self.factors.iter().copied().fold(0.0, f64::max);
         let (least, spread) = if most > 0.0 { (least, (most / least).log10().floor().min(12.0)) } else { (1.0, 0.0) };
         let (first, span, points): (f64, f64, i32) = if self.l1_ratio > 0.0 {
-            let alone = problem.select(&[]);
-            let intercepts = Solver::default()
-                .minimise(&Objective::unpenalised(&alone), alone.null_parameters(&alone.priors()).into())?;
-            let (_, gradient) = problem
-                .cost(&[vec![0.0; problem.design.width() * problem.outputs()], intercepts.parameters].concat())?;
-            let kkt_ratios = gradient
-                .chunks_exact(problem.outputs())
-                .zip(self.factors)
-                .flat_map(|(gradients, factor)| gradients.iter().map(move |gradient| gradient.abs() / factor));
-            let first = self.l1_ratio / (kkt_ratios.fold(1e-12, f64::max) * problem.targets.total);
-            (
-                first * (1.0 - 1e-9),
-                if problem.design.width() > problem.rows() { 1e2 } else { 1e4 } * 10_f64.powf(spread),
-                30 + 5 * spread as i32,
-            )
+            let span = if problem.design.width() > problem.rows() { 1e2 } else { 1e4 };
+            (self.largest_c_without_weights()? * (1.0 - 1e-9), span * 10_f64.powf(spread), 30 + 5 * spread as i32)
         } else {
             // From a penalty that outweighs a hundred times the rows, to one that hardly matters.
-
             let first = 10_f64.powf((0.1 * least * least / problem.targets.total).log10().floor());
             (first, 1e8 * 100_f64.powf(spread), 17 + 4 * spread as i32)
         };
         Ok((0..points).map(|at| first * span.powf(f64::from(at) / f64::from(points - 1))).collect())
+    }
+
+    /// With intercepts alone, the C at which the first weight's gradient reaches its L1 strength.
+    fn largest_c_without_weights(&self) -> Result<f64> {
+        let (problem, alone) = (self.problem, self.problem.select(&[]));
+        let start = alone.null_parameters(&alone.priors()).into();
+        let intercepts = Solver::default().minimise(&Objective::unpenalised(&alone), start)?.parameters;
+        let (_, gradient) =
+            problem.cost(&[vec![0.0; problem.design.width() * problem.outputs()], intercepts].concat())?;
+        let inputs = gradient.chunks_exact(problem.outputs()).zip(self.factors);
+        let ratios =
+            inputs.flat_map(|(gradients, factor)| gradients.iter().map(move |gradient| gradient.abs() / factor));
+        Ok(self.l1_ratio / (ratios.fold(1e-12, f64::max) * problem.targets.total))
     }
 
     /// Calls `visit` with the solution at each C in turn.
@@ -68,10 +65,8 @@ impl Path<'_> {
             if !(0.09..=11.0).contains(&(c / curvature_at)) {
                 (solution.curvature, curvature_at) = (None, c);
             }
-            let objective = Objective::new(
-                self.problem,
-                Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio),
-            );
+            let strengths = Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio);
+            let objective = Objective::new(self.problem, strengths);
             solution = exact::from_start(solver, &objective, Solution { steps: 0, ..solution })?;
             visit(&objective, &solution);
         }
@@ -86,30 +81,25 @@ impl Path<'_> {
         folds: &Folds,
         factors_of: &(dyn Fn(u32) -> Vec<f64> + Sync),
         tick: &(dyn Fn() + Sync),
-    ) -> Result<Curve> {
+    ) -> Result<HeldOutLosses> {
         let problem = self.problem;
         let of_fold = |&fold: &u32| {
-            let training = problem.weighted(
-                (0..problem.rows())
-                    .map(|row| if folds.of_row[row] == fold { 0.0 } else { problem.targets.weight(row) })
-                    .collect(),
-            );
-            let held_out = folds.rows(fold, true);
+            let weight = |row: usize| if folds.of_row[row] == fold { 0.0 } else { problem.targets.weight(row) };
+            let targets = problem.targets.weighted((0..problem.rows()).map(weight).collect());
+            let training = problem.with_targets(targets);
+            let rows = folds.rows(fold, true);
             let held_out = Problem::new(
-                problem.design.pick(&held_out),
-                problem.targets.pick(&held_out),
+                problem.design.pick(&rows),
+                problem.targets.pick(&rows),
                 problem.classes(),
                 problem.link(),
             );
+            let solver = Solver { rough: Some(IN_A_FOLD), ..Solver::default() };
             let mut losses = Vec::new();
-            Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(
-                grid,
-                &Solver { rough: Some(IN_A_FOLD), ..Solver::default() },
-                |_, solution| {
-                    losses.push(loss_of_used(&held_out, &solution.parameters));
-                    tick();
-                },
-            )?;
+            Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(grid, &solver, |_, solution| {
+                losses.push(loss_of_used(&held_out, &solution.parameters));
+                tick();
+            })?;
             Ok((held_out.targets.total, losses))
         };
         let folds: Vec<(f64, Vec<f64>)> = folds.used.par_iter().with_max_len(1).map(of_fold).collect::<Result<_>>()?;
@@ -121,7 +111,7 @@ impl Path<'_> {
         let errors = (0..grid.len())
             .map(|at| (mean(at, &|loss| (loss - losses[at]).powi(2)) / (folds.len() - 1).max(1) as f64).sqrt())
             .collect();
-        Ok(Curve { losses, errors })
+        Ok(HeldOutLosses { losses, errors })
     }
 }
 

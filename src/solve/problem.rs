@@ -61,15 +61,13 @@ impl Problem {
     }
 
     pub(super) fn with_design(&self, design: Design) -> Self {
-        Self {
-            substitutions: self.substitutions.clone(),
-            ..Self::new(design, self.targets.clone(), self.classes(), self.link())
-        }
+        let problem = Self::new(design, self.targets.clone(), self.classes(), self.link());
+        Self { substitutions: self.substitutions.clone(), ..problem }
     }
 
-    /// The same rows under other weights.
-    pub fn weighted(&self, weights: Vec<f64>) -> Self {
-        Self { targets: self.targets.weighted(weights), ..self.clone() }
+    /// The same rows under other labels or weights.
+    pub(super) fn with_targets(&self, targets: Targets<f64>) -> Self {
+        Self { targets, ..self.clone() }
     }
 
     pub fn priors(&self) -> Vec<f64> {
@@ -140,11 +138,8 @@ impl Problem {
 
     /// The curvatures that the model expects, whatever the labels. Under the logit link they are the same.
     pub fn row_information(&self, parameters: &[f64]) -> Vec<f64> {
-        self.scores(parameters)
-            .iter()
-            .zip(self.targets.relative_weights())
-            .map(|(&z, weight)| weight * self.link().at(z).information())
-            .collect()
+        let information = |(z, weight): (f64, f64)| weight * self.link().at(z).information();
+        self.scores(parameters).into_iter().zip(self.targets.relative_weights()).map(information).collect()
     }
 
     /// For a softmax, each class's probability on every row.
@@ -161,15 +156,15 @@ impl Problem {
     }
 
     /// See [`Design::leverage_bounds`].
-    pub fn leverage_bounds(&self) -> &[f32] {
+    fn leverage_bounds(&self) -> &[f32] {
         // Not computed inside `get_or_init`: while it waits, this thread may take up a job that asks again.
         self.leverage_bounds.get().unwrap_or_else(|| {
-            let sizes = self.design.leverage_bounds();
-            self.leverage_bounds.get_or_init(|| sizes)
+            let bounds = self.design.leverage_bounds();
+            self.leverage_bounds.get_or_init(|| bounds)
         })
     }
 
-    /// The sum of the rows' weights times their sizes: how much they matter to a Gram matrix.
+    /// The sum of the rows' weights times their leverage bounds: how much they matter to a Gram matrix.
     pub fn importance(&self, weights: &[f64]) -> f64 {
         kernel::importance(weights, self.leverage_bounds())
     }
@@ -180,9 +175,8 @@ impl Problem {
             return self.design.gram(weights);
         }
         let (rows, factors) = kernel::subsample(weights, self.leverage_bounds(), threshold);
-        self.design
-            .pick(&rows)
-            .gram(&rows.iter().zip(factors).map(|(&row, factor)| weights[row as usize] * factor).collect::<Vec<_>>())
+        let weights: Vec<f64> = rows.iter().zip(factors).map(|(&row, factor)| weights[row as usize] * factor).collect();
+        self.design.pick(&rows).gram(&weights)
     }
 
     /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.
@@ -195,12 +189,15 @@ impl Problem {
             kernel::subsample(&balanced, self.leverage_bounds(), self.importance(&balanced) / size as f64);
         let weights =
             rows.iter().zip(factors).map(|(&row, factor)| self.targets.weight(row as usize) * factor).collect();
-        Self::new(
-            self.design.pick(&rows).compact(),
-            self.targets.pick(&rows).weighted(weights),
-            self.classes(),
-            self.link(),
-        )
+        let targets = self.targets.pick(&rows).weighted(weights);
+        Self::new(self.design.pick(&rows).compact(), targets, self.classes(), self.link())
+    }
+
+    /// The terms of some inputs, in ascending order. The intercept has none.
+    pub(super) fn terms_of(&self, inputs: Vec<usize>) -> Vec<usize> {
+        let mut terms: Vec<usize> = inputs.iter().filter_map(|&input| self.design.terms.get(input).copied()).collect();
+        terms.sort_unstable();
+        terms
     }
 
     /// The intercept, and then the inputs in the order of their terms.

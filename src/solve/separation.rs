@@ -177,7 +177,5 @@ pub(super) fn culprits(problem: &Problem, parts: &[f64]) -> Vec<usize> {
             }
         }
     }
-    let mut terms: Vec<usize> = inputs.into_iter().map(|input| problem.design.terms[input]).collect();
-    terms.sort_unstable();
-    terms
+    problem.terms_of(inputs)
 }

@@ -10,7 +10,7 @@ use crate::domain;
 use crate::domain::{Labels, RowSelection, Shape};
 use crate::kernel;
 use crate::kernel::{Column, Design, Moments, RowCopy, add_scaled};
-use crate::message::{Error, Result};
+use crate::message::{Error, ErrorKind, Result, limits};
 use crate::nn::device::{PART_CELLS, guarded};
 use crate::nn::{Targets, definition, device, fused};
 
@@ -23,6 +23,7 @@ pub struct Shard {
     pub labels: Tensor<1, Int>,
 }
 
+/// As many rows as a device can allocate at a time.
 struct Part {
     /// Centred and scaled.
     inputs: Tensor<2>,
@@ -76,10 +77,8 @@ impl Shards {
             if inputs.len() == part.inputs.dims()[1] {
                 return part;
             }
-            let wanted = Tensor::<1, Int>::from_data(
-                inputs.iter().map(|&input| input as i64).collect::<Vec<_>>().as_slice(),
-                &part.inputs.device(),
-            );
+            let indices: Vec<i64> = inputs.iter().map(|&input| input as i64).collect();
+            let wanted = Tensor::<1, Int>::from_data(indices.as_slice(), &part.inputs.device());
             Part { inputs: part.inputs.select(1, wanted), ..part }
         };
         guarded(|| Ok(Self(self.0.into_iter().map(select).collect())))
@@ -105,34 +104,30 @@ impl Survey {
                 let message = format!(
                     "shard {number} has {rows} × {columns} inputs and {labelled} labels, and the first shard has {width} columns"
                 );
-                return Err(Error::data(
-                    message,
-                    "give every shard the same columns, and one label for each row on the inputs' device",
-                ));
+                let help = "give every shard the same columns, and one label for each row on the inputs' device";
+                return Err(Error::data(message, help));
             }
             check_f64(number, &inputs.device().without_autodiff())?;
             let (inputs, labels) =
                 (inputs.clone().without_autodiff().cast(DType::F64), labels.clone().without_autodiff());
             for start in (0..rows).step_by(device::rows_in_part(width)) {
                 let count = device::rows_in_part(width).min(rows - start);
-                parts.push(Shard {
-                    inputs: inputs.clone().narrow(0, start, count),
-                    labels: labels.clone().narrow(0, start, count),
-                });
+                let (inputs, labels) = (inputs.clone().narrow(0, start, count), labels.clone().narrow(0, start, count));
+                parts.push(Shard { inputs, labels });
             }
         }
         let rows = parts.iter().map(|part| part.labels.dims()[0]).sum();
-        let first = parts
-            .first()
-            .filter(|_| width > 0)
-            .ok_or_else(|| Error::data("the shards have no rows or no columns", "give at least one shard with data"))?;
-        let origin = fetch(first.inputs.clone().narrow(0, 0, 1))?;
+        if parts.is_empty() || width == 0 {
+            return Err(Error::data("the shards have no rows or no columns", "give at least one shard with data"));
+        }
+        // Measured from the first row, so that a column far from zero keeps its digits.
+        let origin = fetch(parts[0].inputs.clone().narrow(0, 0, 1))?;
         let (mut counts, mut shifts, mut squares) = (Vec::new(), vec![0.0; width], vec![0.0; width]);
         for Shard { inputs, labels } in &parts {
             for label in labels.clone().try_into_vec_as::<i64>().map_err(Error::device)? {
                 let class = usize::try_from(label)
                     .map_err(|_| Error::data(format!("a shard has the label {label}"), "number the classes from 0"))?;
-                crate::message::limits::CLASSES.check("the shards' labels", class + 1, "number the classes from 0")?;
+                limits::CLASSES.check("the shards' labels", class + 1, "number the classes from 0")?;
                 counts.resize(counts.len().max(class + 1), 0.0);
                 counts[class] += 1.0;
             }
@@ -141,10 +136,8 @@ impl Survey {
             add_scaled(&mut squares, 1.0 / rows as f64, &fetch(shifted.square().sum_dim(0))?);
         }
         if counts.len() < 2 || counts.contains(&0.0) {
-            return Err(Error::data(
-                format!("the shards' classes have {counts:?} rows"),
-                "number two or more classes from 0, with no gaps",
-            ));
+            let help = "number two or more classes from 0, with no gaps";
+            return Err(Error::data(format!("the shards' classes have {counts:?} rows"), help));
         }
         let moments = |at: usize| {
             let mean = origin[at] + shifts[at];
@@ -176,11 +169,8 @@ impl Survey {
                 fetch(scaled.clone().square().sum_dim(1))?.iter().map(|&size| 1.0 + size as f32).collect();
             let found: Vec<i64> = labels.clone().try_into_vec_as().map_err(Error::device)?;
             let rarity: Vec<f64> = found.iter().map(|&class| self.counts[class as usize].recip()).collect();
-            let (kept, factors) = kernel::subsample(
-                &rarity,
-                &sizes,
-                if self.rows <= size { 1e-300 } else { (classes * (width + 1)) as f64 / size as f64 },
-            );
+            let threshold = if self.rows <= size { 1e-300 } else { (classes * (width + 1)) as f64 / size as f64 };
+            let (kept, factors) = kernel::subsample(&rarity, &sizes, threshold);
             if !kept.is_empty() {
                 let cells =
                     fetch(inputs.clone().select(0, Tensor::<1, Int>::from_data(kept.as_slice(), &inputs.device())))?;
@@ -188,11 +178,8 @@ impl Survey {
             }
             sampled_labels.extend(kept.iter().map(|&row| found[row as usize] as u32));
             weights.extend(factors);
-            parts.push(Part {
-                inputs: scaled,
-                targets: labels.into(),
-                relative_weight: found.len() as f64 / self.rows as f64,
-            });
+            let relative_weight = found.len() as f64 / self.rows as f64;
+            parts.push(Part { inputs: scaled, targets: labels.into(), relative_weight });
         }
         columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
         let design = Design {
@@ -224,7 +211,7 @@ fn check_f64(shard: usize, device: &Device) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(
-        crate::ErrorKind::Device,
+        ErrorKind::Device,
         format!("the device of shard {shard} gets f64 arithmetic wrong"),
         "put shards on Flex or CUDA devices; for a Vulkan GPU, use Classifier::device",
     ))

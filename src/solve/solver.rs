@@ -60,7 +60,8 @@ impl Solver {
             None => Curvature::new(objective, &point)?,
         };
         let (mut steps, mut newton_steps, mut is_optimal) = (0, 0, false);
-        let (mut last_decrement, mut stagnation) = (f64::INFINITY, Stagnation::new());
+        let mut last_decrement = f64::INFINITY;
+        let mut stagnation = Stagnation { error: f64::INFINITY, step: 0 };
         while steps < self.most_steps.unwrap_or(MOST_STEPS)
             && newton_steps < MOST_NEWTON_STEPS
             && point.value.is_finite()
@@ -74,6 +75,7 @@ impl Solver {
             let decrement = step.newton_decrement / objective.scale(&point);
             // Where rounding has taken over, the decrement stops falling.
             let is_last = decrement <= tolerance || (last_decrement <= decrement && decrement <= 1e3 * tolerance);
+            // A rough solution is never certified, so it must not end on a step that damping has shortened.
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
             last_decrement = decrement;
 
@@ -102,10 +104,8 @@ impl Solver {
             }
         }
         let Point { parameters, value, gradient, .. } = point;
-        Ok((
-            Solution { parameters, value, gradient, steps: start.steps + steps, curvature: Some(curvature) },
-            is_optimal,
-        ))
+        let steps = start.steps + steps;
+        Ok((Solution { parameters, value, gradient, steps, curvature: Some(curvature) }, is_optimal))
     }
 }
 
@@ -136,10 +136,6 @@ struct Stagnation {
 }
 
 impl Stagnation {
-    fn new() -> Self {
-        Self { error: f64::INFINITY, step: 0 }
-    }
-
     fn is_shown_by(&mut self, error: f64, step: usize) -> bool {
         let is_stagnant = error > self.error / 2.0 && step >= self.step + PATIENCE;
         if error <= self.error / 2.0 || is_stagnant {
@@ -150,14 +146,7 @@ impl Stagnation {
 }
 
 pub(super) fn not_converged(steps: usize) -> Error {
-    Error::new(
-        ErrorKind::NotConverged,
-        format!("the fit did not reach its optimum in {steps} steps"),
-        sentence![
-            "look for extreme values and nearly collinear columns, or use ",
-            Setting::PenaltyL2,
-            " with a smaller ",
-            Setting::C
-        ],
-    )
+    let message = format!("the fit did not reach its optimum in {steps} steps");
+    let advice = "look for extreme values and nearly collinear columns, or use ";
+    Error::new(ErrorKind::NotConverged, message, sentence![advice, Setting::PenaltyL2, " with a smaller ", Setting::C])
 }
