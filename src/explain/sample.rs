@@ -4,9 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::domain::{RowSelection, Targets};
-use crate::inference;
 use crate::inference::{Analysis, LogOddsBin, Residual};
-use crate::kernel::softmax_rows;
 use crate::message::Result;
 use crate::terms::Values;
 
@@ -88,7 +86,7 @@ impl Analysis<'_> {
     }
 
     /// For two classes. `None` if every row has the same score.
-    pub(crate) fn fitted_curve(&self, sample: &Sample) -> Result<Option<FittedCurve>> {
+    pub(super) fn fitted_curve(&self, sample: &Sample) -> Result<Option<FittedCurve>> {
         const POINTS: usize = 200;
         let Self { model, data } = self;
         let encoding = &model.encoder.encoding;
@@ -110,19 +108,17 @@ impl Analysis<'_> {
             Some(_) => model.scores(&[Values::complete(grid.clone().into())], &RowSelection::All(POINTS))?.1,
             None => grid.clone(),
         };
-        let mut probabilities = data.logits.clone();
-        softmax_rows(&mut probabilities, 2);
         Ok(Some(FittedCurve {
             column: column.map(|_| encoding.variables[0].name.clone()),
             line: grid.iter().zip(scores).map(|(&x, score)| [x, model.link().at(score).p()]).collect(),
             rows: shown.iter().enumerate().map(|(row, &x)| [x, sample.targets.soft_label(row, 1)]).collect(),
             is_whole: sample.is_whole,
-            bins: inference::log_odds_bins(&along, &probabilities, &data.targets),
+            bins: self.log_odds_along(&along),
         }))
     }
 
     /// The residuals of a sample, and of the extreme rows that it would miss. The most influential come first.
-    pub(crate) fn notable_residuals(&self) -> Result<Vec<Residual>> {
+    pub(super) fn notable_residuals(&self) -> Result<Vec<Residual>> {
         const EXTREMES: usize = 50;
         let mut all = self.residuals()?;
         let mut kept: Vec<Residual> = drawn(all.len(), MOST_ROWS).map(|index| all[index]).collect();

@@ -1,8 +1,10 @@
 //! What a model says about the rows that it was fitted to.
 
-use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, MarginalEffect, MeanProbability, Residual};
+use super::bins::log_odds_bins;
+use super::residuals::residuals;
+use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, Residual, maximum};
 use crate::domain::RowSelection;
-use crate::inference;
+
 use crate::kernel::{Design, softmax_rows};
 use crate::message::text::{folded, named};
 use crate::message::{Error, Result, Setting, require, sentence};
@@ -10,10 +12,7 @@ use crate::metrics::Scored;
 use crate::model::{Labelled, Method, Model};
 use crate::solve::Problem;
 use crate::table::Table;
-use crate::terms::{Feature, Values, VariableKind};
-
-/// A central difference's step is 2⁻¹⁵ of the column's spread, which leaves both truncation and rounding small.
-const STEP_BITS: f64 = 15.0;
+use crate::terms::{Feature, Values};
 
 /// A model beside its training table, for the statistics that need the rows. See [`Model::analyse`].
 pub struct Analysis<'a> {
@@ -33,16 +32,9 @@ impl Analysis<'_> {
     ///
     /// Like there, a feature that is part of an interaction in the model is not tested.
     pub fn column_tests(&self) -> Result<Vec<ColumnTest>> {
-        let help = sentence![
-            "fit with ",
-            Setting::PenaltyNone,
-            ", and without hidden layers, clusters, or class or sampling weights"
-        ];
-        require(
-            self.model.has_likelihood_tests(),
-            "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows",
-            help,
-        )?;
+        let message = "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows";
+        let without = ", and without hidden layers, clusters, or class or sampling weights";
+        require(self.model.has_likelihood_tests(), message, sentence!["fit with ", Setting::PenaltyNone, without])?;
         let encoding = &self.model.encoder.encoding;
         let (problem, parameters) = self.problem()?;
         let full = -problem.loss(&parameters) * problem.targets.total;
@@ -55,7 +47,7 @@ impl Analysis<'_> {
                     other.0.iter().any(|factor| (factor.variable, factor.power) == (own.variable, own.power))
                 })
             };
-            let is_within = |other: &crate::terms::Feature| other.0.len() > feature.0.len() && has(other);
+            let is_within = |other: &Feature| other.0.len() > feature.0.len() && has(other);
             if !feature.0[0].indicates_missing && encoding.features.iter().any(is_within) {
                 continue;
             }
@@ -64,7 +56,7 @@ impl Analysis<'_> {
             let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
             tests.push(ColumnTest {
                 name: encoding.feature_name(feature),
-                test: ChiSquared::new(2.0 * (full - inference::maximum(&smaller)?), df),
+                test: ChiSquared::new(2.0 * (full - maximum(&smaller)?), df),
             });
         }
         Ok(tests)
@@ -78,36 +70,22 @@ impl Analysis<'_> {
             && fit.penalty.c().is_none()
             && fit.method == Method::Network
             && !fit.balanced;
-        require(
-            is_likelihood,
-            "leverage and Cook's distance are for one neuron fitted by likelihood",
-            sentence![
-                "fit with ",
-                Setting::PenaltyNone,
-                " or ",
-                Setting::PenaltyFirth,
-                ", and without hidden layers or class weights"
-            ],
-        )?;
+        let penalties = sentence![Setting::PenaltyNone, " or ", Setting::PenaltyFirth];
+        let help = sentence!["fit with ", penalties, ", and without hidden layers or class weights"];
+        require(is_likelihood, "leverage and Cook's distance are for one neuron fitted by likelihood", help)?;
         let (problem, parameters) = self.problem()?;
         let counts = if self.model.encoder.roles.sampling { None } else { self.data.response.counts(&self.data.rows) };
-        inference::residuals(&problem, &parameters, counts.as_deref()).ok_or_else(|| {
-            Error::data(
-                "these rows do not determine the model's coefficients",
-                "analyse the table that the model was fitted to",
-            )
-        })
+        let help = "analyse the table that the model was fitted to";
+        residuals(&problem, &parameters, counts.as_deref())
+            .ok_or_else(|| Error::data("these rows do not determine the model's coefficients", help))
     }
 
     /// Observed against fitted shares by decile, with Hosmer and Lemeshow's test.
     pub fn hosmer_lemeshow(&self) -> Result<HosmerLemeshow> {
         self.require_two_classes("calibration bins")?;
         let Labelled { logits, targets, .. } = &self.data;
-        let counts_rows = self.data.response.weights_count_rows(&self.data.rows);
-        Ok(HosmerLemeshow::new(
-            Scored { logits, targets, classes: 2, threshold: 0.5 }.ranking(1).calibration(),
-            counts_rows,
-        ))
+        let bins = Scored { logits, targets, classes: 2, threshold: 0.5 }.ranking(1).calibration();
+        Ok(HosmerLemeshow::new(bins, self.data.response.weights_count_rows(&self.data.rows)))
     }
 
     /// Is the logit linear in this column? The observed and the fitted log-odds, by decile of it.
@@ -120,85 +98,14 @@ impl Analysis<'_> {
         let values = variable
             .and_then(|index| encoding.numbers(index, &self.data.values))
             .ok_or_else(|| Error::settings(format!("`{column}` is not a numeric column of the model"), help()))?;
+        Ok(self.log_odds_along(&self.data.rows.of(&values)))
+    }
+
+    /// For two classes, the bins by decile of `values`, which has one for each used row.
+    pub(crate) fn log_odds_along(&self, values: &[f64]) -> Vec<LogOddsBin> {
         let mut probabilities = self.data.logits.clone();
         softmax_rows(&mut probabilities, 2);
-        Ok(inference::log_odds_bins(&self.data.rows.of(&values), &probabilities, &self.data.targets))
-    }
-
-    /// Each column's average marginal effect on the positive class, or with more classes on each.
-    ///
-    /// A column moves in all its interactions and powers at once, as with R's `margins`.
-    pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
-        let model = self.model;
-        let encoding = &model.encoder.encoding;
-        let rows = RowSelection::All(self.data.rows.len());
-        let relative_weights = self.data.targets.relative_weights();
-        let mut values = self.own_values(&self.data.rows);
-        let mut effects = Vec::new();
-        let factors = encoding.features.iter().flat_map(|feature| &feature.0);
-        for index in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
-            let variable = &encoding.variables[index];
-            let original = values[index].clone();
-            let mut means_with = |changed: Values| -> Result<Vec<MeanProbability>> {
-                values[index] = changed;
-                let (design, scores) = model.scores(&values, &rows)?;
-                Ok(MeanProbability::of_classes(&design, model.link(), &scores, &relative_weights, model.centres.len()))
-            };
-            match (&variable.holds, &original) {
-                (VariableKind::Levels { levels, .. }, _) => {
-                    let reference = means_with(Values::constant_label(&levels.names()[0], rows.len()))?;
-                    for level in &levels.names()[1..] {
-                        effects.extend(self.changes(
-                            format!("{}={level}", variable.name),
-                            &reference,
-                            &means_with(Values::constant_label(level, rows.len()))?,
-                            1.0,
-                        ));
-                    }
-                }
-                (_, Values::Numbers(numbers)) => {
-                    let step = small_step(&numbers.values);
-                    let (low, high) =
-                        (means_with(original.pick(&rows, -step))?, means_with(original.pick(&rows, step))?);
-                    effects.extend(self.changes(variable.name.clone(), &low, &high, 2.0 * step));
-                }
-                _ => {
-                    return Err(Error::settings(
-                        "marginal effects are for named columns, and this model has sparse input",
-                        "read the coefficients instead",
-                    ));
-                }
-            }
-            values[index] = original;
-        }
-        Ok(effects)
-    }
-
-    fn changes(
-        &self,
-        name: String,
-        from: &[MeanProbability],
-        to: &[MeanProbability],
-        distance: f64,
-    ) -> Vec<MarginalEffect> {
-        let of_class = |class: usize| {
-            let gradient: Vec<(usize, f64)> = to[class]
-                .gradient
-                .iter()
-                .zip(&from[class].gradient)
-                .map(|(to, from)| (to - from) / distance)
-                .enumerate()
-                .collect();
-            let std_error =
-                self.model.estimate.uncertainty.as_ref().map(|uncertainty| uncertainty.covariance.std_error(gradient));
-            MarginalEffect {
-                name: name.clone(),
-                class: self.model.classes()[class].clone(),
-                effect: (to[class].value - from[class].value) / distance,
-                std_error,
-            }
-        };
-        (usize::from(from.len() == 2)..from.len()).map(of_class).collect()
+        log_odds_bins(values, &probabilities, &self.data.targets)
     }
 
     /// A copy of each variable on some rows, with missing numbers filled in, ready to be changed.
@@ -238,18 +145,4 @@ impl Analysis<'_> {
 
 fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {
     (0..design.width()).filter(|&input| is_kept(design.terms[input])).collect()
-}
-
-/// The step of a finite difference: a power of two, which even a timestamp can gain exactly. It is small beside the
-/// median distance from the median, which no extreme row can inflate.
-fn small_step(values: &[f64]) -> f64 {
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len().checked_sub(1)? / 2;
-        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
-    let centre = median(values.to_vec()).unwrap_or(0.0);
-    let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
-    let power = spread.unwrap_or(1.0).log2().floor() - STEP_BITS;
-    let least_exact_power = centre.abs().log2().floor() - f64::from(f64::MANTISSA_DIGITS - 2);
-    power.max(least_exact_power).exp2()
 }

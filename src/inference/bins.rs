@@ -17,7 +17,7 @@ pub struct HosmerLemeshow {
 }
 
 impl HosmerLemeshow {
-    pub(crate) fn new(bins: Vec<CalibrationBin>, weights_count_rows: bool) -> Self {
+    pub(super) fn new(bins: Vec<CalibrationBin>, weights_count_rows: bool) -> Self {
         let part = |bin: &CalibrationBin| {
             bin.rows * (bin.observed - bin.predicted).powi(2) / (bin.predicted * (1.0 - bin.predicted)).max(1e-300)
         };
@@ -46,7 +46,7 @@ pub struct LogOddsBin {
 }
 
 /// Up to ten bins by decile of `values`, given each row's fitted probabilities of the two classes.
-pub(crate) fn log_odds_bins(values: &[f64], probabilities: &[f64], targets: &Targets<f64>) -> Vec<LogOddsBin> {
+pub(super) fn log_odds_bins(values: &[f64], probabilities: &[f64], targets: &Targets<f64>) -> Vec<LogOddsBin> {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
     let sorted: Vec<(f64, f64)> = order.iter().map(|&row| (values[row], targets.weight(row))).collect();

@@ -19,7 +19,7 @@ pub struct Inflation {
     pub df: usize,
 }
 
-/// How the rows' scores are added up for a sandwich.
+/// How the rows' scores are added up for a sandwich. A score here is a row's gradient, not its logit.
 pub(crate) struct Scores {
     /// The rows of each independent unit, one unit after another, and where each unit ends.
     rows: Vec<u32>,
@@ -32,17 +32,10 @@ pub(crate) struct Scores {
 impl Scores {
     /// Independent rows. One that counts `n` times is `n` units, and so adds `n` squares rather than `n²`.
     pub fn of_rows(problem: &Problem, counts: Option<&[f64]>) -> Self {
-        let factors = (0..problem.rows())
-            .map(|row| {
-                problem.targets.weight(row) / counts.map_or(1.0, |counts| counts[row].sqrt()) / problem.targets.total
-            })
-            .collect();
-        Self {
-            rows: (0..problem.rows() as u32).collect(),
-            ends: (1..=problem.rows()).collect(),
-            factors,
-            correction: 1.0,
-        }
+        let (count, targets) = (problem.rows(), &problem.targets);
+        let factor = |row: usize| targets.weight(row) / counts.map_or(1.0, |counts| counts[row].sqrt()) / targets.total;
+        let factors = (0..count).map(factor).collect();
+        Self { rows: (0..count as u32).collect(), ends: (1..=count).collect(), factors, correction: 1.0 }
     }
 
     pub fn of_clusters(problem: &Problem, clusters: &[u32], count: usize) -> Self {
@@ -62,14 +55,8 @@ impl Scores {
         const LARGEST_IN_PARTS: usize = 1000;
         let (size, outputs) = (parameters.len(), problem.outputs());
         let residuals: Vec<Vec<f64>> = if outputs == 1 {
-            vec![
-                problem
-                    .scores(parameters)
-                    .iter()
-                    .enumerate()
-                    .map(|(row, &z)| problem.link().at(z).gradient(problem.targets.soft_label(row, 1)))
-                    .collect(),
-            ]
+            let residual = |(row, z): (usize, f64)| problem.link().at(z).gradient(problem.targets.soft_label(row, 1));
+            vec![problem.scores(parameters).into_iter().enumerate().map(residual).collect()]
         } else {
             let less_labels = |(class, p): (usize, Vec<f64>)| {
                 p.iter().enumerate().map(|(row, p)| p - problem.targets.soft_label(row, class)).collect()

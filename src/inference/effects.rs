@@ -1,13 +1,15 @@
-//! From the covariance of coefficients to the uncertainty of probabilities, by the delta method.
+//! Average marginal effects, with their standard errors by the delta method.
 
 use serde::Serialize;
 
-use super::normal_quantile;
-use crate::domain::Link;
+use super::Analysis;
+use crate::domain::{Link, RowSelection};
 use crate::kernel::{Design, Inputs, dot, softmax_rows, sum};
-use crate::message::Result;
-use crate::model::{Covariance, Model, spread};
-use crate::table::Table;
+use crate::message::{Error, Result};
+use crate::terms::{Values, VariableKind};
+
+/// A central difference's step is 2⁻¹⁵ of the column's spread, which leaves both truncation and rounding small.
+const STEP_BITS: f64 = 15.0;
 
 /// How much one column moves the probability of one class, on average over the rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,10 +25,85 @@ pub struct MarginalEffect {
     pub std_error: Option<f64>,
 }
 
-/// One class's weighted mean probability, and its gradient in the coefficients as a [`Covariance`] orders them.
-pub(crate) struct MeanProbability {
-    pub value: f64,
-    pub gradient: Vec<f64>,
+impl Analysis<'_> {
+    /// Each column's average marginal effect on the positive class, or with more classes on each.
+    ///
+    /// A column moves in all its interactions and powers at once, as with R's `margins`.
+    pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
+        let model = self.model;
+        let encoding = &model.encoder.encoding;
+        let rows = RowSelection::All(self.data.rows.len());
+        let relative_weights = self.data.targets.relative_weights();
+        let mut values = self.own_values(&self.data.rows);
+        let mut effects = Vec::new();
+        let factors = encoding.features.iter().flat_map(|feature| &feature.0);
+        for index in factors.map(|factor| factor.variable).collect::<indexmap::IndexSet<_>>() {
+            let variable = &encoding.variables[index];
+            let original = values[index].clone();
+            let mut means_with = |changed: Values| -> Result<Vec<MeanProbability>> {
+                values[index] = changed;
+                let (design, scores) = model.scores(&values, &rows)?;
+                Ok(MeanProbability::of_classes(&design, model.link(), &scores, &relative_weights, model.centres.len()))
+            };
+            match (&variable.holds, &original) {
+                (VariableKind::Levels { levels, .. }, _) => {
+                    let reference = means_with(Values::constant_label(&levels.names()[0], rows.len()))?;
+                    for level in &levels.names()[1..] {
+                        let means = means_with(Values::constant_label(level, rows.len()))?;
+                        effects.extend(self.changes(&format!("{}={level}", variable.name), &reference, &means, 1.0));
+                    }
+                }
+                (_, Values::Numbers(numbers)) => {
+                    let step = small_step(&numbers.values);
+                    let (low, high) =
+                        (means_with(original.pick(&rows, -step))?, means_with(original.pick(&rows, step))?);
+                    effects.extend(self.changes(&variable.name, &low, &high, 2.0 * step));
+                }
+                _ => {
+                    let message = "marginal effects are for named columns, and this model has sparse input";
+                    return Err(Error::settings(message, "read the coefficients instead"));
+                }
+            }
+            values[index] = original;
+        }
+        Ok(effects)
+    }
+
+    /// The slope from one set of means to another, for the positive class or else for each.
+    fn changes(&self, name: &str, from: &[MeanProbability], to: &[MeanProbability], run: f64) -> Vec<MarginalEffect> {
+        let uncertainty = self.model.estimate.uncertainty.as_ref();
+        let of_class = |class: usize| {
+            let (from, to) = (&from[class], &to[class]);
+            let gradient = to.gradient.iter().zip(&from.gradient).map(|(to, from)| (to - from) / run);
+            MarginalEffect {
+                name: name.to_owned(),
+                class: self.model.classes()[class].clone(),
+                effect: (to.value - from.value) / run,
+                std_error: uncertainty.map(|uncertainty| uncertainty.covariance.std_error(gradient.enumerate())),
+            }
+        };
+        (usize::from(from.len() == 2)..from.len()).map(of_class).collect()
+    }
+}
+
+/// The step of a finite difference: a power of two, which even a timestamp can gain exactly. It is small beside the
+/// median distance from the median, which no extreme row can inflate.
+fn small_step(values: &[f64]) -> f64 {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len().checked_sub(1)? / 2;
+        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    };
+    let centre = median(values.to_vec()).unwrap_or(0.0);
+    let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
+    let power = spread.unwrap_or(1.0).log2().floor() - STEP_BITS;
+    let least_exact_power = centre.abs().log2().floor() - f64::from(f64::MANTISSA_DIGITS - 2);
+    power.max(least_exact_power).exp2()
+}
+
+/// One class's weighted mean probability, and its gradient in the coefficients as the model's covariance orders them.
+struct MeanProbability {
+    value: f64,
+    gradient: Vec<f64>,
 }
 
 /// A row's probabilities, and for each class the slope of its probability in each later class's score.
@@ -42,100 +119,22 @@ fn slopes(link: Link, scores: &[f64]) -> (Vec<f64>, impl Fn(&[f64], usize, usize
 
 impl MeanProbability {
     /// For each class. `scores` is `[rows, outputs]`, `relative_weights` add up to 1, and the model has `terms` terms.
-    pub fn of_classes(
-        design: &Design,
-        link: Link,
-        scores: &[f64],
-        relative_weights: &[f64],
-        terms: usize,
-    ) -> Vec<Self> {
+    fn of_classes(design: &Design, link: Link, scores: &[f64], relative_weights: &[f64], terms: usize) -> Vec<Self> {
         let rows: Vec<_> =
             scores.chunks_exact(scores.len() / design.rows()).map(|scores| slopes(link, scores)).collect();
         let classes = rows[0].0.len();
         let of_class = |class: usize| {
             let mut gradient = vec![0.0; (classes - 1) * (terms + 1)];
             for (other, gradient) in (1..).zip(gradient.chunks_exact_mut(terms + 1)) {
-                let weights: Vec<f64> = rows
-                    .iter()
-                    .zip(relative_weights)
-                    .map(|((p, slope), weight)| weight * slope(p, class, other))
-                    .collect();
+                let slopes = rows.iter().map(|(p, slope)| slope(p, class, other));
+                let weights: Vec<f64> = slopes.zip(relative_weights).map(|(slope, weight)| weight * slope).collect();
                 gradient[0] = sum(&weights);
-                design
-                    .terms
-                    .iter()
-                    .zip(design.sums(&weights))
-                    .for_each(|(term, [total, _])| gradient[1 + term] = total);
+                for (term, [total, _]) in design.terms.iter().zip(design.sums(&weights)) {
+                    gradient[1 + term] = total;
+                }
             }
             Self { value: dot(&rows.iter().map(|(p, _)| p[class]).collect::<Vec<_>>(), relative_weights), gradient }
         };
         (0..classes).map(of_class).collect()
     }
-}
-
-impl Model {
-    /// For each row, an interval for each class's probability, at the model's level.
-    pub fn predict_intervals(&self, table: &Table) -> Result<Vec<Option<Vec<[f64; 2]>>>> {
-        let uncertainty = self.uncertainty("intervals for probabilities")?;
-        let values = self.encoder.encoding.read(table)?;
-        let (rows, _) = self.score(&values, table.filled_rows(), &mut Vec::new())?;
-        let (design, scores) = self.scores(&values, &rows)?;
-        let quantile = normal_quantile(uncertainty.level);
-        let intervals =
-            probability_intervals(&design, self.link(), &scores, &uncertainty.covariance, self.centres.len(), quantile);
-
-        let classes = self.classes().len();
-        let if_finite = |row: &[[f64; 2]]| row.iter().flatten().all(|limit| limit.is_finite()).then(|| row.to_vec());
-        Ok(spread(&rows, &intervals, table.rows(), classes, [f64::NAN; 2])
-            .chunks_exact(classes)
-            .map(if_finite)
-            .collect())
-    }
-}
-
-/// `[rows, classes]` intervals for the probabilities. They are symmetric in the score, or for a softmax in the class's
-/// log-odds, so they stay within 0 and 1.
-fn probability_intervals(
-    design: &Design,
-    link: Link,
-    scores: &[f64],
-    covariance: &Covariance,
-    terms: usize,
-    quantile: f64,
-) -> Vec<[f64; 2]> {
-    let mut intervals = Vec::new();
-    for (row, scores) in scores.chunks_exact((scores.len() / design.rows().max(1)).max(1)).enumerate() {
-        let mut x = vec![(0, 1.0)];
-        design.for_row(row, |input, value| x.push((1 + design.terms[input], value)));
-        if let [z] = *scores {
-            let error = covariance.std_error(x);
-            let [low, high] = [-quantile, quantile].map(|side| link.at(z + side * error));
-            intervals.extend([[high.ln_q.exp(), low.ln_q.exp()], [low.p(), high.p()]]);
-            continue;
-        }
-        let of_class = |class: usize| {
-            covariance.combination(x.iter().map(|&(index, value)| ((class - 1) * (terms + 1) + index, value)))
-        };
-        let later: Vec<_> = (1..scores.len()).map(of_class).collect();
-        let between: Vec<Vec<f64>> =
-            later.iter().map(|k| later.iter().map(|l| covariance.between(k, l)).collect()).collect();
-        for class in 0..scores.len() {
-            // The log-odds are the class's score less the log-sum-exp of the others', whose gradient is their softmax.
-            let mut others = scores.to_vec();
-            others[class] = f64::NEG_INFINITY;
-            let top = (0..scores.len()).fold(0, |top, other| if others[other] > others[top] { other } else { top });
-            softmax_rows(&mut others, scores.len());
-            let log_odds = scores[class] - scores[top] + others[top].ln();
-            others[class] = -1.0;
-            let error = between
-                .iter()
-                .zip(&others[1..])
-                .map(|(row, slope)| slope * dot(row, &others[1..]))
-                .sum::<f64>()
-                .max(0.0)
-                .sqrt();
-            intervals.push([-quantile, quantile].map(|side| Link::Logit.at(log_odds + side * error).p()));
-        }
-    }
-    intervals
 }

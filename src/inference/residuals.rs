@@ -27,7 +27,7 @@ pub struct Residual {
 }
 
 /// For two classes. `counts` says how many copies each row stands for. `None` if the information is singular.
-pub(crate) fn residuals(problem: &Problem, parameters: &[f64], counts: Option<&[f64]>) -> Option<Vec<Residual>> {
+pub(super) fn residuals(problem: &Problem, parameters: &[f64], counts: Option<&[f64]>) -> Option<Vec<Residual>> {
     let information = problem.row_information(parameters);
     let forms = quadratic_forms(&problem.design, &Cholesky::new(problem.design.gram(&information))?.inverse_factor());
     let residual = |(row, z): (usize, f64)| {

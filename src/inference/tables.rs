@@ -1,7 +1,8 @@
 //! Standard errors, tests and intervals, from what a model keeps of its uncertainty.
 
 use super::covariance::inflation_factors;
-use super::{ChiSquared, Inflation, normal_quantile, two_sided_p};
+use super::tails::{normal_quantile, two_sided_p};
+use super::{ChiSquared, Inflation};
 use crate::domain::Penalty;
 use crate::message::{Error, Result, Setting, sentence};
 use crate::model::{ByTerm, Likelihood, Method, Model, StandardErrors, Uncertainty};
@@ -97,22 +98,13 @@ impl Model {
         let estimates: ByTerm<_> =
             (0..coefficients.len()).map(|unit| (0..size).map(|term| estimate(unit, term)).collect()).collect();
         let table = |of: &dyn Fn(f64, f64, usize) -> f64| -> ByTerm {
-            estimates
-                .iter()
-                .map(|row| {
-                    row.iter()
-                        .map(|cell| cell.map(|(b, error, index)| of(b, error, index)).filter(|value| value.is_finite()))
-                        .collect()
-                })
-                .collect()
+            let cell =
+                |cell: &Option<_>| cell.map(|(b, error, index)| of(b, error, index)).filter(|value| value.is_finite());
+            estimates.iter().map(|row| row.iter().map(cell).collect()).collect()
         };
-        let limit = |side: usize| {
-            table(&|b, error, index| {
-                uncertainty
-                    .profile
-                    .as_ref()
-                    .map_or(b + [-quantile, quantile][side] * error, |limits| limits[index][side].unwrap_or(f64::NAN))
-            })
+        let limit = |side: usize| match &uncertainty.profile {
+            Some(limits) => table(&|_, _, index| limits[index][side].unwrap_or(f64::NAN)),
+            None => table(&|b, error, _| b + [-quantile, quantile][side] * error),
         };
 
         let fitted = self.fit().log_likelihood;
@@ -120,6 +112,7 @@ impl Model {
         let later_classes = self.classes().len() - 1;
         let free = (size - self.estimate.aliased.len()) * later_classes;
         let (deviance, null_deviance) = ((2.0 * (saturated - fitted)).max(0.0), 2.0 * (saturated - null));
+        let tested = if self.has_likelihood_tests() { free - later_classes } else { 0 };
         let criterion = |price: f64| (self.fit().method != Method::Lda).then_some(price * free as f64 - 2.0 * fitted);
         Some(Inference {
             errors: uncertainty.errors.clone(),
@@ -137,11 +130,7 @@ impl Model {
             bic: criterion(count.ln()),
             mcfadden_r2: 1.0 - fitted / null,
             nagelkerke_r2: (2.0 * (null - fitted) / count).exp_m1() / (2.0 * null / count).exp_m1(),
-            model_test: if self.has_likelihood_tests() {
-                ChiSquared::new(2.0 * (fitted - null), free - later_classes)
-            } else {
-                None
-            },
+            model_test: ChiSquared::new(2.0 * (fitted - null), tested),
         })
     }
 
@@ -171,34 +160,23 @@ impl Model {
             .map(|(feature, terms)| (encoding.feature_name(feature), indices(terms)))
             .filter(|(_, indices)| !indices.is_empty())
             .unzip();
-        let factors = inflation_factors(covariance, &groups).ok_or_else(|| {
-            Error::data(
-                "the covariance matrix is singular, so it has no inflation factors",
-                "leave out terms that are nearly combinations of others",
-            )
-        })?;
-        Ok(names
-            .into_iter()
-            .zip(factors)
-            .zip(groups)
-            .map(|((name, vif), group)| Inflation { name, vif, df: group.len() })
-            .collect())
+        let message = "the covariance matrix is singular, so it has no inflation factors";
+        let factors = inflation_factors(covariance, &groups)
+            .ok_or_else(|| Error::data(message, "leave out terms that are nearly combinations of others"))?;
+        let inflation = |((name, vif), group): (_, Vec<usize>)| Inflation { name, vif, df: group.len() };
+        Ok(names.into_iter().zip(factors).zip(groups).map(inflation).collect())
     }
 
     fn reported(&self) -> Reported<'_> {
         Reported { centres: &self.centres, classes: self.classes().len(), reference: self.encoder.reference_class }
     }
 
-    pub(crate) fn uncertainty(&self, purpose: &str) -> Result<&Uncertainty> {
-        let help = sentence![
-            "fit with ",
-            Setting::PenaltyNone,
-            ", no hidden layers, no class weights and weights that count rows"
-        ];
-        self.estimate
-            .uncertainty
-            .as_ref()
-            .ok_or_else(|| Error::settings(format!("this model has no standard errors, and so not {purpose}"), help))
+    pub(super) fn uncertainty(&self, purpose: &str) -> Result<&Uncertainty> {
+        self.estimate.uncertainty.as_ref().ok_or_else(|| {
+            let others = ", no hidden layers, no class weights and weights that count rows";
+            let help = sentence!["fit with ", Setting::PenaltyNone, others];
+            Error::settings(format!("this model has no standard errors, and so not {purpose}"), help)
+        })
     }
 
     pub(super) fn has_likelihood_tests(&self) -> bool {

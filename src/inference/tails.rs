@@ -10,7 +10,7 @@ pub(crate) fn normal_quantile(level: f64) -> f64 {
     SQRT_2 * erfc_inv(1.0 - level)
 }
 
-pub(crate) fn two_sided_p(z: f64) -> f64 {
+pub(super) fn two_sided_p(z: f64) -> f64 {
     libm::erfc(z.abs() / SQRT_2)
 }
 

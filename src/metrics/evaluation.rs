@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{CalibrationBin, CurvePoint, Ranking};
 use crate::domain::{Labels, Targets};
 use crate::kernel::map_each;
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, limits};
 use crate::terms::Caveat;
 
 /// How well a model predicts labelled rows. Counts are sums of row weights. It displays as a short report.
@@ -88,12 +88,8 @@ pub(crate) struct Scored<'a> {
 fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let (index, top) =
         values.clone().enumerate().fold((0, f64::NEG_INFINITY), |top, next| if next.1 > top.1 { next } else { top });
-    top + values
-        .enumerate()
-        .filter(|&(other, _)| other != index)
-        .map(|(_, value)| (value - top).exp())
-        .sum::<f64>()
-        .ln_1p()
+    let others = values.enumerate().filter(|&(other, _)| other != index);
+    top + others.map(|(_, value)| (value - top).exp()).sum::<f64>().ln_1p()
 }
 
 impl Scored<'_> {
@@ -118,22 +114,15 @@ impl Scored<'_> {
     /// Each row's part in the mean cross-entropy.
     pub fn losses(&self) -> Vec<f64> {
         let loss = |(row, logits): (usize, &[f64])| {
-            self.targets
-                .parts(row)
-                .map(|(class, weight)| {
-                    weight / self.targets.total * log_sum_exp(logits.iter().map(|z| z - logits[class]))
-                })
-                .sum()
+            let of_class = |class: usize| log_sum_exp(logits.iter().map(|z| z - logits[class]));
+            self.targets.parts(row).map(|(class, weight)| weight / self.targets.total * of_class(class)).sum()
         };
         self.logits.chunks_exact(self.classes).enumerate().map(loss).collect()
     }
 
     pub fn accuracy(&self) -> f64 {
-        self.parts()
-            .filter(|&(logits, class, _)| Self::decide(logits, self.threshold) == class)
-            .map(|(_, _, weight)| weight)
-            .fold(0.0, |right, weight| right + weight)
-            / self.targets.total
+        let right = self.parts().filter(|&(logits, class, _)| Self::decide(logits, self.threshold) == class);
+        right.fold(0.0, |total, (_, _, weight)| total + weight) / self.targets.total
     }
 
     /// One class against the rest.
@@ -237,33 +226,18 @@ impl Evaluation {
     pub fn from_logits(logits: &[f64], labels: &[u32]) -> Result<Self> {
         let classes = logits.len().checked_div(labels.len()).unwrap_or(0);
         if classes < 2 || classes * labels.len() != logits.len() {
-            return Err(Error::data(
-                format!("there are {} logits for {} labels", logits.len(), labels.len()),
-                "give a logit for every class of every row: [0, z] for two classes",
-            ));
+            let message = format!("there are {} logits for {} labels", logits.len(), labels.len());
+            return Err(Error::data(message, "give a logit for every class of every row: [0, z] for two classes"));
         }
-        crate::message::limits::CLASSES.check(
-            "a row of logits",
-            classes,
-            "give the logits row by row, and one label for each row",
-        )?;
-        if let Some(row) = labels
-            .iter()
-            .zip(logits.chunks_exact(classes))
-            .position(|(&label, logits)| label as usize >= classes || !logits.iter().sum::<f64>().is_finite())
-        {
-            return Err(Error::data(
-                format!("row {} has a label of {classes} or more, or a logit that is not finite", row + 1),
-                "number the classes from 0",
-            ));
+        limits::CLASSES.check("a row of logits", classes, "give the logits row by row, and one label for each row")?;
+        let is_invalid =
+            |(&label, logits): (&u32, &[f64])| label as usize >= classes || !logits.iter().sum::<f64>().is_finite();
+        if let Some(row) = labels.iter().zip(logits.chunks_exact(classes)).position(is_invalid) {
+            let message = format!("row {} has a label of {classes} or more, or a logit that is not finite", row + 1);
+            return Err(Error::data(message, "number the classes from 0"));
         }
-        let targets = Targets {
-            labels: Labels::Classes(Arc::new(labels.to_vec())),
-            weights: None,
-            offsets: None,
-            total: labels.len() as f64,
-        };
-        Ok(Scored { logits, targets: &targets, classes, threshold: 0.5 }
-            .evaluation((0..classes).map(|class| class.to_string()).collect()))
+        let targets = Targets::unweighted(Labels::Classes(Arc::new(labels.to_vec())));
+        let names = (0..classes).map(|class| class.to_string()).collect();
+        Ok(Scored { logits, targets: &targets, classes, threshold: 0.5 }.evaluation(names))
     }
 }

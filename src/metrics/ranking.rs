@@ -87,13 +87,12 @@ impl Ranking {
         let shown = self.steps().filter(|&(z, before, after)| {
             before == [0.0; 2] || z == self.rows[0].0 || progress(after) > progress(before)
         });
-        shown
-            .map(|(z, _, [true_positives, false_positives])| CurvePoint {
-                threshold: sigmoid(z),
-                true_positives,
-                false_positives,
-            })
-            .collect()
+        let point = |(z, _, [tp, fp]): (f64, _, [f64; 2])| CurvePoint {
+            threshold: sigmoid(z),
+            true_positives: tp,
+            false_positives: fp,
+        };
+        shown.map(point).collect()
     }
 
     /// Ten bins cut at the deciles of the predicted probability, or fewer where those tie.
