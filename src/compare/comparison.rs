@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::entrant::Entrant;
-use super::verdict::{HeldOut, Outcome};
+use super::judge::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
 use crate::classifier::{Classifier, Plan, cross_validation_folds};
 use crate::domain::RowSelection;
@@ -42,7 +42,7 @@ pub struct Comparison {
 type Splits = Vec<(RowSelection, RowSelection)>;
 
 /// One fit's logits on its held-out rows.
-struct Piece {
+struct FoldFit {
     rows: RowSelection,
     logits: Vec<f64>,
     caveats: Vec<Caveat>,
@@ -89,19 +89,16 @@ impl Comparison {
 
         let candidates = self.candidates(to_split.rows.len());
         let entrants: Vec<_> = candidates.iter().map(|candidate| self.entrant(candidate, to_split)).collect();
-        let mut pieces = self.run_all(&entrants, &splits).into_iter();
+        let mut fits = self.run_all(&entrants, &splits).into_iter();
         let mut outcomes = Vec::new();
         for candidate in candidates {
-            let pieces: Vec<Result<Piece>> = pieces.by_ref().take(splits.len()).collect();
-            if let Some(notice) = pieces.iter().flatten().find_map(|piece| piece.notice.as_ref()) {
-                notices.push(Notice::new(
-                    notice.kind,
-                    Vec::new(),
-                    sentence![format!("for `{candidate}`, "), notice.sentence()],
-                ));
+            let fits: Vec<Result<FoldFit>> = fits.by_ref().take(splits.len()).collect();
+            if let Some(notice) = fits.iter().flatten().find_map(|fit| fit.notice.as_ref()) {
+                let message = sentence![format!("for `{candidate}`, "), notice.sentence()];
+                notices.push(Notice::new(notice.kind, Vec::new(), message));
             }
-            let pieces: Result<Vec<Piece>> = pieces.into_iter().collect();
-            outcomes.push((candidate, pieces.map(|pieces| join(pieces, held_out.table_rows, dataset.classes.len()))));
+            let fits: Result<Vec<FoldFit>> = fits.into_iter().collect();
+            outcomes.push((candidate, fits.map(|fits| join(fits, held_out.table_rows, dataset.classes.len()))));
         }
         Verdict::new(self.clone(), &shared, dataset, held_out, outcomes, notices)
     }
@@ -178,6 +175,7 @@ impl Comparison {
             "give each a name of its own",
         )?;
         let depth = candidates.iter().map(|candidate| candidate.hidden().len()).max().unwrap_or(0);
+        // The activations must suit the deepest candidate, so a plan of that depth is checked too.
         let plan = shared.clone().hidden(vec![1; depth]).lenient_plan().and(shared.lenient_plan())?;
 
         let takers =
@@ -185,19 +183,14 @@ impl Comparison {
         let plans: Vec<Plan> =
             takers.map(|candidate| candidate.classifier(shared).lenient_plan()).collect::<Result<_>>()?;
         for setting in shared.given() {
+            use Setting::{Cluster, Folds, Group, IntervalProfile, IntervalWald, Level, Offset, Robust};
             let (is_taken, help) = match setting {
-                Setting::Folds | Setting::Group | Setting::Offset => continue,
-                Setting::Level
-                | Setting::Robust
-                | Setting::Cluster
-                | Setting::IntervalWald
-                | Setting::IntervalProfile => (
-                    false,
-                    sentence![
-                        "standard errors of coefficients are for one fit; to keep related rows in one fold, use ",
-                        Setting::Group
-                    ],
-                ),
+                Folds | Group | Offset => continue,
+                Level | Robust | Cluster | IntervalWald | IntervalProfile => {
+                    let help =
+                        "standard errors of coefficients are for one fit; to keep related rows in one fold, use ";
+                    (false, sentence![help, Group])
+                }
                 _ => (
                     plans.iter().any(|plan| plan.estimator.takes(&setting)),
                     sentence!["leave it out, or add `logistic` or hidden layers to ", Setting::Models],
@@ -208,19 +201,19 @@ impl Comparison {
         Ok(plan)
     }
 
-    /// Each candidate's piece for each split, in that order.
-    fn run_all(&self, entrants: &[Result<Entrant>], splits: &[(RowSelection, RowSelection)]) -> Vec<Result<Piece>> {
-        let piece = |job: usize| {
-            self.piece(entrants[job / splits.len()].as_ref().map_err(Error::clone)?, &splits[job % splits.len()])
+    /// Each candidate's fit on each split, in that order.
+    fn run_all(&self, entrants: &[Result<Entrant>], splits: &[(RowSelection, RowSelection)]) -> Vec<Result<FoldFit>> {
+        let run = |job: usize| {
+            self.fit_fold(entrants[job / splits.len()].as_ref().map_err(Error::clone)?, &splits[job % splits.len()])
         };
         // One queue, from the end of the list, where the slow models usually are. A device takes one fit at a time.
         let (jobs, runtime) = (entrants.len() * splits.len(), &self.classifier.runtime);
         let (started, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let work = || {
             while let Some(job) = jobs.checked_sub(started.fetch_add(1, Ordering::Relaxed) + 1) {
-                let piece = piece(job);
+                let fit = run(job);
                 let mut done = done.lock().expect("no thread panics while it holds the lock");
-                done.push((job, piece));
+                done.push((job, fit));
                 runtime.listener.tell("comparing", done.len(), Some(jobs));
             }
         };
@@ -229,10 +222,10 @@ impl Comparison {
         rayon::scope(|scope| (0..workers.min(jobs)).for_each(|_| scope.spawn(|_| work())));
         let mut done = done.into_inner().expect("no thread panics while it holds the lock");
         done.sort_by_key(|&(job, _)| job);
-        done.into_iter().map(|(_, piece)| piece).collect()
+        done.into_iter().map(|(_, fit)| fit).collect()
     }
 
-    fn piece(&self, entrant: &Entrant, (training, held_out): &(RowSelection, RowSelection)) -> Result<Piece> {
+    fn fit_fold(&self, entrant: &Entrant, (training, held_out): &(RowSelection, RowSelection)) -> Result<FoldFit> {
         let start = Instant::now();
         let model = entrant.fit(&entrant.plan.as_trial(), training)?;
         let of_test = self.test.as_ref().map(|test| entrant.dataset.read(test)).transpose()?;
@@ -241,7 +234,7 @@ impl Comparison {
             model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
         let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
         let parameters = model.parameters() - redundant(&model);
-        Ok(Piece { rows, logits, caveats, notice, parameters, seconds: start.elapsed().as_secs_f64() })
+        Ok(FoldFit { rows, logits, caveats, notice, parameters, seconds: start.elapsed().as_secs_f64() })
     }
 }
 
@@ -254,16 +247,15 @@ fn redundant(model: &Model) -> usize {
     if encoding.reference_levels || !model.hidden().is_empty() { 0 } else { categories * model.shape.outputs() }
 }
 
-fn join(pieces: Vec<Piece>, table_rows: usize, classes: usize) -> Outcome {
-    let rows = RowSelection::Some(
-        pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| row as u32)).collect::<Vec<_>>().into(),
-    );
-    let logits: Vec<f64> = pieces.iter().flat_map(|piece| piece.logits.iter().copied()).collect();
+fn join(fits: Vec<FoldFit>, table_rows: usize, classes: usize) -> Outcome {
+    let rows: Vec<u32> = fits.iter().flat_map(|fit| fit.rows.iter().map(|row| row as u32)).collect();
+    let logits: Vec<f64> = fits.iter().flat_map(|fit| fit.logits.iter().copied()).collect();
     let mut caveats = Vec::new();
-    pieces.iter().flat_map(|piece| &piece.caveats).for_each(|caveat| caveat.add_to(&mut caveats));
-    let (parameters, seconds) = (
-        pieces.iter().map(|piece| piece.parameters).max().unwrap_or(0),
-        pieces.iter().map(|piece| piece.seconds).sum(),
-    );
-    Outcome { logits: spread(&rows, &logits, table_rows, classes, f64::NAN), caveats, parameters, seconds }
+    fits.iter().flat_map(|fit| &fit.caveats).for_each(|caveat| caveat.add_to(&mut caveats));
+    Outcome {
+        logits: spread(&RowSelection::Some(rows.into()), &logits, table_rows, classes, f64::NAN),
+        caveats,
+        parameters: fits.iter().map(|fit| fit.parameters).max().unwrap_or(0),
+        seconds: fits.iter().map(|fit| fit.seconds).sum(),
+    }
 }

@@ -30,11 +30,9 @@ impl Verdict {
 
     /// Of the models with hidden layers, or of those without, the recommended one or else the best.
     fn leading(&self, has_hidden: bool) -> Option<Candidate> {
-        let mut ranked: Vec<_> = self.scores.iter().collect();
-        ranked.sort_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
-        let mut candidates = [self.recommended()].into_iter().chain(ranked).map(|score| &score.candidate);
-        candidates
-            .find(|&candidate| candidate.hidden().is_empty() != has_hidden && *candidate != Candidate::Baseline)
-            .cloned()
+        let best = &self.best_of_kind(has_hidden)?.candidate;
+        let recommended = &self.recommended().candidate;
+        let is_of_kind = recommended.hidden().is_empty() != has_hidden && *recommended != Candidate::Baseline;
+        Some(if is_of_kind { recommended } else { best }.clone())
     }
 }

@@ -117,9 +117,9 @@ pub fn residuals_csv(residuals: &[Residual]) -> String {
     let mut text = "row,fitted,pearson,deviance,leverage,cooks_distance\n".to_owned();
     for residual in residuals {
         text.push_str(&(residual.row + 1).to_string());
-        [residual.fitted, residual.pearson, residual.deviance, residual.leverage]
-            .into_iter()
-            .for_each(|number| push_number(&mut text, Some(number)));
+        for number in [residual.fitted, residual.pearson, residual.deviance, residual.leverage] {
+            push_number(&mut text, Some(number));
+        }
         push_number(&mut text, residual.cooks_distance);
         text.push('\n');
     }

@@ -45,26 +45,16 @@ impl Details {
                 }
                 None => vec![name.clone(), "aliased".to_owned()],
             };
-            sheet.table(
-                title("Likelihood-ratio test of leaving out each column"),
-                ["column", "χ²", "df", "p"],
-                tests.iter().map(row),
-            );
+            let header = ["column", "χ²", "df", "p"];
+            sheet.table(title("Likelihood-ratio test of leaving out each column"), header, tests.iter().map(row));
         }
         if let Some(effects) = &self.marginal_effects {
             let row = |effect: &MarginalEffect| {
-                vec![
-                    effect.name.clone(),
-                    effect.class.clone(),
-                    significant(effect.effect, 4),
-                    effect.std_error.map_or("-".to_owned(), |error| significant(error, 3)),
-                ]
+                let std_error = effect.std_error.map_or("-".to_owned(), |error| significant(error, 3));
+                vec![effect.name.clone(), effect.class.clone(), significant(effect.effect, 4), std_error]
             };
-            sheet.table(
-                title("Average marginal effects on the probability"),
-                ["column", "class", "effect", "std. error"],
-                effects.iter().map(row),
-            );
+            let header = ["column", "class", "effect", "std. error"];
+            sheet.table(title("Average marginal effects on the probability"), header, effects.iter().map(row));
         }
         if let Some(HosmerLemeshow { bins, test }) = &self.hosmer_lemeshow {
             let rows = bins.iter().zip(1..).map(|(bin, number)| {
@@ -74,29 +64,17 @@ impl Details {
             sheet.text(test.map(|test| format!("Hosmer–Lemeshow test: {}.", chi_squared(&test))));
         }
         if let Some(factors) = &self.variance_inflation {
-            sheet.table(
-                title("Variance inflation"),
-                ["column", "VIF", "df"],
-                factors
-                    .iter()
-                    .map(|factor| vec![factor.name.clone(), significant(factor.vif, 4), factor.df.to_string()]),
-            );
+            let row =
+                |Inflation { name, vif, df }: &Inflation| vec![name.clone(), significant(*vif, 4), df.to_string()];
+            sheet.table(title("Variance inflation"), ["column", "VIF", "df"], factors.iter().map(row));
         }
         for (column, bins) in &self.linearity {
             let row = |bin: &LogOddsBin| {
-                vec![
-                    significant(bin.mean, 4),
-                    count(bin.rows),
-                    format!("{:.2}", bin.observed),
-                    format!("{:.2}", bin.std_error),
-                    format!("{:.2}", bin.fitted),
-                ]
+                let log_odds = [bin.observed, bin.std_error, bin.fitted].map(|value| format!("{value:.2}"));
+                [significant(bin.mean, 4), count(bin.rows)].into_iter().chain(log_odds).collect()
             };
-            sheet.table(
-                Some(format!("Is the logit linear in `{column}`? Log-odds by decile")),
-                ["mean", "rows", "observed", "std. error", "fitted"],
-                bins.iter().map(row),
-            );
+            let title = format!("Is the logit linear in `{column}`? Log-odds by decile");
+            sheet.table(Some(title), ["mean", "rows", "observed", "std. error", "fitted"], bins.iter().map(row));
         }
         if let Some((names, matrix)) = &self.covariance {
             let rows = names.iter().zip(matrix).map(|(name, row)| {

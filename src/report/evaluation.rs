@@ -28,11 +28,8 @@ impl Evaluation {
     pub(super) fn sheet(&self) -> Sheet {
         let mut sheet = Sheet::default();
         let positive = self.binary.as_ref().map(|binary| {
-            format!(
-                "Positive class: `{}`, predicted when its probability is above {}.",
-                self.classes[1],
-                setting(binary.threshold)
-            )
+            let threshold = setting(binary.threshold);
+            format!("Positive class: `{}`, predicted when its probability is above {threshold}.", self.classes[1])
         });
         sheet.text([self.finding()].into_iter().chain(positive));
         if self.classes.len() <= MOST_CLASSES {
@@ -51,8 +48,6 @@ impl Evaluation {
                 ("specificity", binary.specificity),
                 ("F1", binary.f1),
                 ("MCC", binary.mcc),
-            ]);
-            metrics.extend([
                 ("ROC AUC", binary.roc_auc),
                 ("average precision", binary.average_precision),
                 ("Brier score", Some(binary.brier)),
@@ -63,11 +58,8 @@ impl Evaluation {
             });
             sheet.table(None, ["class", "rows", "precision", "recall", "F1"], rows);
         }
-        sheet.table(
-            None,
-            ["metric", "value"],
-            metrics.into_iter().map(|(name, value)| vec![name.to_owned(), metric(value)]),
-        );
+        let rows = metrics.into_iter().map(|(name, value)| vec![name.to_owned(), metric(value)]);
+        sheet.table(None, ["metric", "value"], rows);
         sheet
     }
 }

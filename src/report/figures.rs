@@ -44,8 +44,9 @@ pub(super) fn count(value: f64) -> String {
 
 /// A log loss, a share or an area.
 pub(super) fn metric(value: impl Into<Option<f64>>) -> String {
-    value.into().map_or_else(
-        || "-".to_owned(),
-        |value| if value.abs() < 1e5 { format!("{value:.4}") } else { significant(value, 4) },
-    )
+    match value.into() {
+        Some(value) if value.abs() < 1e5 => format!("{value:.4}"),
+        Some(value) => significant(value, 4),
+        None => "-".to_owned(),
+    }
 }

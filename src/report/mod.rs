@@ -1,6 +1,7 @@
-//! Results as text, JSON, CSV and HTML. The numbers come from the folders above, and are only laid out here.
+//! Results as text, JSON, CSV and HTML. The numbers come from other folders, and are only laid out here.
 //!
-//! Start at `reworded`, which asks for them and hands them to `summary`, `verdict`, `json` or `html`.
+//! Start at `reworded`, which asks for them and hands them to `summary`, `verdict`, `json` or `html`. Text and
+//! pages are two layouts of one `sheet`.
 
 mod csv;
 mod details;

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::message::text::{printable, shortened};
 
 /// In characters.
-pub(super) const LONGEST_CELL: usize = 60;
+const LONGEST_CELL: usize = 60;
 const LINE_WIDTH: usize = 110;
 
 pub(super) enum Block {
@@ -18,7 +18,7 @@ pub(super) enum Block {
 
 pub(super) struct Grid {
     pub title: Option<String>,
-    /// The header first. The first column holds names, and the others figures.
+    /// The header first. The first column holds names, and the others figures. Cells are short and safe to print.
     pub rows: Vec<Vec<String>>,
 }
 
@@ -39,10 +39,10 @@ impl Sheet {
         header: impl IntoIterator<Item = T>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        self.0.push(Block::Table(Grid {
-            title,
-            rows: [header.into_iter().map(Into::into).collect()].into_iter().chain(rows).collect(),
-        }));
+        let rows = [header.into_iter().map(Into::into).collect()].into_iter().chain(rows);
+        let cell = |text: &String| printable(&shortened(text, LONGEST_CELL)).into_owned();
+        let rows = rows.map(|row: Vec<String>| row.iter().map(cell).collect()).collect();
+        self.0.push(Block::Table(Grid { title, rows }));
     }
 }
 
@@ -54,15 +54,10 @@ impl fmt::Display for Sheet {
 }
 
 fn lines(block: &Block) -> Vec<String> {
-    let grid = match block {
+    let Grid { title, rows } = match block {
         Block::Text(lines) => return lines.iter().flat_map(|line| wrapped(&printable(line))).collect(),
         Block::Table(grid) => grid,
     };
-    let rows: Vec<Vec<String>> = grid
-        .rows
-        .iter()
-        .map(|row| row.iter().map(|cell| printable(&shortened(cell, LONGEST_CELL)).into_owned()).collect())
-        .collect();
     let widths: Vec<usize> = (0..rows[0].len())
         .map(|index| rows.iter().filter_map(|row| row.get(index)).map(|cell| cell.width()).max().unwrap_or(0))
         .collect();
@@ -73,7 +68,7 @@ fn lines(block: &Block) -> Vec<String> {
         });
         padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
-    grid.title.iter().map(|title| printable(title).into_owned()).chain(rows.iter().map(line)).collect()
+    title.iter().map(|title| printable(title).into_owned()).chain(rows.iter().map(line)).collect()
 }
 
 fn wrapped(text: &str) -> Vec<String> {

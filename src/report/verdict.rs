@@ -11,17 +11,12 @@ impl Verdict {
     pub fn finding(&self) -> String {
         let (chosen, best) = (self.recommended(), self.best());
         let neuron = if self.dataset.classes.len() == 2 { "One neuron" } else { "One softmax layer" };
-        let others = |has_hidden: bool| {
-            self.scores.iter().filter(move |score| {
-                score.candidate.hidden().is_empty() != has_hidden && score.candidate != Candidate::Baseline
-            })
-        };
-        let linear = others(false).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let linear = self.best_of_kind(false);
         let lacks_neuron = self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic);
         let answer = match &chosen.candidate {
             Candidate::Hidden(_) if lacks_neuron => "Of the models that could be fitted".to_owned(),
             Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
-            Candidate::Lda | Candidate::Logistic if others(true).next().is_some() => format!("{neuron} is enough"),
+            Candidate::Lda | Candidate::Logistic if self.best_of_kind(true).is_some() => format!("{neuron} is enough"),
             Candidate::Hidden(_)
                 if linear.is_some_and(|linear| linear.behind_best < 2.0 * linear.behind_best_std_error) =>
             {

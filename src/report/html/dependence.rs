@@ -55,11 +55,10 @@ pub(super) fn probability_axis(label: &str, effects: &[Effect]) -> Axis {
 pub(super) fn effect_chart(effect: &Effect, probability: Axis, curves: &[Curve]) -> Chart {
     let chart = match &effect.sweep {
         Sweep::Numbers(_) => Chart::new(Axis::linear(&effect.name), probability),
-        Sweep::Levels { levels, are_all } => Chart::new(probability, Axis::names("", levels)).titled(format!(
-            "{}{}",
-            effect.name,
-            if *are_all { "" } else { " (commonest levels)" }
-        )),
+        Sweep::Levels { levels, are_all } => {
+            let which = if *are_all { "" } else { " (commonest levels)" };
+            Chart::new(probability, Axis::names("", levels)).titled(format!("{}{which}", effect.name))
+        }
     };
     curves.iter().enumerate().fold(chart, |chart, (index, curve)| {
         let mark = match &effect.sweep {
@@ -69,9 +68,8 @@ pub(super) fn effect_chart(effect: &Effect, probability: Axis, curves: &[Curve])
             }
             Sweep::Levels { .. } => {
                 let shift = 0.6 * ((index as f64 + 0.5) / curves.len() as f64 - 0.5);
-                Mark::Dots(
-                    curve.probabilities.iter().enumerate().map(|(level, &p)| [p, level as f64 + shift]).collect(),
-                )
+                let dots = curve.probabilities.iter().enumerate().map(|(level, &p)| [p, level as f64 + shift]);
+                Mark::Dots(dots.collect())
             }
         };
         match curve.name {

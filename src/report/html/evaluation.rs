@@ -60,12 +60,10 @@ impl Evaluation {
             let dot = |(index, &class): (usize, &usize)| Some([of(&self.by_class[class])?, index as f64 + shift]);
             Mark::Dots(shown.iter().enumerate().filter_map(dot).collect())
         };
-        let chart = Chart::new(
-            Axis::proportion("share of rows"),
-            Axis::names("", shown.iter().map(|&index| &self.classes[index])),
-        )
-        .named("recall", dots(|class| class.recall, -0.12), BLUE)
-        .named("precision", dots(|class| class.precision, 0.12), ORANGE);
+        let names = shown.iter().map(|&index| &self.classes[index]);
+        let chart = Chart::new(Axis::proportion("share of rows"), Axis::names("", names))
+            .named("recall", dots(|class| class.recall, -0.12), BLUE)
+            .named("precision", dots(|class| class.precision, 0.12), ORANGE);
         let reading = "Recall is the share of a class that was found, and precision the share of its predictions that \
                        were right. The weakest classes come first.";
         Figure::new("Precision and recall by class", reading, [chart])

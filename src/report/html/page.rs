@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
 use super::chart::Chart;
 use crate::message::text::{printable, shortened};
-use crate::report::sheet::{Block, Grid, LONGEST_CELL};
+use crate::report::sheet::{Block, Grid};
 
 /// The bytes that paragraphs and tables may take. Figures are bounded by what they draw.
 const MOST_BYTES: usize = 700_000;
@@ -74,11 +74,9 @@ impl Page {
     }
 
     pub fn notes(mut self, notes: impl IntoIterator<Item = impl ToString>) -> Self {
-        let notes = notes
-            .into_iter()
-            .take(MOST_NOTES)
-            .map(|note| html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
-        self.parts.extend(notes);
+        for note in notes.into_iter().take(MOST_NOTES) {
+            self.parts.push(html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
+        }
         self
     }
 
@@ -125,16 +123,17 @@ fn prose(text: &str) -> Markup {
 }
 
 fn table(Grid { title, rows }: &Grid) -> Markup {
-    fn cells(row: &[String]) -> impl Iterator<Item = String> {
-        row.iter().take(MOST_COLUMNS).map(|cell| printable(&shortened(cell, LONGEST_CELL)).into_owned())
-    }
     let Some((header, rows)) = rows.split_first() else { return html! {} };
     html! {
         @if let Some(title) = title { h2 { (prose(title)) } }
         .table {
             table {
-                thead { tr { @for cell in cells(header) { th { (cell) } } } }
-                tbody { @for row in rows.iter().take(MOST_ROWS) { tr { @for cell in cells(row) { td { (cell) } } } } }
+                thead { tr { @for cell in header.iter().take(MOST_COLUMNS) { th { (cell) } } } }
+                tbody {
+                    @for row in rows.iter().take(MOST_ROWS) {
+                        tr { @for cell in row.iter().take(MOST_COLUMNS) { td { (cell) } } }
+                    }
+                }
             }
         }
         @if rows.len() > MOST_ROWS || header.len() > MOST_COLUMNS {

@@ -23,15 +23,9 @@ impl Verdict {
                 (Contrast::default(), Some(failure))
             }
         };
-        let figures = [
-            Some(self.ranking()),
-            contrast
-                .candidates
-                .last()
-                .and_then(|last| importance(&contrast.dependence.importance, &format!("`{last}`"))),
-            self.regions(&contrast),
-            Some(self.effects(&contrast)),
-        ];
+        let last = contrast.candidates.last();
+        let columns = last.and_then(|last| importance(&contrast.dependence.importance, &format!("`{last}`")));
+        let figures = [Some(self.ranking()), columns, self.regions(&contrast), Some(self.effects(&contrast))];
         let notices = self.notices.iter().map(|notice| notice.reworded(word));
         let page = Page::new(self.finding()).blocks(self.sheet(word).0);
         page.notes(notices).notes(&self.caveats).notes(failure).figures(figures).finish()
