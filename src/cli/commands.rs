@@ -14,7 +14,7 @@ use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
 use super::output::{check_paths, check_redirection, finish, print, say, write};
 use super::progress::Bar;
-use super::settings::items;
+use super::settings::{given, items};
 use super::wording::flag;
 
 const STDIN: &str = "standard input";
@@ -154,17 +154,15 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
     let target = target(job, &reader)?;
     let bar = Bar::new();
     let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
-    check_paths(
-        &[job.data.as_path()].into_iter().chain(test.as_deref()).collect::<Vec<_>>(),
-        &[&job.out, &job.results.report],
-    )?;
+    let inputs: Vec<&Path> = [job.data.as_path()].into_iter().chain(test.as_deref()).collect();
+    check_paths(&inputs, &[&job.out, &job.results.report])?;
 
     let table = read(&reader, &job.data)?;
     let test = test.as_ref().map(|path| read(&reader, path)).transpose()?;
     let classifier = settings.with_columns(classifier, &table);
-    let comparison =
-        models.iter().cloned().fold(Comparison::new(classifier.on_progress(bar.callback())), Comparison::models);
-    let verdict = test.into_iter().fold(comparison, Comparison::test).run(&table, target)?;
+    let comparison = Comparison::new(classifier.on_progress(bar.callback()));
+    let comparison = given(comparison, models.clone(), Comparison::models);
+    let verdict = given(comparison, test, Comparison::test).run(&table, target)?;
 
     let outputs = verdict.reworded(flag);
     let files = match (job.out.as_deref(), job.results.report.as_deref()) {
@@ -222,8 +220,6 @@ fn show(Show { model, json }: &Show) -> Result<()> {
     let model = Model::load(model)?;
     model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     let outputs = model.reworded(flag);
-    finish(
-        if *json { json_text(&outputs.to_json(&Details::default())) } else { outputs.summary().to_string() },
-        Vec::new(),
-    )
+    let result = if *json { json_text(&outputs.to_json(&Details::default())) } else { outputs.summary().to_string() };
+    finish(result, Vec::new())
 }

@@ -1,4 +1,6 @@
 //! Flags to settings, results to streams and errors to exit codes, through the library's public API only.
+//!
+//! Start at `commands`. `flags`, `settings` and `run` declare the options, and `wording` names them in messages.
 
 mod commands;
 mod drafts;

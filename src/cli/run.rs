@@ -58,10 +58,8 @@ impl Run {
 
 #[cfg(not(all(feature = "ndarray", feature = "wgpu")))]
 fn absent(feature: &str) -> Result<Device> {
-    Err(Failure::new(
-        format!("this logitnet was built without --device {feature}"),
-        &format!("install it again with --features {feature}"),
-    ))
+    let help = format!("install it again with --features {feature}");
+    Err(Failure::new(format!("this logitnet was built without --device {feature}"), &help))
 }
 
 fn ndarray() -> Result<Device> {
@@ -75,12 +73,8 @@ fn ndarray() -> Result<Device> {
 #[cfg(feature = "wgpu")]
 fn wgpu() -> Result<Device> {
     let options = Device::wgpu_options().graphics_api(burn::tensor::wgpu::WgpuBackend::Vulkan);
-    options.init().map_err(|cause| {
-        Failure::new(
-            format!("cannot open a Vulkan device: {cause}"),
-            "install your GPU's Vulkan driver, or leave out --device",
-        )
-    })
+    let help = "install your GPU's Vulkan driver, or leave out --device";
+    options.init().map_err(|cause| Failure::new(format!("cannot open a Vulkan device: {cause}"), help))
 }
 
 #[cfg(not(feature = "wgpu"))]

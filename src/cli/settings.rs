@@ -47,7 +47,7 @@ fn delimiter(text: &str) -> std::result::Result<char, &'static str> {
 }
 
 /// Applies a setting if its flag was given.
-fn given<S, T>(settings: S, value: Option<T>, apply: impl FnOnce(S, T) -> S) -> S {
+pub fn given<S, T>(settings: S, value: Option<T>, apply: impl FnOnce(S, T) -> S) -> S {
     match value {
         Some(value) => apply(settings, value),
         None => settings,

@@ -75,16 +75,8 @@ struct Facts {
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Sentence>, help: impl Into<Sentence>) -> Self {
         let (message, help) = (message.into(), help.into());
-        Self(Box::new(Facts {
-            kind,
-            message,
-            help,
-            place: None,
-            column: None,
-            value: None,
-            terms: Vec::new(),
-            source: None,
-        }))
+        let facts = Facts { kind, message, help, place: None, column: None, value: None, terms: vec![], source: None };
+        Self(Box::new(facts))
     }
 
     pub(crate) fn data(message: impl Into<Sentence>, help: impl Into<Sentence>) -> Self {

@@ -22,7 +22,7 @@ pub struct Sentence {
     settings: Vec<(Range<usize>, Setting)>,
 }
 
-/// A stretch of a [`Sentence`].
+/// A stretch of a [`Sentence`], as a model file stores it.
 pub(crate) enum Part {
     Text(String),
     Setting(Setting),
