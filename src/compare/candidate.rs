@@ -38,7 +38,7 @@ impl Candidate {
         vec![Self::Baseline, Self::Lda, Self::Logistic, Self::Hidden(vec![width]), Self::Hidden(vec![width, width])]
     }
 
-    /// The widths of its hidden layers.
+    /// The widths of its hidden layers. A name does not tell them: see [`Score::hidden`](crate::Score::hidden).
     pub fn hidden(&self) -> &[usize] {
         if let Self::Hidden(widths) = self { widths } else { &[] }
     }

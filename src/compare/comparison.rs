@@ -48,6 +48,7 @@ struct Piece {
     caveats: Vec<Caveat>,
     /// That the fit did not run on the chosen device.
     notice: Option<Notice>,
+    hidden: Vec<usize>,
     parameters: usize,
     seconds: f64,
 }
@@ -241,7 +242,8 @@ impl Comparison {
             model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
         let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
         let parameters = model.parameters() - redundant(&model);
-        Ok(Piece { rows, logits, caveats, notice, parameters, seconds: start.elapsed().as_secs_f64() })
+        let hidden = model.hidden().iter().map(|&(units, _)| units).collect();
+        Ok(Piece { rows, logits, caveats, notice, hidden, parameters, seconds: start.elapsed().as_secs_f64() })
     }
 }
 
@@ -265,5 +267,6 @@ fn join(pieces: Vec<Piece>, table_rows: usize, classes: usize) -> Outcome {
         pieces.iter().map(|piece| piece.parameters).max().unwrap_or(0),
         pieces.iter().map(|piece| piece.seconds).sum(),
     );
-    Outcome { logits: spread(&rows, &logits, table_rows, classes, f64::NAN), caveats, parameters, seconds }
+    let hidden = pieces.first().map(|piece| piece.hidden.clone()).unwrap_or_default();
+    Outcome { logits: spread(&rows, &logits, table_rows, classes, f64::NAN), caveats, hidden, parameters, seconds }
 }

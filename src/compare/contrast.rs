@@ -1,6 +1,6 @@
 //! Where the hidden layers disagree with the one neuron.
 
-use super::{Candidate, Verdict};
+use super::{Candidate, Score, Verdict};
 use crate::explain::Dependence;
 use crate::message::Result;
 use crate::model::Model;
@@ -8,33 +8,31 @@ use crate::model::Model;
 /// The leading model without hidden layers and the leading one with them, or whichever was compared, on all rows.
 #[derive(Default)]
 pub(crate) struct Contrast {
-    pub candidates: Vec<Candidate>,
+    pub scores: Vec<Score>,
     pub dependence: Dependence,
 }
 
 impl Verdict {
     /// `recommended` is that model, if it has been refitted already.
     pub(crate) fn contrast(&self, recommended: Option<&Model>) -> Result<Contrast> {
-        let candidates: Vec<Candidate> = [false, true].into_iter().filter_map(|deep| self.leading(deep)).collect();
-        let refit = |candidate: &Candidate| match recommended {
+        let scores: Vec<Score> = [false, true].into_iter().filter_map(|deep| self.leading(deep)).collect();
+        let refit = |Score { candidate, .. }: &Score| match recommended {
             Some(model) if *candidate == self.recommended().candidate => Ok(model.clone()),
             _ => self.refit(candidate),
         };
-        let models = candidates.iter().map(refit).collect::<Result<Vec<Model>>>()?;
+        let models = scores.iter().map(refit).collect::<Result<Vec<Model>>>()?;
         let Some(last) = models.last() else { return Ok(Contrast::default()) };
         let analysis = last.analyse(&self.dataset.table)?;
         let dependence =
             Dependence::new(&Vec::from_iter(&models), &analysis.sample(), &analysis.standard_deviations()?)?;
-        Ok(Contrast { candidates, dependence })
+        Ok(Contrast { scores, dependence })
     }
 
     /// Of the models with hidden layers, or of those without, the recommended one or else the best.
-    fn leading(&self, has_hidden: bool) -> Option<Candidate> {
+    fn leading(&self, has_hidden: bool) -> Option<Score> {
         let mut ranked: Vec<_> = self.scores.iter().collect();
         ranked.sort_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
-        let mut candidates = [self.recommended()].into_iter().chain(ranked).map(|score| &score.candidate);
-        candidates
-            .find(|&candidate| candidate.hidden().is_empty() != has_hidden && *candidate != Candidate::Baseline)
-            .cloned()
+        let mut scores = [self.recommended()].into_iter().chain(ranked);
+        scores.find(|score| score.hidden.is_empty() != has_hidden && score.candidate != Candidate::Baseline).cloned()
     }
 }

@@ -38,6 +38,7 @@ pub(super) struct Outcome {
     /// For every row of the table, with NaN where there is no score.
     pub logits: Vec<f64>,
     pub caveats: Vec<Caveat>,
+    pub hidden: Vec<usize>,
     pub parameters: usize,
     pub seconds: f64,
 }
@@ -48,6 +49,8 @@ pub(super) struct Outcome {
 pub struct Score {
     /// Which one.
     pub candidate: Candidate,
+    /// The widths of its hidden layers.
+    pub hidden: Vec<usize>,
     /// Its number of weights and biases. A linear model's leaves out one level of each category, which adds no freedom.
     pub parameters: usize,
     /// The mean cross-entropy.
@@ -282,6 +285,7 @@ impl Judge<'_> {
         (
             Score {
                 candidate,
+                hidden: outcome.hidden.clone(),
                 parameters,
                 log_loss: losses.iter().sum(),
                 accuracy,

@@ -251,7 +251,7 @@ struct FailureJson {
 fn score(score: &Score) -> ScoreJson<'_> {
     ScoreJson {
         name: score.candidate.to_string(),
-        hidden: score.candidate.hidden(),
+        hidden: &score.hidden,
         parameters: score.parameters,
         log_loss: score.log_loss,
         accuracy: score.accuracy,

@@ -12,9 +12,9 @@ impl Verdict {
         let (chosen, best) = (self.recommended(), self.best());
         let neuron = if self.dataset.classes.len() == 2 { "One neuron" } else { "One softmax layer" };
         let others = |has_hidden: bool| {
-            self.scores.iter().filter(move |score| {
-                score.candidate.hidden().is_empty() != has_hidden && score.candidate != Candidate::Baseline
-            })
+            self.scores
+                .iter()
+                .filter(move |score| score.hidden.is_empty() != has_hidden && score.candidate != Candidate::Baseline)
         };
         let linear = others(false).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
         let lacks_neuron = self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic);
@@ -35,7 +35,7 @@ impl Verdict {
         } else {
             format!("is the smallest model within one standard error of the best, `{}`", best.candidate)
         };
-        let rival = if chosen.candidate.hidden().is_empty() { (best != chosen).then_some(best) } else { linear };
+        let rival = if chosen.hidden.is_empty() { (best != chosen).then_some(best) } else { linear };
         let against = rival.map_or(String::new(), |rival| {
             format!(" against {} for `{}`", significant(rival.log_loss, 3), rival.candidate)
         });

@@ -26,9 +26,9 @@ impl Verdict {
         let figures = [
             Some(self.ranking()),
             contrast
-                .candidates
+                .scores
                 .last()
-                .and_then(|last| importance(&contrast.dependence.importance, &format!("`{last}`"))),
+                .and_then(|last| importance(&contrast.dependence.importance, &format!("`{}`", last.candidate))),
             self.regions(&contrast),
             Some(self.effects(&contrast)),
         ];
@@ -69,17 +69,17 @@ impl Verdict {
 
     fn regions(&self, contrast: &Contrast) -> Option<Figure> {
         let map = contrast.dependence.regions.as_ref()?;
-        let charts = regions::charts(map, self.dataset.classes.names()).into_iter().zip(&contrast.candidates);
-        let charts = charts.map(|(chart, candidate)| chart.titled(self.described(candidate)));
+        let charts = regions::charts(map, self.dataset.classes.names()).into_iter().zip(&contrast.scores);
+        let charts = charts.map(|(chart, score)| chart.titled(self.described(score)));
         Some(Figure::new("Decision regions", regions::READING, charts))
     }
 
     fn effects(&self, contrast: &Contrast) -> Figure {
-        let names: Vec<String> = contrast.candidates.iter().map(|candidate| self.described(candidate)).collect();
+        let names: Vec<String> = contrast.scores.iter().map(|score| self.described(score)).collect();
         let chart = |effect: &Effect| {
             let class = effect.moved_classes(1)[0];
             let curve = |model: usize| {
-                let is_linear = contrast.candidates[model].hidden().is_empty();
+                let is_linear = contrast.scores[model].hidden.is_empty();
                 Curve {
                     name: Some(&names[model]),
                     probabilities: &effect.probabilities[model][class],
@@ -96,13 +96,13 @@ impl Verdict {
         Figure::new("Effect curves", format!("{AVERAGED}{gap}"), contrast.dependence.effects.iter().map(chart))
     }
 
-    fn described(&self, candidate: &Candidate) -> String {
-        let kind = match candidate.hidden() {
+    fn described(&self, score: &Score) -> String {
+        let kind = match score.hidden[..] {
             [] if self.dataset.classes.len() == 2 => "One neuron",
             [] => "One softmax layer",
             [_] => "A hidden layer",
             _ => "Hidden layers",
         };
-        format!("{kind} ({candidate})")
+        format!("{kind} ({})", score.candidate)
     }
 }
