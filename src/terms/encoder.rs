@@ -106,7 +106,11 @@ impl Encoder {
 
     fn matrix(&self, values: &[Values], rows: &RowSelection, device: &Device) -> Result<Tensor<2>> {
         let width = self.width();
-        limits::TENSOR.check("the inputs", rows.len().saturating_mul(width), "encode a part of the table at a time")?;
+        limits::TENSOR.check(
+            "the tensor of inputs",
+            rows.len().saturating_mul(width),
+            "encode a part of the table at a time",
+        )?;
         let mut design = self.encoding.design(values, rows)?;
         design.columns.iter_mut().zip(&self.encoding.scales).for_each(|(column, &scale)| column.scale = scale);
         let mut matrix = vec![0.0; design.rows() * width];
