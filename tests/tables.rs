@@ -2,7 +2,7 @@
 
 mod support;
 
-use burn::tensor::{DType, Device, Tensor, TensorData};
+use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use logitnet::{Classifier, Method, Missing, Model, Penalty, Reader, Table, Value};
 use support::{assert_close, csv, probabilities, softmax_truth};
 
@@ -206,4 +206,55 @@ fn every_saved_model_that_keeps_scores_missing_cells_alike_in_rows_and_tables() 
 fn a_marker_finds_its_column_however_an_accent_is_written() {
     let model = Classifier::new().na_in("\u{e2}ge", "999").fit(&csv("\u{e2}ge,y\n1,a\n3,b\n"), "y").unwrap();
     assert_eq!(model.predict(&csv("A\u{302}ge,y\n999,a\n")).unwrap().label(0), None);
+}
+
+#[test]
+fn a_split_shares_out_each_class_and_keeps_the_order() -> logitnet::Result<()> {
+    let labels = [["a"; 60].as_slice(), &["b"; 20], &["once"]].concat();
+    let table = Table::new().with_numbers("row", 0..81)?.with_labels("y", labels)?;
+    let (train, test) = table.split(0.25, "y", 0)?;
+    let counts = |part: &Table| {
+        ["a", "b", "once"].map(|class| part.text("y").unwrap().iter().filter(|label| *label == class).count())
+    };
+    assert_eq!((counts(&train), counts(&test)), ([45, 15, 1], [15, 5, 0]));
+
+    let (trained, tested) = (train.numbers("row")?, test.numbers("row")?);
+    assert!(trained.is_sorted() && tested.is_sorted() && tested.iter().all(|row| !trained.contains(row)));
+    assert_eq!(table.split(0.25, "y", 0)?.1.numbers("row")?, tested);
+    assert_ne!(table.split(0.25, "y", 1)?.1.numbers("row")?, tested);
+    Ok(())
+}
+
+#[test]
+fn a_split_needs_a_share_and_a_column_of_classes() {
+    let table = csv("x,y\n1,a\n2,b\n3,a\n4,b\n");
+    for share in [0.0, 1.0, 20.0, f64::NAN] {
+        assert_refused(table.split(share, "y", 0), &["between 0 and 1"]);
+    }
+    assert_refused(table.split(0.5, "z", 0), &["`z`"]);
+    assert_refused(table.split(0.5, "x", 0), &["`x`", "enough rows"]);
+}
+
+#[test]
+fn weighted_slices_and_tensors_give_the_weighted_shares() -> logitnet::Result<()> {
+    // By weight, 1 in 4 is positive at x = 0, and 5 in 7 at x = 1.
+    let (x, y, weights) = ([0.0, 0.0, 1.0, 1.0], [0, 1, 0, 1], [3.0, 1.0, 2.0, 5.0]);
+    let (classifier, device) = (Classifier::new().penalty(Penalty::None), Device::flex());
+    let inputs = Tensor::<1>::from_floats(x, &device).unsqueeze_dim(1);
+    let of_tensors = classifier.fit_weighted_tensors(
+        inputs,
+        Tensor::<1, Int>::from_ints(y, &device),
+        Tensor::from_floats(weights, &device),
+    )?;
+    for model in [classifier.fit_weighted_slices(&x, &y, &weights)?, of_tensors] {
+        assert_eq!(model.inputs(), ["V1"]);
+        assert_close(
+            model.predict_slices(&[0.0, 1.0])?.probability_matrix(),
+            &[0.75, 0.25, 2.0 / 7.0, 5.0 / 7.0],
+            1e-9,
+        );
+    }
+    assert_refused(classifier.fit_weighted_slices(&x, &y, &weights[..3]), &["weight", "3", "4"]);
+    assert_refused(classifier.fit_weighted_slices(&x, &y, &[1.0, -1.0, 1.0, 1.0]), &["weight", "-1"]);
+    Ok(())
 }

@@ -303,3 +303,80 @@ fn choice_of_c_reaches_a_small_column_beside_a_large_one() {
         assert!(slope(Classifier::new().penalty(penalty)) / unpenalised > 0.7, "{penalty:?}");
     }
 }
+
+fn named(name: &str) -> Candidate {
+    Candidate::Named(name.to_owned())
+}
+
+#[test]
+fn held_out_predictions_are_those_of_a_fit_to_the_other_folds() -> logitnet::Result<()> {
+    let (mut x, y) = softmax_truth(10, 121, 3, 3);
+    x[3 * 120] = f64::NAN;
+    let data = table(&x, &y);
+    let candidates = [("all", Classifier::new()), ("two", Classifier::new().features(["V1", "V3"]))];
+    let mut comparison = Comparison::new(Classifier::new().folds(4));
+    for (name, classifier) in &candidates {
+        comparison = comparison.candidate(name, classifier.clone());
+    }
+    let verdict = comparison.run(&data, "y")?;
+    let compared: Vec<Candidate> = verdict.scores.iter().map(|score| score.candidate.clone()).collect();
+    assert_eq!(compared, [Candidate::Baseline, named("all"), named("two")]);
+    let folds = verdict.fold_of_rows();
+    assert_eq!((folds.len(), folds[120]), (121, None));
+
+    for ((name, classifier), score) in candidates.iter().zip(&verdict.scores[1..]) {
+        let held_out = verdict.predictions(&named(name)).unwrap();
+        for fold in 0..4 {
+            let expected = classifier.fit(&data.filter(|row| folds[row] != Some(fold)), "y")?.predict(&data)?;
+            let rows: Vec<usize> = (0..121).filter(|&row| folds[row] == Some(fold)).collect();
+            assert_eq!(rows.len(), 30);
+            for row in rows {
+                assert_close(held_out.probabilities(row).unwrap(), expected.probabilities(row).unwrap(), 1e-6);
+            }
+        }
+        let loss: f64 = (0..120).map(|row| -held_out.probabilities(row).unwrap()[y[row] as usize].ln()).sum();
+        assert_close(&[score.log_loss], &[loss / 120.0], 1e-12);
+        assert_eq!(held_out.probabilities(120), None);
+    }
+    assert_eq!(verdict.refit(&named("two"))?.inputs(), ["V1", "V3"]);
+    assert!(verdict.predictions(&Candidate::Lda).is_none());
+    Ok(())
+}
+
+#[test]
+fn a_test_table_is_one_fold_with_the_predictions_of_the_whole_fit() -> logitnet::Result<()> {
+    let (x, y) = softmax_truth(11, 100, 2, 2);
+    let (train, test) = table(&x, &y).split(0.3, "y", 0)?;
+    let comparison = Comparison::new(Classifier::new()).candidate("ridge", Classifier::new());
+    let verdict = comparison.test(test.clone()).run(&train, "y")?;
+    assert_eq!(verdict.fold_of_rows(), [Some(0); 30]);
+    let expected = probabilities(&Classifier::new().fit(&train, "y")?, &test);
+    assert_close(verdict.predictions(&named("ridge")).unwrap().probability_matrix(), &expected, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn a_named_network_is_set_against_the_best_model_without_hidden_layers() -> logitnet::Result<()> {
+    let (x, y) = pattern(0, 200, 0.05, xor);
+    let comparison = Comparison::new(Classifier::new())
+        .candidate("line", Classifier::new())
+        .candidate("curve", Classifier::new().hidden([8]));
+    let verdict = comparison.run(&table(&x, &y), "y")?;
+    assert_eq!(verdict.recommended().candidate, named("curve"));
+    assert_eq!(verdict.recommended().hidden, [8]);
+    let finding = verdict.finding();
+    assert!(finding.contains("use `curve`") && finding.ends_with("for `line`."), "{finding}");
+    Ok(())
+}
+
+#[test]
+fn a_name_is_given_once_and_must_be_known() {
+    let (x, y) = softmax_truth(12, 60, 2, 2);
+    let comparison = || Comparison::new(Classifier::new()).candidate("mine", Classifier::new());
+    for name in ["mine", "baseline"] {
+        let error = comparison().candidate(name, Classifier::new()).run(&table(&x, &y), "y").unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Settings);
+    }
+    let verdict = comparison().run(&table(&x, &y), "y").unwrap();
+    assert_eq!(verdict.refit(&named("other")).unwrap_err().kind(), ErrorKind::Settings);
+}
