@@ -72,8 +72,10 @@ impl Solver {
             let tolerance = self.rough.unwrap_or_else(|| tolerance(objective, &curvature));
             let step = curvature.direction(objective, &point, tolerance);
             let decrement = step.newton_decrement / objective.scale(&point);
-            // Where rounding has taken over, the decrement stops falling.
-            let is_last = decrement <= tolerance || (last_decrement <= decrement && decrement <= 1e3 * tolerance);
+            // Where rounding has taken over, the decrement stops falling. Near a rough tolerance, which only a device's
+            // `f32` rounds at, it may merely have risen for a step, as that of L-BFGS does.
+            let is_near_rounding = decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.shards.is_some());
+            let is_last = decrement <= tolerance || (is_near_rounding && last_decrement <= decrement);
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
             last_decrement = decrement;
 
