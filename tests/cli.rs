@@ -470,7 +470,7 @@ fn the_program_names_flags_where_the_library_names_rust() {
     assert_has(&folder.json("show wild.json")["notices"].to_string(), &[notice]);
 
     let compare = "compare wild.csv --target y --offset z --models logistic,lda --report compare.html";
-    let failure = "--offset is for one neuron";
+    let failure = "--offset does not apply to";
     assert_has(&folder.run(compare).0, &[failure]);
     assert_has(&folder.json(compare).to_string(), &[notice, failure]);
     assert_has(&folder.read("compare.html"), &[notice, failure]);
