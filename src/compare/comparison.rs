@@ -48,6 +48,7 @@ struct FoldFit {
     caveats: Vec<Caveat>,
     /// That the fit did not run on the chosen device.
     notice: Option<Notice>,
+    hidden: Vec<usize>,
     parameters: usize,
     seconds: f64,
 }
@@ -234,7 +235,8 @@ impl Comparison {
             model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
         let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
         let parameters = model.parameters() - redundant(&model);
-        Ok(FoldFit { rows, logits, caveats, notice, parameters, seconds: start.elapsed().as_secs_f64() })
+        let hidden = model.hidden().iter().map(|&(units, _)| units).collect();
+        Ok(FoldFit { rows, logits, caveats, notice, hidden, parameters, seconds: start.elapsed().as_secs_f64() })
     }
 }
 
@@ -255,6 +257,7 @@ fn join(fits: Vec<FoldFit>, table_rows: usize, classes: usize) -> Outcome {
     Outcome {
         logits: spread(&RowSelection::Some(rows.into()), &logits, table_rows, classes, f64::NAN),
         caveats,
+        hidden: fits.first().map(|fit| fit.hidden.clone()).unwrap_or_default(),
         parameters: fits.iter().map(|fit| fit.parameters).max().unwrap_or(0),
         seconds: fits.iter().map(|fit| fit.seconds).sum(),
     }

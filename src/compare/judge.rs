@@ -46,6 +46,7 @@ pub(super) struct Outcome {
     /// For every row of the table, with NaN where there is no score.
     pub logits: Vec<f64>,
     pub caveats: Vec<Caveat>,
+    pub hidden: Vec<usize>,
     pub parameters: usize,
     pub seconds: f64,
 }
@@ -96,6 +97,7 @@ impl Judge<'_> {
         let losses = all.losses();
         let score = Score {
             candidate: candidate.clone(),
+            hidden: outcome.hidden.clone(),
             parameters: outcome.parameters,
             log_loss: losses.iter().sum(),
             accuracy: all.accuracy(),

@@ -15,6 +15,8 @@ use crate::terms::{Caveat, Dataset};
 pub struct Score {
     /// Which one.
     pub candidate: Candidate,
+    /// The widths of its hidden layers.
+    pub hidden: Vec<usize>,
     /// Its number of weights and biases. A linear model's leaves out one level of each category, which adds no freedom.
     pub parameters: usize,
     /// The mean cross-entropy.
@@ -156,7 +158,7 @@ impl Verdict {
     /// The best of the models with hidden layers, or of those without. The baseline is neither.
     pub(crate) fn best_of_kind(&self, has_hidden: bool) -> Option<&Score> {
         let scores = self.scores.iter().filter(|score| score.candidate != Candidate::Baseline);
-        let of_kind = scores.filter(|score| score.candidate.hidden().is_empty() != has_hidden);
+        let of_kind = scores.filter(|score| score.hidden.is_empty() != has_hidden);
         of_kind.min_by(|a, b| a.log_loss.total_cmp(&b.log_loss))
     }
 

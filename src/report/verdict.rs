@@ -30,7 +30,7 @@ impl Verdict {
         } else {
             format!("is the smallest model within one standard error of the best, `{}`", best.candidate)
         };
-        let rival = if chosen.candidate.hidden().is_empty() { (best != chosen).then_some(best) } else { linear };
+        let rival = if chosen.hidden.is_empty() { (best != chosen).then_some(best) } else { linear };
         let against = rival.map_or(String::new(), |rival| {
             format!(" against {} for `{}`", significant(rival.log_loss, 3), rival.candidate)
         });
