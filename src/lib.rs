@@ -47,7 +47,7 @@ pub use inference::{
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
 pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
-pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Targets};
+pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Steps, StepsConfig, Targets};
 pub use read::{Batches, Format, Reader};
 pub use report::{Details, PredictionCsv, Reworded, Summary, json_text, residuals_csv};
 pub use solve::Shard;

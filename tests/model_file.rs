@@ -179,6 +179,7 @@ fn version_two() -> Value {
     let model = json!({
         "roles": { "target": "y", "weights": "w", "sampling": true, "trials": "n", "cluster": "clinic" },
         "classes": ["0", "1"], "reference_class": 0, "threshold": 0.4, "encoding": encoding, "hidden": [],
+        "steps": { "wide": [], "narrow": [] }, "members": 1,
         "link": "logit", "parameters": [2.0, 3.0], "aliased": [], "uncertainty": uncertainty, "fit": fit,
     });
     json!({ "format": "logitnet", "version": 2, "model": model })

@@ -1,6 +1,6 @@
 //! The ways to find a model's weights, each with only the settings that apply to it.
 
-use super::settings::{InferenceSettings, ModelSettings};
+use super::settings::{Hidden, InferenceSettings, ModelSettings};
 use crate::domain::{Activation, Link, Penalty};
 use crate::message::{Sentence, Setting, sentence};
 use crate::model::Method;
@@ -15,6 +15,7 @@ pub(crate) enum Estimator {
     Firth { inference: Option<InferenceSettings> },
     Discriminant { inference: Option<InferenceSettings> },
     Network(Layers),
+    Ensemble { activations: [Activation; 2], trainer: Trainer },
 }
 
 /// One neuron or softmax layer under an elastic net.
@@ -41,36 +42,47 @@ impl Estimator {
     pub(super) fn new(settings: &ModelSettings, inference: InferenceSettings) -> Self {
         let &ModelSettings { link, folds, .. } = settings;
         let (standardize, inference) = (!settings.no_standardize, Some(inference));
-        match settings.penalty.unwrap_or_default() {
+        match (&settings.hidden, settings.penalty.unwrap_or_default()) {
             _ if settings.method == Method::Lda => Self::Discriminant { inference },
-            penalty if !settings.hidden.is_empty() => Self::Network(Layers {
-                widths: settings.hidden.clone(),
+            (Hidden::Auto, _) => {
+                let given = [settings.activations.first(), settings.activations.last()];
+                let activations = given.map(|given| given.copied().unwrap_or(Activation::Silu));
+                Self::Ensemble { activations, trainer: settings.trainer.clone() }
+            }
+            (Hidden::Widths(widths), penalty) => Self::Network(Layers {
+                widths: widths.clone(),
                 activations: settings.activations.clone(),
                 standardize,
                 trainer: settings.trainer.clone().penalty(penalty),
             }),
-            Penalty::None => Self::Likelihood { link, inference },
-            Penalty::Firth => Self::Firth { inference },
-            penalty => Self::Penalised(Penalised { link, penalty, standardize, folds }),
+            (_, Penalty::None) => Self::Likelihood { link, inference },
+            (_, Penalty::Firth) => Self::Firth { inference },
+            (_, penalty) => Self::Penalised(Penalised { link, penalty, standardize, folds }),
         }
     }
 
-    /// Whether a setting that not every estimator has applies to this one.
+    /// Whether a setting applies to this estimator.
     pub fn takes(&self, setting: &Setting) -> bool {
-        use Estimator::{Discriminant, Firth, Likelihood, Network, Penalised};
+        use Estimator::{Discriminant, Ensemble, Firth, Likelihood, Penalised};
         match setting {
             Setting::Link => matches!(self, Penalised(_) | Likelihood { .. }),
             Setting::Offset => matches!(self, Penalised(_) | Likelihood { .. } | Firth { .. }),
-            Setting::Penalty => !matches!(self, Discriminant { .. }),
+            Setting::Penalty => !matches!(self, Discriminant { .. } | Ensemble { .. }),
             Setting::PenaltyFirth => matches!(self, Firth { .. }),
             Setting::CAuto | Setting::Folds => self.is_tuned(),
-            Setting::Group => self.is_tuned() || matches!(self, Network(_)),
+            Setting::Group => self.is_tuned() || self.trainer().is_some(),
             Setting::Level | Setting::IntervalWald => {
                 matches!(self, Likelihood { .. } | Firth { .. } | Discriminant { .. })
             }
             Setting::IntervalProfile => matches!(self, Likelihood { .. } | Firth { .. }),
             Setting::Robust | Setting::Cluster => matches!(self, Likelihood { .. }),
-            _ => matches!(self, Network(_)),
+            Setting::Hidden
+            | Setting::Activation
+            | Setting::Epochs
+            | Setting::BatchSize
+            | Setting::LearningRate
+            | Setting::Validation => self.trainer().is_some(),
+            _ => true,
         }
     }
 
@@ -93,6 +105,9 @@ impl Estimator {
                 ]
             }
             _ if matches!(self, Self::Discriminant { .. }) => sentence!["leave it out, or use ", Setting::ModelNetwork],
+            Setting::Penalty if matches!(self, Self::Ensemble { .. }) => {
+                sentence!["leave it out, or give ", Setting::Hidden, " widths"]
+            }
             Setting::PenaltyFirth | Setting::CAuto => {
                 sentence!["use ", Setting::PenaltyL2, ", with a number for ", Setting::C, " or its default"]
             }
@@ -107,6 +122,7 @@ impl Estimator {
             Self::Firth { .. } => "Firth's fit",
             Self::Discriminant { .. } => "Fisher's discriminant",
             Self::Network(_) => "a network with hidden layers",
+            Self::Ensemble { .. } => "the automatic network, which averages and stops early instead",
         }
     }
 
@@ -120,7 +136,7 @@ impl Estimator {
     pub(super) fn coding(&self) -> Coding {
         match self {
             Self::Penalised(_) => Coding::AllLevels,
-            Self::Network(_) => Coding::ForTraining,
+            Self::Network(_) | Self::Ensemble { .. } => Coding::ForTraining,
             _ => Coding::ReferenceLevels,
         }
     }
@@ -139,6 +155,14 @@ impl Estimator {
 
     /// Whether it holds rows out, to choose C or an epoch.
     pub(super) fn holds_out(&self) -> bool {
-        self.is_tuned() || matches!(self, Self::Network(layers) if layers.trainer.validation != Some(0.0))
+        self.is_tuned() || self.trainer().is_some_and(|trainer| trainer.validation != Some(0.0))
+    }
+
+    /// What trains its hidden layers, if it has any.
+    pub(super) fn trainer(&self) -> Option<&Trainer> {
+        match self {
+            Self::Network(Layers { trainer, .. }) | Self::Ensemble { trainer, .. } => Some(trainer),
+            _ => None,
+        }
     }
 }

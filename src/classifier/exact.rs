@@ -144,7 +144,7 @@ pub(super) fn estimate(objective: &Objective, solution: &Solution, encoder: &Enc
         );
         fit.notices.push(Notice::new(NoticeKind::Aliased, names, message));
     }
-    Estimate { parameters, aliased, uncertainty: None, fit }
+    Estimate { parameters, aliased, fit, ..Estimate::default() }
 }
 
 /// A softmax can move all its classes together. Without a penalty the reference class is put at zero, and with one the
@@ -152,11 +152,7 @@ pub(super) fn estimate(objective: &Objective, solution: &Solution, encoder: &Enc
 fn anchor_softmax(parameters: &mut [f64], encoder: &Encoder, penalty: Penalty) {
     let classes = encoder.classes.len();
     if penalty.c().is_none() {
-        for row in parameters.chunks_exact_mut(classes) {
-            let reference = row[encoder.reference_class];
-            row.iter_mut().for_each(|weight| *weight -= reference);
-        }
-        return;
+        return encoder.zero_reference_class(parameters);
     }
     let (weights, intercepts) = parameters.split_at_mut(encoder.width() * classes);
     let centred = encoder.encoding.dense_terms().zip(&encoder.encoding.centres);

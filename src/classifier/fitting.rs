@@ -64,7 +64,8 @@ impl Classifier {
 
     /// The encoder that these settings give a network with hidden layers: its features, levels, fills and scaling.
     pub fn encoder(&self, table: &Table, target: &str) -> Result<Encoder> {
-        Encoder::for_training(&self.lenient_plan()?.dataset(table, target)?)
+        let plan = self.lenient_plan()?;
+        Ok(Encoder { threshold: plan.threshold(), ..Encoder::for_training(&plan.dataset(table, target)?)? })
     }
 }
 
@@ -88,8 +89,8 @@ impl Plan {
     pub fn fit(&self, dataset: &Dataset, rows: &RowSelection) -> Result<Model> {
         // The cases of a counted row must be free to fall on either side of a split.
         let copies = if self.estimator.holds_out() { dataset.expand_frequency_weights(rows) } else { None };
-        let prepared = match (&self.estimator, &copies) {
-            (Estimator::Network(_), Some(copies)) => self.prepare(copies, &copies.rows),
+        let prepared = match (self.estimator.trainer(), &copies) {
+            (Some(_), Some(copies)) => self.prepare(copies, &copies.rows),
             _ => self.prepare(dataset, rows),
         }?;
         let mut notices = Vec::new();
@@ -102,8 +103,11 @@ impl Plan {
             Estimator::Firth { inference } => self.fit_unpenalised(Penalty::Firth, inference, &prepared, device),
             Estimator::Discriminant { inference } => self.fit_discriminant(inference, &prepared),
             Estimator::Network(ref layers) => self.train(layers, &prepared, device),
+            Estimator::Ensemble { activations, ref trainer } => {
+                self.train_ensemble(activations, trainer, &prepared, device)
+            }
         };
-        let is_long = matches!(self.estimator, Estimator::Network(_)) || prepared.problem.pass_work() > POOLED_WORK;
+        let is_long = self.estimator.trainer().is_some() || prepared.problem.pass_work() > POOLED_WORK;
         let mut estimate = if is_long { rayon::scope(|_| estimate()) } else { estimate() }?;
         estimate.fit.notices.splice(0..0, notices);
         self.model_of_rows(prepared.encoder, estimate, dataset, rows)
@@ -127,13 +131,11 @@ impl Plan {
     }
 
     pub(super) fn model(&self, encoder: Encoder, estimate: Estimate) -> Result<Model> {
-        let (method, hidden) = match &self.estimator {
-            Estimator::Discriminant { .. } => (Method::Lda, Vec::new()),
-            Estimator::Network(layers) => (Method::Network, layers.config(&encoder).shape().hidden()),
-            _ => (Method::Network, Vec::new()),
-        };
+        let method =
+            if matches!(self.estimator, Estimator::Discriminant { .. }) { Method::Lda } else { Method::Network };
+        let encoder = Encoder { threshold: self.threshold(), ..encoder };
         let fit = Fit { method, standardized: self.estimator.standardizes(), balanced: self.balanced, ..estimate.fit };
-        Model::new(encoder, hidden, self.estimator.link(), self.threshold(), Estimate { fit, ..estimate })
+        Model::new(encoder, self.estimator.link(), Estimate { fit, ..estimate })
             .ok_or_else(|| Error::data("the fit's numbers overflowed", "rescale extreme columns or weights"))
     }
 

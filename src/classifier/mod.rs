@@ -2,6 +2,7 @@
 //!
 //! A [`Classifier`] collects settings. [`plan`] resolves them into one [`estimator`], and [`fitting`] runs it.
 
+mod ensemble;
 mod estimator;
 mod exact;
 mod fitting;
@@ -16,6 +17,7 @@ mod uncertainty;
 
 pub(crate) use estimator::Estimator;
 pub(crate) use plan::Plan;
+pub(crate) use settings::Hidden;
 pub use settings::{Classifier, Interval};
 pub use tuning::PathPoint;
 pub(crate) use tuning::cross_validation_folds;

@@ -13,7 +13,7 @@ use crate::message::Result;
 use crate::model::{Estimate, Fit};
 use crate::nn::{Network, NetworkConfig};
 use crate::solve::Problem;
-use crate::terms::Encoder;
+use crate::terms::{Encoder, training_bound};
 use crate::train::{Trained, TrainingSet};
 
 /// The log-likelihood is found in `f64` up to this many rows times parameters, and past it to `f32`'s seven digits.
@@ -28,13 +28,7 @@ impl Layers {
 impl Plan {
     pub(super) fn train(&self, layers: &Layers, prepared: &Prepared, device: Option<&Device>) -> Result<Estimate> {
         let Prepared { encoder, problem, .. } = prepared;
-        let set = TrainingSet {
-            inputs: RowCopy::new(&problem.design),
-            targets: problem.targets.clone(),
-            groups: prepared.dataset.response.groups(prepared.rows),
-            penalty_factors: self.penalty_factors(&problem.design, encoder),
-            device: device.cloned(),
-        };
+        let set = self.training_set(prepared, device);
         let trainer = layers.trainer.clone().seed(self.runtime.seed);
         let start = start(layers.config(encoder).with_seed(self.runtime.seed), problem)?;
         let Trained { network, history, best_epoch, .. } = trainer.fit_set(&start, &set, |history, epochs| {
@@ -60,7 +54,22 @@ impl Plan {
             best_epoch: Some(best_epoch),
             ..Fit::default()
         };
-        Ok(Estimate { parameters: problem.to_terms(&shape, &parameters, encoder.width()), fit, ..Estimate::default() })
+        let parameters = problem.to_terms(&shape, &parameters, encoder.width());
+        Ok(Estimate { parameters, hidden: shape.hidden(), fit, ..Estimate::default() })
+    }
+
+    pub(super) fn training_set(
+        &self,
+        Prepared { dataset, rows, encoder, problem, .. }: &Prepared,
+        device: Option<&Device>,
+    ) -> TrainingSet {
+        TrainingSet::new(
+            RowCopy::new(&problem.design, training_bound(rows.len())),
+            problem.targets.clone(),
+            dataset.response.groups(rows),
+            self.penalty_factors(&problem.design, encoder),
+            device.cloned(),
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Settings resolved, once, into what a fit needs. Those that are out of range or have no meaning together are refused.
 
-use super::settings::{Decision, Runtime};
+use super::settings::{Decision, Hidden, Runtime};
 use super::{Classifier, Estimator, Interval};
 use crate::domain::{Activation, Link, Penalty};
 use crate::message::{Error, Listener, Result, Setting, limits, require, sentence};
@@ -50,7 +50,7 @@ impl Classifier {
     pub(crate) fn given(&self) -> Vec<Setting> {
         let (model, inference, roles) = (&self.model, &self.inference, &self.columns.roles);
         let settings = [
-            (Setting::Hidden, !model.hidden.is_empty()),
+            (Setting::Hidden, model.hidden != Hidden::None),
             (Setting::Penalty, model.penalty.is_some_and(|penalty| penalty != Penalty::None)),
             (Setting::PenaltyFirth, model.penalty == Some(Penalty::Firth)),
             (Setting::CAuto, model.penalty.is_some_and(Penalty::is_tuned)),
@@ -83,11 +83,13 @@ impl Classifier {
         let (model, is_share) = (&self.model, |value: f64| value > 0.0 && value < 1.0);
         model.penalty.unwrap_or_default().check()?;
         model.trainer.check()?;
-        limits::check_layers(&model.hidden)?;
+        if let Hidden::Widths(widths) = &model.hidden {
+            limits::check_layers(widths)?;
+        }
         require(
             !model.activations.contains(&Activation::Softmax),
             "softmax is for the output layer",
-            "use sigmoid, tanh, relu or identity",
+            "use sigmoid, tanh, relu, silu or identity",
         )?;
         require(
             model.folds.is_none_or(|folds| (2..=10_000).contains(&folds)),
@@ -117,7 +119,7 @@ impl Classifier {
     fn check_conflicts(&self) -> Result<()> {
         let (model, roles) = (&self.model, &self.columns.roles);
         require(
-            model.activations.len() <= 1 || model.hidden.is_empty() || model.activations.len() == model.hidden.len(),
+            model.activations.len() <= 1 || [0, model.activations.len()].contains(&model.hidden.depth()),
             sentence![Setting::Activation, " must give one name, or one for each hidden layer"],
             sentence!["match it to ", Setting::Hidden],
         )?;

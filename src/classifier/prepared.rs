@@ -23,7 +23,7 @@ impl Plan {
         self.check_size(&encoder)?;
         let targets = if self.balanced { unbalanced.balanced(classes) } else { unbalanced.clone() };
         let problem = Problem::new(design, targets, classes, self.estimator.link());
-        let problem = if matches!(self.estimator, Estimator::Network(_)) { problem } else { problem.densified() };
+        let problem = if self.estimator.trainer().is_some() { problem } else { problem.densified() };
         Ok(Prepared { dataset, rows, encoder, problem, unbalanced })
     }
 
@@ -31,7 +31,7 @@ impl Plan {
         let (size, classes) = (encoder.width() + 1, encoder.classes.len());
         let (network, covariance) = match &self.estimator {
             Estimator::Network(layers) => (layers.config(encoder), 0),
-            Estimator::Penalised(_) => (encoder.network(), 0),
+            Estimator::Penalised(_) | Estimator::Ensemble { .. } => (encoder.network(), 0),
             Estimator::Discriminant { .. } => (encoder.network(), size),
             _ => (encoder.network(), size * (classes - 1)),
         };

@@ -26,11 +26,29 @@ pub(super) enum Decision {
     Costs { false_positive: f64, false_negative: f64 },
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Hidden {
+    #[default]
+    None,
+    Widths(Vec<usize>),
+    Auto,
+}
+
+impl Hidden {
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Widths(widths) => widths.len(),
+            Self::Auto => 2,
+        }
+    }
+}
+
 /// What the model is, and what its cost is. Not all of these have a meaning together.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ModelSettings {
     pub method: Method,
-    pub hidden: Vec<usize>,
+    pub hidden: Hidden,
     pub activations: Vec<Activation>,
     pub link: Link,
     pub penalty: Option<Penalty>,
@@ -188,11 +206,19 @@ impl Classifier {
 
     /// The width of each hidden layer.
     pub fn hidden(mut self, widths: impl IntoIterator<Item = usize>) -> Self {
-        self.model.hidden = widths.into_iter().collect();
+        let widths: Vec<usize> = widths.into_iter().collect();
+        self.model.hidden = if widths.is_empty() { Hidden::None } else { Hidden::Widths(widths) };
         self
     }
 
-    /// The activation of all hidden layers, or of each. The default is sigmoid.
+    /// The best network that we know how to train for the table: [`Steps`](crate::Steps) on its numeric columns, and
+    /// behind them several members of two hidden layers. Their sizes are chosen from the table, and they need no penalty.
+    pub fn hidden_auto(mut self) -> Self {
+        self.model.hidden = Hidden::Auto;
+        self
+    }
+
+    /// The activation of all hidden layers, or of each. The default is sigmoid, and SiLU for [`hidden_auto`](Self::hidden_auto).
     pub fn activation(mut self, activations: impl IntoIterator<Item = Activation>) -> Self {
         self.model.activations = activations.into_iter().collect();
         self

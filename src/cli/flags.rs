@@ -65,7 +65,7 @@ pub struct Results {
 pub struct Compare {
     #[command(flatten)]
     pub job: Job,
-    /// The models, such as logistic,lda,16,64x64 [default: baseline, lda, logistic and two networks]
+    /// The models, such as logistic,auto,16,64x64 [default: baseline,lda,logistic,auto]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub models: Option<Vec<Candidate>>,
     /// Score on this file in place of folds

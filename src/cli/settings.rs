@@ -23,6 +23,14 @@ fn strength(text: &str) -> std::result::Result<Strength, &'static str> {
     }
 }
 
+/// Widths, or `None` for `auto`.
+type Hidden = Option<Vec<usize>>;
+
+fn hidden(text: &str) -> std::result::Result<Hidden, &'static str> {
+    let width = |width: &str| width.parse().map_err(|_| "give widths such as 16,8, or auto");
+    (text != "auto").then(|| text.split(',').map(width).collect()).transpose()
+}
+
 fn costs(text: &str) -> std::result::Result<(f64, f64), &'static str> {
     text.split_once(',')
         .and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()))
@@ -69,9 +77,9 @@ pub struct Choice {
     /// How the weights are found [default: network]
     #[arg(long, help_heading = "Model", value_parser = one_of(&[("network", Method::Network), ("lda", Method::Lda)]))]
     model: Option<Method>,
-    /// The width of each hidden layer, such as 16,8
-    #[arg(long, help_heading = "Model", value_name = "WIDTHS", value_delimiter = ',')]
-    hidden: Vec<usize>,
+    /// The width of each hidden layer, such as 16,8; auto is the best network for the table
+    #[arg(long, help_heading = "Model", value_name = "WIDTHS|auto", value_parser = hidden)]
+    hidden: Vec<Hidden>,
     /// The level of intervals [default: 0.95]
     #[arg(long, help_heading = "Inference")]
     level: Option<f64>,
@@ -88,7 +96,12 @@ pub struct Choice {
 
 impl Choice {
     pub fn apply(&self, classifier: Classifier) -> Classifier {
-        let classifier = given(classifier.hidden(self.hidden.clone()), self.model, Classifier::method);
+        let widths: Option<Vec<Vec<usize>>> = self.hidden.iter().cloned().collect();
+        let classifier = match widths {
+            Some(widths) => classifier.hidden(widths.concat()),
+            None => classifier.hidden_auto(),
+        };
+        let classifier = given(classifier, self.model, Classifier::method);
         let classifier = given(classifier, self.level, Classifier::level);
         let classifier = if self.robust { classifier.robust() } else { classifier };
         let classifier = given(classifier, self.cluster.as_deref(), Classifier::cluster);
@@ -126,8 +139,8 @@ pub struct Settings {
     #[arg(long, help_heading = "Columns", value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
 
-    /// The hidden layers' activation, or one for each [default: sigmoid]
-    #[arg(long, help_heading = "Model", value_delimiter = ',', value_parser = one_of(&[("sigmoid", Activation::Sigmoid), ("tanh", Activation::Tanh), ("relu", Activation::Relu), ("identity", Activation::Identity)]))]
+    /// The hidden layers' activation, or one for each [default: sigmoid; silu for auto]
+    #[arg(long, help_heading = "Model", value_delimiter = ',', value_parser = one_of(&[("sigmoid", Activation::Sigmoid), ("tanh", Activation::Tanh), ("relu", Activation::Relu), ("silu", Activation::Silu), ("identity", Activation::Identity)]))]
     activation: Vec<Activation>,
     /// One neuron's curve [default: logit]
     #[arg(long, help_heading = "Model", value_parser = one_of(&[("logit", Link::Logit), ("probit", Link::Probit), ("cloglog", Link::Cloglog)]))]

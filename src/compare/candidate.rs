@@ -10,7 +10,7 @@ use crate::domain::{Penalty, Strength};
 use crate::message::Error;
 use crate::model::Method;
 
-/// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, or
+/// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, `auto`, or
 /// widths such as `16` and `64x64`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -23,22 +23,16 @@ pub enum Candidate {
     Logistic,
     /// A network with hidden layers of these widths.
     Hidden(Vec<usize>),
+    /// The network of [`Classifier::hidden_auto`].
+    Auto,
     /// The classifier that [`Comparison::candidate`](crate::Comparison::candidate) gave this name.
     Named(String),
 }
 
 impl Candidate {
-    /// The default candidates for a table of this many rows.
-    pub(super) fn usual(rows: usize) -> Vec<Self> {
-        let width = match rows {
-            ..100 => 16,
-            100..3000 => 64,
-            _ => 128,
-        };
-        vec![Self::Baseline, Self::Lda, Self::Logistic, Self::Hidden(vec![width]), Self::Hidden(vec![width, width])]
-    }
+    pub(super) const USUAL: [Self; 4] = [Self::Baseline, Self::Lda, Self::Logistic, Self::Auto];
 
-    /// The widths of its hidden layers. A name does not tell them: see [`Score::hidden`](crate::Score::hidden).
+    /// The widths of its hidden layers, if it names them. A [`Score`](crate::Score) has those of any candidate.
     pub fn hidden(&self) -> &[usize] {
         if let Self::Hidden(widths) = self { widths } else { &[] }
     }
@@ -64,6 +58,7 @@ impl Candidate {
                     (penalty != Penalty::Firth).then(|| with_c(Strength::Auto, Strength::Default));
                 classifier.hidden(widths.clone())
             }
+            Self::Auto => classifier.hidden_auto(),
             Self::Named(_) => classifier,
         }
     }
@@ -75,6 +70,7 @@ impl FromStr for Candidate {
     fn from_str(name: &str) -> Result<Self, Error> {
         match name.trim().to_lowercase().as_str() {
             "baseline" => Ok(Self::Baseline),
+            "auto" => Ok(Self::Auto),
             "lda" => Ok(Self::Lda),
             "logistic" | "softmax" => Ok(Self::Logistic),
             widths => {
@@ -83,7 +79,7 @@ impl FromStr for Candidate {
                 widths.map(Self::Hidden).ok_or_else(|| {
                     Error::settings(
                         format!("`{name}` is not a model"),
-                        "use baseline, lda, logistic, or widths such as 16 and 64x64",
+                        "use baseline, lda, logistic, auto, or widths such as 16 and 64x64",
                     )
                 })
             }
@@ -96,6 +92,7 @@ impl fmt::Display for Candidate {
         match self {
             Self::Baseline => f.pad("baseline"),
             Self::Named(name) => f.pad(name),
+            Self::Auto => f.pad("auto"),
             Self::Lda => f.pad("lda"),
             Self::Logistic => f.pad("logistic"),
             Self::Hidden(widths) => f.pad(&widths.iter().map(usize::to_string).collect::<Vec<_>>().join("x")),

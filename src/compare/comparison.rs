@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::entrant::Entrant;
 use super::judge::{HeldOut, Outcome};
 use super::{Candidate, Verdict};
-use crate::classifier::{Classifier, Plan, cross_validation_folds};
+use crate::classifier::{Classifier, Hidden, Plan, cross_validation_folds};
 use crate::domain::RowSelection;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
 use crate::model::{Method, Model, spread};
@@ -88,7 +88,7 @@ impl Comparison {
             None => self.on_folds(to_split, &mut notices)?,
         };
 
-        let candidates = self.candidates(to_split.rows.len());
+        let candidates = self.candidates();
         let entrants: Vec<_> = candidates.iter().map(|candidate| self.entrant(candidate, to_split)).collect();
         let mut fits = self.run_all(&entrants, &splits).into_iter();
         let mut outcomes = Vec::new();
@@ -104,8 +104,8 @@ impl Comparison {
         Verdict::new(self.clone(), &shared, dataset, held_out, outcomes, notices)
     }
 
-    fn candidates(&self, rows: usize) -> Vec<Candidate> {
-        let usual = || if self.named.is_empty() { Candidate::usual(rows) } else { vec![Candidate::Baseline] };
+    fn candidates(&self) -> Vec<Candidate> {
+        let usual = || if self.named.is_empty() { Candidate::USUAL.to_vec() } else { vec![Candidate::Baseline] };
         let mut candidates = self.models.clone().unwrap_or_else(usual);
         for (name, _) in &self.named {
             if !self.models.iter().flatten().any(|model| matches!(model, Candidate::Named(listed) if listed == name)) {
@@ -163,11 +163,11 @@ impl Comparison {
 
     /// Refuses a setting that no candidate takes, and returns the plan that they share.
     fn check(&self) -> Result<Plan> {
-        let (shared, candidates) = (&self.classifier, self.candidates(0));
+        let (shared, candidates) = (&self.classifier, self.candidates());
         require(
-            shared.model.hidden.is_empty() && shared.model.method == Method::Network,
+            shared.model.hidden == Hidden::None && shared.model.method == Method::Network,
             sentence!["a comparison chooses its models with ", Setting::Models],
-            "name them, as in logistic, lda, 16 and 64x64",
+            "name them, as in logistic, auto, 16 and 64x64",
         )?;
         let names: foldhash::HashSet<String> = candidates.iter().map(Candidate::to_string).collect();
         require(
@@ -175,7 +175,8 @@ impl Comparison {
             sentence![Setting::Models, " must name each model once"],
             "give each a name of its own",
         )?;
-        let depth = candidates.iter().map(|candidate| candidate.hidden().len()).max().unwrap_or(0);
+        let depth =
+            candidates.iter().map(|candidate| candidate.classifier(shared).model.hidden.depth()).max().unwrap_or(0);
         // The activations must suit the deepest candidate, so a plan of that depth is checked too.
         let plan = shared.clone().hidden(vec![1; depth]).lenient_plan().and(shared.lenient_plan())?;
 

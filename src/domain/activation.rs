@@ -18,6 +18,8 @@ pub enum Activation {
     Relu,
     /// `z`
     Identity,
+    /// `z / (1 + exp(-z))`: a logistic neuron that gates its own logit.
+    Silu,
 }
 
 impl std::fmt::Display for Activation {

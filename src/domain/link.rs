@@ -27,7 +27,7 @@ pub(crate) struct Curve {
     /// `d / q`
     down: f64,
     /// `d' / d`
-    pub bend: f64,
+    pub density_slope: f64,
 }
 
 impl Link {
@@ -37,12 +37,12 @@ impl Link {
                 let shared = (-z.abs()).exp().ln_1p();
                 let (ln_p, ln_q) = (z.min(0.0) - shared, (-z).min(0.0) - shared);
                 let (p, q) = (ln_p.exp(), ln_q.exp());
-                Curve { ln_p, ln_q, up: q, down: p, bend: q - p }
+                Curve { ln_p, ln_q, up: q, down: p, density_slope: q - p }
             }
             Self::Probit => {
                 let z = z.clamp(-1e150, 1e150);
                 let ((ln_p, up), (ln_q, down)) = (normal_tail(z), normal_tail(-z));
-                Curve { ln_p, ln_q, up, down, bend: -z }
+                Curve { ln_p, ln_q, up, down, density_slope: -z }
             }
             Self::Cloglog => {
                 let e = z.min(300.0).exp();
@@ -51,7 +51,7 @@ impl Link {
                     ..1.0 => (-(-e).exp_m1()).ln(),
                     _ => (-(-e).exp()).ln_1p(),
                 };
-                Curve { ln_p, ln_q: -e, up: (z.min(300.0) - e - ln_p).exp(), down: e, bend: 1.0 - e }
+                Curve { ln_p, ln_q: -e, up: (z.min(300.0) - e - ln_p).exp(), down: e, density_slope: 1.0 - e }
             }
         }
     }
@@ -97,7 +97,8 @@ impl Curve {
 
     /// The loss's second derivative in `z`.
     pub fn curvature(&self, y: f64) -> f64 {
-        (y * self.up * (self.up - self.bend) + (1.0 - y) * self.down * (self.down + self.bend)).max(0.0)
+        (y * self.up * (self.up - self.density_slope) + (1.0 - y) * self.down * (self.down + self.density_slope))
+            .max(0.0)
     }
 
     /// The curvature expected under the model: Fisher's information.

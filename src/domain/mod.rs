@@ -1,4 +1,4 @@
-//! The plain values that every other folder speaks of: activations, links, shapes, targets, penalties and folds.
+//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties and folds.
 
 mod activation;
 mod folds;
@@ -6,6 +6,7 @@ mod link;
 mod penalty;
 mod selection;
 mod shape;
+mod steps;
 mod strengths;
 mod targets;
 
@@ -15,5 +16,6 @@ pub use link::Link;
 pub use penalty::{Penalty, Strength};
 pub(crate) use selection::RowSelection;
 pub(crate) use shape::{Dropout, Output, Shape, Span};
+pub(crate) use steps::{Staircase, Step, StepUnits, absolute_deviation, spread_sample};
 pub(crate) use strengths::Strengths;
 pub(crate) use targets::{Labels, Targets};

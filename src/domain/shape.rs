@@ -114,4 +114,27 @@ impl Shape {
     pub fn parameters(&self) -> usize {
         self.last().biases().end
     }
+
+    /// One network with the mean logits of several `members` of this shape, whose parameters follow each other. Their
+    /// hidden units stand side by side, with no weight from one member's to another's.
+    pub fn merge(&self, members: &[f64]) -> (Self, Vec<f64>) {
+        let count = members.len() / self.parameters();
+        let hidden: Vec<_> = self.hidden().into_iter().map(|(units, activation)| (count * units, activation)).collect();
+        let merged = Self::new(self.inputs(), &hidden, self.outputs(), self.output);
+        let mut parameters = vec![0.0; merged.parameters()];
+        for (member, own) in members.chunks_exact(self.parameters()).enumerate() {
+            for (depth, (layer, wide)) in self.layers.iter().zip(&merged.layers).enumerate() {
+                let first_row = if depth == 0 { 0 } else { member * layer.inputs };
+                let (first_unit, share) =
+                    if depth == hidden.len() { (0, 1.0 / count as f64) } else { (member * layer.units, 1.0) };
+                // The biases are one more row.
+                let rows = (first_row..first_row + layer.inputs).chain([wide.inputs]);
+                for (row, values) in rows.zip(own[layer.start..].chunks_exact(layer.units)) {
+                    let totals = &mut parameters[wide.start + row * wide.units + first_unit..];
+                    totals.iter_mut().zip(values).for_each(|(total, value)| *total += share * value);
+                }
+            }
+        }
+        (merged, parameters)
+    }
 }

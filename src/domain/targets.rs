@@ -85,6 +85,18 @@ impl Targets<f64> {
         )
     }
 
+    /// Label smoothing: a `share` of each label goes to the priors, so that a rare class stays as rare.
+    pub fn smoothed(self, share: f64, priors: &[f64]) -> Self {
+        let classes = usize::from(priors.len() == 2)..priors.len();
+        let mut labels = Vec::with_capacity(self.rows() * classes.len());
+        for row in 0..self.rows() {
+            labels.extend(
+                classes.clone().map(|class| (1.0 - share) * self.soft_label(row, class) + share * priors[class]),
+            );
+        }
+        Self { labels: Labels::Soft(Arc::new(labels), classes.len()), ..self }
+    }
+
     /// Some of the rows.
     pub fn pick(&self, rows: &[u32]) -> Self {
         let pick = |values: &[f64], width: usize| {

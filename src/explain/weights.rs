@@ -84,14 +84,20 @@ impl StandardDeviations {
     }
 
     fn standardised(&self, model: &Model, Weight { term, unit }: Weight) -> f64 {
-        self.0[term] * model.estimate.parameters[term * model.shape.layers[0].units + unit]
+        // A wide step has standardised its term already.
+        let deviation = model.estimate.steps.position(term).map_or(self.0[term], |_| 1.0);
+        deviation * model.estimate.parameters[term * model.shape.layers[0].units + unit]
     }
 
     /// For each term, the length of its standardised weights into the first layer.
     pub fn strengths(&self, model: &Model) -> Vec<f64> {
-        let first = &model.shape.layers[0];
-        let rows = model.estimate.parameters[first.weights()].chunks_exact(first.units);
-        rows.zip(&self.0).map(|(weights, deviation)| deviation * length(weights)).collect()
+        let mut strengths = vec![0.0_f64; self.0.len()];
+        for (term, step, weights) in model.first_weights().filter(|&(term, ..)| self.0[term] > 0.0) {
+            // A step's deviation is at most half of its height, and a wide one's is about 1.
+            let deviation = step.map_or(self.0[term], |step| (step.height / 2.0).min(1.0));
+            strengths[term] = strengths[term].hypot(deviation * length(weights));
+        }
+        strengths
     }
 
     /// The weights that are largest in `model`, and then along the path, which has each value of C with its model.
@@ -111,7 +117,7 @@ impl StandardDeviations {
         leading.map(|weight| WeightPath { weight, points: points(weight).collect() }).collect()
     }
 
-    /// Keeps the units of each layer that have the largest weights going out.
+    /// Keeps the units of each layer that have the largest weights going out. Of several members it is the first.
     pub fn wiring(&self, model: &Model) -> Option<Wiring> {
         if !(1..=MOST_HIDDEN_LAYERS).contains(&model.hidden().len()) {
             return None;

@@ -66,13 +66,14 @@ struct Pass<'a, F> {
     gathered: Vec<F>,
     /// Each layer's outputs on the way forward, and the gradient in its logits on the way back.
     layers: Vec<Vec<F>>,
+    gates: Vec<Vec<F>>,
     spare: Vec<F>,
 }
 
 impl<'a, F: Real> Pass<'a, F> {
     fn new(inputs: &'a dyn Inputs<F>, shape: &'a Shape, parameters: &'a [F]) -> Self {
         let layers = vec![Vec::new(); shape.layers.len()];
-        Self { inputs, shape, parameters, gathered: Vec::new(), layers, spare: Vec::new() }
+        Self { inputs, shape, parameters, gathered: Vec::new(), gates: layers.clone(), layers, spare: Vec::new() }
     }
 
     fn tiles(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<F> {
@@ -98,7 +99,7 @@ impl<'a, F: Real> Pass<'a, F> {
                     multiply(view_mut(tile, rows.len()), view(below, rows.len()), weights);
                 }
             }
-            layer.activation.activate(tile, stride(rows.len()));
+            layer.activation.activate_keeping(tile, &mut self.gates[depth], stride(rows.len()));
             if let Some(dropout) = self.shape.dropout
                 && depth + 1 < self.shape.layers.len()
             {
@@ -145,7 +146,12 @@ impl<'a, F: Real> Pass<'a, F> {
                 // The units that were kept go back to their own outputs, which their derivatives are found from.
                 vectorised!(below.iter_mut().for_each(|output| *output *= F::of(1.0 - dropout.rate)));
             }
-            self.shape.layers[depth - 1].activation.differentiate(below, &self.spare, stride(count));
+            self.shape.layers[depth - 1].activation.differentiate(
+                below,
+                &self.gates[depth - 1],
+                &self.spare,
+                stride(count),
+            );
         }
     }
 
@@ -193,6 +199,23 @@ pub(crate) fn cost<F: Real>(
         add_scaled(&mut left.gradient, F::one(), &right.gradient);
         left.input_gradient.extend(right.input_gradient);
     })
+}
+
+/// The same cost on one thread, with its gradient in the parameters added to `gradient`, of which sparse inputs touch little.
+pub(crate) fn add_gradient<F: Real>(
+    inputs: &dyn Inputs<F>,
+    shape: &Shape,
+    parameters: &[F],
+    targets: &Targets<F>,
+    gradient: &mut [F],
+) -> f64 {
+    let (mut pass, mut cost) = (Pass::new(inputs, shape, parameters), 0.0);
+    for rows in pass.tiles(0..inputs.rows()) {
+        pass.forward(rows.clone());
+        cost += pass.loss(rows.clone(), targets);
+        pass.backward(rows, gradient);
+    }
+    cost
 }
 
 /// A cost with its gradient, and for each parameter the sum of the absolute values of the rows' parts in that.

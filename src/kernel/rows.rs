@@ -11,11 +11,11 @@ use super::{Design, Inputs, Real, Sparse};
 
 pub(crate) struct Rows<'a, F> {
     /// `[rows, width]`
-    values: &'a [F],
+    pub(super) values: &'a [F],
     count: usize,
-    width: usize,
+    pub(super) width: usize,
     /// More inputs, which follow the dense ones.
-    sparse: Option<&'a Sparse>,
+    pub(super) sparse: Option<&'a Sparse>,
     selection: Option<&'a [u32]>,
 }
 
@@ -24,7 +24,7 @@ impl<'a, F: Real> Rows<'a, F> {
         Self { values, count, width, sparse: None, selection: None }
     }
 
-    fn indices(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+    pub(super) fn indices(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
         rows.map(|row| self.selection.map_or(row, |selection| selection[row] as usize))
     }
 
@@ -94,19 +94,20 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
     }
 }
 
-/// A design's rows in `f32`, each in one piece, so that drawing rows at random is cheap.
-pub(crate) struct RowCopy {
-    values: Vec<f32>,
-    width: usize,
-    sparse: Option<Arc<Sparse>>,
+/// A design's rows, each in one piece, so that drawing rows at random is cheap.
+pub(crate) struct RowCopy<F = f32> {
+    values: Vec<F>,
+    pub width: usize,
+    pub sparse: Option<Arc<Sparse>>,
 }
 
-impl RowCopy {
-    pub fn new(design: &Design) -> Self {
+impl<F: Real> RowCopy<F> {
+    /// Dense values beyond `bound`, either way, are cut to it.
+    pub fn new(design: &Design, bound: f64) -> Self {
         const BLOCK: usize = 512;
         let width = design.columns.len();
-        let mut values = vec![0.0; design.rows() * width];
-        let fill = |(block, values): (usize, &mut [f32])| {
+        let mut values = vec![F::zero(); design.rows() * width];
+        let fill = |(block, values): (usize, &mut [F])| {
             // A cache line of each row at a time.
             for (band, columns) in design.columns.chunks(16).enumerate() {
                 let columns: Vec<_> =
@@ -114,7 +115,7 @@ impl RowCopy {
                 for (row, values) in values.chunks_exact_mut(width).enumerate() {
                     let row = design.selection.index(block * BLOCK + row);
                     for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {
-                        *value = ((column[row] - centre) * scale) as f32;
+                        *value = F::of(((column[row] - centre) * scale).max(-bound).min(bound));
                     }
                 }
             }
@@ -124,15 +125,20 @@ impl RowCopy {
     }
 
     /// From `[rows, width]` values.
-    pub fn of_values(values: Vec<f32>, width: usize) -> Self {
+    pub fn of_values(values: Vec<F>, width: usize) -> Self {
         Self { values, width, sparse: None }
     }
 
-    pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, f32> {
-        Rows {
-            sparse: self.sparse.as_deref(),
-            selection: Some(rows),
-            ..Rows::new(&self.values, [rows.len(), self.width])
-        }
+    pub fn value(&self, row: usize, input: usize) -> F {
+        self.values[row * self.width + input]
+    }
+
+    /// All of its rows, which are `count`.
+    pub fn all(&self, count: usize) -> Rows<'_, F> {
+        Rows { sparse: self.sparse.as_deref(), ..Rows::new(&self.values, [count, self.width]) }
+    }
+
+    pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, F> {
+        Rows { selection: Some(rows), ..self.all(rows.len()) }
     }
 }

@@ -1,18 +1,51 @@
 //! One row through a network, where setting up a tile would cost more than the arithmetic.
 
 use super::loss::GROUP;
-use super::vectorised;
-use crate::domain::{Activation, Shape, Span};
+use super::{add_scaled, vectorised};
+use crate::domain::{Activation, Shape, Span, StepUnits};
 
-/// Writes the output units' logits for `inputs - centres`.
+/// Writes the output units' logits for `inputs - centres`: the mean over the members whose `parameters` follow each other.
 #[inline]
-pub(crate) fn row_logits(shape: &Shape, parameters: &[f64], inputs: &[f64], centres: &[f64], logits: &mut [f64]) {
+pub(crate) fn row_logits(
+    shape: &Shape,
+    parameters: &[f64],
+    steps: &StepUnits,
+    inputs: &[f64],
+    centres: &[f64],
+    logits: &mut [f64],
+) {
     let centred = inputs.iter().zip(centres).map(|(x, centre)| x - centre);
     match &shape.layers[..] {
         [only] if only.units == 1 => {
             logits[0] = centred.zip(parameters).fold(parameters[only.inputs], |z, (x, weight)| z + x * weight)
         }
-        _ => through_layers(shape, parameters, centred, logits),
+        _ if steps.is_empty() && parameters.len() == shape.parameters() => {
+            through_layers(shape, parameters, centred, logits)
+        }
+        _ => through_members(shape, parameters, &through_steps(steps, centred.collect()), logits),
+    }
+}
+
+fn through_steps(steps: &StepUnits, mut values: Vec<f64>) -> Vec<f64> {
+    values.reserve(steps.narrow.len());
+    vectorised! {
+        for step in &steps.narrow {
+            values.push(step.output(values[step.input]));
+        }
+        for step in &steps.wide {
+            values[step.input] = step.output(values[step.input]);
+        }
+    }
+    values
+}
+
+fn through_members(shape: &Shape, members: &[f64], inputs: &[f64], logits: &mut [f64]) {
+    let share = shape.parameters() as f64 / members.len() as f64;
+    let mut own = vec![0.0; logits.len()];
+    logits.fill(0.0);
+    for parameters in members.chunks_exact(shape.parameters()) {
+        through_layers(shape, parameters, inputs.iter().copied(), &mut own);
+        add_scaled(logits, share, &own);
     }
 }
 

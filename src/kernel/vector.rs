@@ -2,7 +2,7 @@
 
 use super::Real;
 
-/// Compiles its body once for each instruction set, and selection one at run time.
+/// Compiles its body once for each instruction set, and picks one at run time.
 ///
 /// Only inlined code gets the wider instructions, so what the body calls must be `#[inline(always)]`.
 macro_rules! vectorised {

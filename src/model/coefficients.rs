@@ -1,5 +1,7 @@
 //! The weights of a model without hidden layers, in the table's own units.
 
+use std::collections::BTreeSet;
+
 use super::Model;
 
 /// A table with one row for each output unit (one for two classes), in the order of [`Model::terms`].
@@ -36,9 +38,8 @@ impl Model {
 
     /// The inputs with a weight other than zero, which an L1 penalty selected. Hidden layers have no exact zeros.
     pub fn selected(&self) -> Vec<String> {
-        let first = &self.shape.layers[0];
-        let rows = self.estimate.parameters[first.weights()].chunks_exact(first.units).enumerate();
-        let used = rows.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0));
-        self.encoder.encoding.names_of(&used.map(|(term, _)| term).collect::<Vec<_>>())
+        let used = self.first_weights().filter(|(.., weights)| weights.iter().any(|&weight| weight != 0.0));
+        let terms: BTreeSet<usize> = used.map(|(term, ..)| term).collect();
+        self.encoder.encoding.names_of(&Vec::from_iter(terms))
     }
 }

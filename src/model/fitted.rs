@@ -1,18 +1,22 @@
 //! A fitted model: plain numbers, and all that is needed to use them on new rows.
 
 use super::{Fit, Uncertainty};
-use crate::domain::{Activation, Link, Shape};
+use crate::domain::{Activation, Link, Shape, Step, StepUnits};
 use crate::kernel::add_scaled;
 use crate::message::limits;
 use crate::read::Reader;
-use crate::terms::Encoder;
-use crate::terms::VariableKind;
+use crate::terms::{Encoder, Encoding, VariableKind};
 
 /// What one way of fitting finds, before it is joined with its encoder.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Estimate {
     /// Each layer's `[inputs, units]` weights and then its biases. The first layer takes centred terms, in the table's units.
+    ///
+    /// Where several members' logits are averaged, their parameters follow each other.
     pub parameters: Vec<f64>,
+    pub hidden: Vec<(usize, Activation)>,
+    /// For every dense term or for none. They take centred terms too, and the first layer then takes their outputs.
+    pub steps: StepUnits,
     /// The terms that have no coefficient, in ascending order. Their weights are 0.
     pub aliased: Vec<usize>,
     pub uncertainty: Option<Uncertainty>,
@@ -20,10 +24,15 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    fn suits(&self, shape: &Shape) -> bool {
-        let (fit, terms) = (&self.fit, shape.layers[0].inputs);
+    fn suits(&self, shape: &Shape, encoding: &Encoding) -> bool {
+        let (fit, terms) = (&self.fit, encoding.width());
         let coefficients = (terms + 1) * (shape.outputs().max(2) - 1);
-        self.parameters.len() == shape.parameters()
+        let members = self.parameters.len() / shape.parameters();
+        let is_plain = members == 1 && self.steps.is_empty();
+        let is_stepped = members > 0 && self.steps.wide.iter().map(|step| step.input).eq(encoding.dense_terms());
+        self.parameters.len() == members * shape.parameters()
+            && (is_plain || (is_stepped && shape.layers.len() > 1 && self.aliased.is_empty()))
+            && self.steps.suit(terms)
             && self.parameters.iter().chain([&fit.objective, &fit.log_likelihood]).all(|number| number.is_finite())
             && self.aliased.is_sorted_by(|a, b| a < b)
             && self.aliased.last().is_none_or(|&term| term < terms)
@@ -42,9 +51,8 @@ impl Estimate {
 pub struct Model {
     pub(crate) encoder: Encoder,
     pub(crate) estimate: Estimate,
-    hidden: Vec<(usize, Activation)>,
     link: Link,
-    threshold: f64,
+    /// Of one member.
     pub(crate) shape: Shape,
     /// Of every term.
     pub(crate) centres: Vec<f64>,
@@ -52,26 +60,19 @@ pub struct Model {
 
 impl Model {
     /// `None` unless the parts agree with each other and are finite, so that nothing later needs to check.
-    pub(crate) fn new(
-        encoder: Encoder,
-        hidden: Vec<(usize, Activation)>,
-        link: Link,
-        threshold: f64,
-        estimate: Estimate,
-    ) -> Option<Self> {
+    pub(crate) fn new(encoder: Encoder, link: Link, estimate: Estimate) -> Option<Self> {
         let (encoding, classes) = (&encoder.encoding, encoder.classes.len());
+        let hidden = &estimate.hidden;
         let widths: Vec<usize> = hidden.iter().map(|&(units, _)| units).collect();
         if !encoder.is_consistent() || limits::check_layers(&widths).is_err() {
             return None;
         }
-        let shape = Shape::classifier(encoding.width(), &hidden, classes, link);
+        let shape = Shape::classifier(encoding.width() + estimate.steps.narrow.len(), hidden, classes, link);
         let is_one_neuron = hidden.is_empty() && classes == 2;
-        let is_valid = estimate.suits(&shape)
-            && threshold > 0.0
-            && threshold < 1.0
-            && (is_one_neuron || (link == Link::Logit && encoding.offset.is_none()));
+        let is_valid =
+            estimate.suits(&shape, encoding) && (is_one_neuron || (link == Link::Logit && encoding.offset.is_none()));
         let centres = encoding.term_centres();
-        is_valid.then_some(Self { centres, encoder, estimate, hidden, link, threshold, shape })
+        is_valid.then_some(Self { centres, encoder, estimate, link, shape })
     }
 
     /// The name of the column that it predicts.
@@ -105,9 +106,20 @@ impl Model {
         self.encoder.encoding.term_names().collect()
     }
 
-    /// The width and activation of each hidden layer.
+    /// The width and activation of each hidden layer, in one member.
     pub fn hidden(&self) -> &[(usize, Activation)] {
-        &self.hidden
+        &self.estimate.hidden
+    }
+
+    /// The number of networks whose logits it averages. It is 1 unless it came from
+    /// [`Classifier::hidden_auto`](crate::Classifier::hidden_auto).
+    pub fn members(&self) -> usize {
+        self.estimate.parameters.len() / self.shape.parameters()
+    }
+
+    /// The number of logistic units in its [`Steps`](crate::Steps), if it has any.
+    pub fn steps(&self) -> usize {
+        self.estimate.steps.iter().count()
     }
 
     /// For one neuron, the curve from its score to a probability.
@@ -119,12 +131,12 @@ impl Model {
     /// For two classes, the probability above which the positive one is predicted.
     #[inline]
     pub fn threshold(&self) -> f64 {
-        self.threshold
+        self.encoder.threshold
     }
 
     /// The number of weights and biases.
     pub fn parameters(&self) -> usize {
-        self.shape.parameters() - self.estimate.aliased.len() * self.shape.outputs()
+        self.estimate.parameters.len() - self.estimate.aliased.len() * self.shape.outputs()
     }
 
     /// How it was fitted, and how that went.
@@ -140,7 +152,19 @@ impl Model {
         reader
     }
 
-    /// The parameters for inputs that have not been centred.
+    /// Every row of weights into a first layer, with the term that it comes from and any step between.
+    pub(crate) fn first_weights(&self) -> impl Iterator<Item = (usize, Option<&Step>, &[f64])> {
+        let (first, steps) = (&self.shape.layers[0], &self.estimate.steps);
+        let source = move |row: usize| match row.checked_sub(self.centres.len()) {
+            Some(narrow) => (steps.narrow[narrow].input, Some(&steps.narrow[narrow])),
+            None => (row, steps.position(row).map(|wide| &steps.wide[wide])),
+        };
+        let members = self.estimate.parameters.chunks_exact(self.shape.parameters());
+        let rows = members.flat_map(|own| own[first.weights()].chunks_exact(first.units).enumerate());
+        rows.map(move |(row, weights)| (source(row).0, source(row).1, weights))
+    }
+
+    /// The parameters for inputs that have not been centred, of a model without steps.
     pub(crate) fn uncentred(&self) -> Vec<f64> {
         let (first, mut parameters) = (&self.shape.layers[0], self.estimate.parameters.clone());
         for (weights, &centre) in self.estimate.parameters[first.weights()]

@@ -2,10 +2,10 @@
 
 use burn::tensor::{Tensor, TensorData};
 
-use super::Model;
-use crate::domain::{RowSelection, Targets};
+use super::{Estimate, Model};
+use crate::domain::{RowSelection, Step, Targets};
 use crate::kernel;
-use crate::kernel::{Design, softmax_rows};
+use crate::kernel::{Design, Inputs, RowCopy, Stepped, softmax_rows};
 use crate::message::text::{counted, named};
 use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored};
@@ -199,7 +199,8 @@ impl Model {
     #[inline]
     fn score_inputs(&self, inputs: &[f64], offset: f64, logits: &mut [f64]) -> Option<usize> {
         let first = logits.len() - self.shape.outputs();
-        kernel::row_logits(&self.shape, &self.estimate.parameters, inputs, &self.centres, &mut logits[first..]);
+        let Estimate { parameters, steps, .. } = &self.estimate;
+        kernel::row_logits(&self.shape, parameters, steps, inputs, &self.centres, &mut logits[first..]);
         if let [negative, positive] = logits {
             let log_odds = self.link().log_odds(*positive + offset);
             (*negative, *positive) = kernel::sigmoid_pair(log_odds);
@@ -238,13 +239,31 @@ impl Model {
     /// The design of rows that can be scored, and the output units' scores on it, offset included.
     pub(crate) fn scores(&self, values: &[Values], rows: &RowSelection) -> Result<(Design, Vec<f64>)> {
         let design = self.encoder.encoding.design(values, rows)?;
-        let first = &self.shape.layers[0];
-        let parameters = design.parameters(&self.estimate.parameters, first.units, first.weights().end);
-        let mut scores = kernel::logits(&design, &self.shape, &parameters);
+        let mut scores = if self.estimate.steps.is_empty() {
+            self.mean_logits(&design, &design)
+        } else {
+            let steps = &self.estimate.steps;
+            let steps = &steps.map(|step| Step { input: steps.position(step.input).unwrap_or(0), ..step });
+            self.mean_logits(&design, &Stepped { rows: RowCopy::new(&design, f64::INFINITY).all(rows.len()), steps })
+        };
         if let Some(offsets) = self.encoder.encoding.offsets(values, rows) {
             kernel::add_scaled(&mut scores, 1.0, &offsets);
         }
         Ok((design, scores))
+    }
+
+    /// The members' mean logits on `inputs`, which are in the order of the design's.
+    fn mean_logits(&self, design: &Design, inputs: &dyn Inputs<f64>) -> Vec<f64> {
+        let units = self.shape.layers[0].units;
+        let of_member = |own: &[f64]| {
+            kernel::logits(inputs, &self.shape, &design.parameters(own, units, self.centres.len() * units))
+        };
+        let mut members = self.estimate.parameters.chunks_exact(self.shape.parameters()).map(of_member);
+        let mut mean = members.next().unwrap_or_default();
+        for (logits, count) in members.zip(2..) {
+            mean.iter_mut().zip(logits).for_each(|(mean, logit)| *mean += (logit - *mean) / f64::from(count));
+        }
+        mean
     }
 
     /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `caveats` counts the others.

@@ -23,6 +23,7 @@ pub(super) fn activate<const D: usize>(activation: Activation, logits: Tensor<D>
         Activation::Tanh => logits.tanh(),
         Activation::Relu => relu(logits),
         Activation::Identity => logits,
+        Activation::Silu => logits.clone() * activate(Activation::Sigmoid, logits),
     }
 }
 

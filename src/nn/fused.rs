@@ -42,14 +42,14 @@ pub(crate) fn values<F: Real + Element>(tensor: &FlexTensor) -> &[F] {
 pub(super) fn cost_of_layers(shape: &Shape, layers: Vec<Weights>, input: Tensor<2>, targets: Targets) -> Tensor<1> {
     let ([rows, width], dtype) = (input.dims(), input.dtype());
     assert_eq!(width, shape.layers[0].inputs, "the input must have one column for each of the module's inputs");
-    let targets = targets.fitted_to(rows, shape.outputs());
+    let targets = or_panic(targets.fitted_to(rows, shape.outputs()));
     let learned_targets = matches!(&targets.labels, Labels::Soft(soft_labels) if soft_labels.is_tracked())
         || targets.weights.as_ref().is_some_and(Tensor::is_tracked);
     let agree =
         layers.iter().all(|(weight, bias)| is_fusable(weight) && weight.dtype() == dtype && bias.dtype() == dtype);
     if learned_targets || !agree || !is_fusable(&input) {
         // The definition trusts its targets, and reading them checks them.
-        targets.read::<f64>(shape.outputs());
+        or_panic(targets.read::<f64>(shape.outputs()));
         return definition::cost(shape, layers, input, targets);
     }
     let parameters =
@@ -60,13 +60,18 @@ pub(super) fn cost_of_layers(shape: &Shape, layers: Vec<Weights>, input: Tensor<
     }
 }
 
+/// As with Burn's own modules, a mistake in the program panics.
+fn or_panic<T>(checked: Result<T>) -> T {
+    checked.unwrap_or_else(|error| panic!("{error}"))
+}
+
 fn cost_of_tensor<F: Real + Element>(
     shape: &Shape,
     parameters: Tensor<1>,
     input: Tensor<2>,
     targets: Targets,
 ) -> Tensor<1> {
-    let targets = targets.read::<F>(shape.outputs());
+    let targets = or_panic(targets.read::<F>(shape.outputs()));
     let storage = contiguous(input.clone());
     cost(shape, parameters, &Rows::new(values(&storage), input.dims()), Some(input), &targets)
 }

@@ -150,7 +150,7 @@ impl Layer {
     ///
     /// # Panics
     ///
-    /// On a ReLU or tanh layer.
+    /// On a ReLU, SiLU or tanh layer.
     pub fn probabilities<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         definition::activate(definition::output_activation(self.output()), self.logits(input))
     }
@@ -162,7 +162,7 @@ impl Layer {
     ///
     /// # Panics
     ///
-    /// On a ReLU or tanh layer, and on [`Targets`] that are out of range.
+    /// On a ReLU, SiLU or tanh layer, and on [`Targets`] that are out of range.
     pub fn cost<const D: usize>(&self, input: impl Input<D>, targets: impl Into<Targets>) -> Tensor<1> {
         let shape = Shape::new(self.inputs(), &[], self.units(), self.output());
         fused::cost_of_layers(&shape, vec![self.weights()], flatten_rows(input), targets.into())
@@ -186,7 +186,7 @@ impl Layer {
                 assert!(self.units() >= 2, "a softmax layer needs a unit for each of two or more classes");
                 Output::Softmax
             }
-            hidden @ (Activation::Tanh | Activation::Relu) => {
+            hidden @ (Activation::Tanh | Activation::Relu | Activation::Silu) => {
                 panic!("a {hidden} layer has no probabilities and no cost: end with a sigmoid or softmax layer")
             }
         }

@@ -4,10 +4,12 @@
 //! has a `cost`: the mean cross-entropy, from logits. On Burn's Flex device that is one fused autodiff node; on any
 //! other it is the same formula in ordinary tensor operations.
 //!
+//! [`Steps`] go in front: a few logistic units for each input, placed from data.
+//!
 //! Like Burn's `Linear`, they take `[..., inputs]` tensors of any rank.
 //!
 //! As with Burn's own modules, a mistake in the program panics: a tensor of the wrong shape, [`Targets`] out of
-//! range, a layer of no units, or the cost of a ReLU or tanh layer.
+//! range, a layer of no units, or the cost of a ReLU, SiLU or tanh layer.
 
 mod adam;
 mod config;
@@ -21,6 +23,7 @@ mod network;
 mod neuron;
 mod rank;
 mod start;
+mod steps;
 pub(crate) mod tanh_form;
 mod targets;
 
@@ -32,6 +35,8 @@ pub use learner::RowBatcher;
 pub use network::{Network, NetworkConfig};
 pub use neuron::{Neuron, NeuronConfig};
 pub use rank::{Input, RowRank};
+pub(crate) use steps::require_finite;
+pub use steps::{Steps, StepsConfig};
 pub use targets::Targets;
 
 pub use crate::domain::Activation;

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::config::module_config;
 use super::layer::assert_has_units;
 use super::rank::{Input, flatten_rows, map_rows};
-use super::{Layer, Targets, definition, fused, start};
+use super::{Layer, Steps, Targets, definition, fused, start};
 use crate::domain::{Activation, Link, Output, Shape, Span};
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, require};
 
 /// Configuration of a [`Network`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -121,6 +121,7 @@ impl NetworkConfig {
 /// ```
 #[derive(Module, Debug)]
 pub struct Network {
+    steps: Option<Steps>,
     layers: Vec<Layer>,
 }
 
@@ -143,7 +144,7 @@ impl Network {
             return Err(Error::settings(message, "give each layer as many inputs as the one before has units"));
         }
         match layers.last().map(|last| (last.activation, last.units())) {
-            Some((Activation::Sigmoid, _) | (Activation::Softmax, 2..)) => Ok(Self { layers }),
+            Some((Activation::Sigmoid, _) | (Activation::Softmax, 2..)) => Ok(Self { steps: None, layers }),
             _ => Err(Error::settings(
                 "a network must end in a sigmoid layer, or in a softmax layer of two or more units",
                 "use sigmoid units for yes/no answers, and a softmax for exclusive classes",
@@ -159,7 +160,35 @@ impl Network {
         };
         let mut layers: Vec<Layer> = shape.layers.iter().map(layer).collect();
         layers[shape.layers.len() - 1].activation = definition::output_activation(shape.output);
-        Self { layers }
+        Self { steps: None, layers }
+    }
+
+    /// The same layers behind `steps`, whose inputs become the network's.
+    ///
+    /// # Errors
+    ///
+    /// Unless the first layer takes the steps' outputs.
+    pub fn with_steps(self, steps: Steps) -> Result<Self> {
+        require(
+            steps.outputs() == self.layers[0].inputs(),
+            format!(
+                "the steps have {} outputs, but the first layer takes {}",
+                steps.outputs(),
+                self.layers[0].inputs()
+            ),
+            "give the network Steps::outputs inputs",
+        )?;
+        Ok(Self { steps: Some(steps), ..self })
+    }
+
+    /// The steps that the inputs go through before the layers, if there are any.
+    pub fn steps(&self) -> Option<&Steps> {
+        self.steps.as_ref()
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.steps.as_ref().map_or(self.layers[0].inputs(), Steps::inputs)
     }
 
     /// The layers, from the input to the output.
@@ -171,7 +200,7 @@ impl Network {
     pub fn logits<const D: usize>(&self, input: impl Input<D>) -> Tensor<D> {
         let (last, hidden) = self.split();
         map_rows(input, |rows| {
-            let logits = last.logits(hidden.iter().fold(rows, |rows, layer| layer.forward(rows)));
+            let logits = last.logits(hidden.iter().fold(self.through_steps(rows), |rows, layer| layer.forward(rows)));
             if last.units() == 1 { Tensor::cat(vec![logits.zeros_like(), logits], 1) } else { logits }
         })
     }
@@ -201,7 +230,7 @@ impl Network {
         fused::cost_of_layers(
             &self.shape(),
             self.layers.iter().map(Layer::weights).collect(),
-            flatten_rows(input),
+            self.through_steps(flatten_rows(input)),
             targets.into(),
         )
     }
@@ -241,9 +270,14 @@ impl Network {
         Ok(parameters)
     }
 
-    /// A network of the same shape, device and float type.
+    /// A network of the same steps, shape, device and float type.
     pub(crate) fn with_parameters(&self, parameters: &[f64]) -> Self {
-        Self::from_parameters(&self.shape(), parameters, &self.device(), self.layers[0].weight.dtype())
+        let layers = Self::from_parameters(&self.shape(), parameters, &self.device(), self.layers[0].weight.dtype());
+        Self { steps: self.steps.clone(), ..layers }
+    }
+
+    fn through_steps(&self, rows: Tensor<2>) -> Tensor<2> {
+        self.steps.iter().fold(rows, |rows, steps| steps.forward(rows))
     }
 
     fn split(&self) -> (&Layer, &[Layer]) {

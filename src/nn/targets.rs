@@ -1,5 +1,6 @@
 //! Labels and row weights, as tensors.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use burn::prelude::*;
@@ -7,6 +8,7 @@ use burn::tensor::{DType, Element};
 
 use crate::domain;
 use crate::kernel::Real;
+use crate::message::{Error, Result};
 
 /// What a cost is measured against: labels, and optionally a weight for each row.
 ///
@@ -60,61 +62,59 @@ impl Targets {
     }
 
     /// The labels in the form that `outputs` units take, checked against the number of rows.
-    pub(crate) fn fitted_to(self, rows: usize, outputs: usize) -> Self {
+    pub(crate) fn fitted_to(self, rows: usize, outputs: usize) -> Result<Self> {
         let labels = match self.labels {
             Labels::Soft(soft_labels) if outputs == 1 && soft_labels.dims()[1] == 2 => {
                 // The first class's column follows from the second's, so it is only checked.
-                read_soft_labels::<f64>(soft_labels.clone().narrow(1, 0, 1));
+                read_soft_labels::<f64>(soft_labels.clone().narrow(1, 0, 1))?;
                 Labels::Soft(soft_labels.narrow(1, 1, 1))
             }
             labels => labels,
         };
-        match &labels {
-            Labels::Classes(classes) => assert_eq!(classes.dims(), [rows], "there must be one label for each row"),
-            Labels::Soft(soft_labels) => {
-                assert_eq!(soft_labels.dims(), [rows, outputs], "soft labels must be [rows, outputs]")
-            }
-        }
-        assert!(self.weights.iter().all(|weights| weights.dims() == [rows]), "there must be one weight for each row");
-        Self { labels, ..self }
+        let fault = match &labels {
+            Labels::Classes(classes) if classes.dims() != [rows] => "there must be one label for each row",
+            Labels::Soft(soft_labels) if soft_labels.dims() != [rows, outputs] => "soft labels must be [rows, outputs]",
+            _ if self.weights.iter().any(|weights| weights.dims() != [rows]) => "there must be one weight for each row",
+            _ => return Ok(Self { labels, ..self }),
+        };
+        Err(Error::data(fault, format!("the inputs have {rows} rows, and the module {outputs} outputs")))
     }
 
     /// The labels and weights as plain numbers. Every cost of a module passes here, to have their values checked.
-    pub(crate) fn read<F: Real + Element>(&self, outputs: usize) -> domain::Targets<F> {
+    pub(crate) fn read<F: Real + Element>(&self, outputs: usize) -> Result<domain::Targets<F>> {
         let labels = match self.labels.clone() {
-            Labels::Classes(classes) => domain::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2)))),
-            Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels)), outputs),
+            Labels::Classes(classes) => domain::Labels::Classes(Arc::new(read_classes(classes, outputs.max(2))?)),
+            Labels::Soft(soft_labels) => domain::Labels::Soft(Arc::new(read_soft_labels(soft_labels)?), outputs),
         };
         let unweighted = domain::Targets::unweighted(labels);
-        match self.weights.clone() {
-            Some(weights) => unweighted.weighted(read_weights(weights)),
-            None => unweighted,
-        }
+        let Some(weights) = self.weights.clone() else { return Ok(unweighted) };
+        Ok(unweighted.weighted(read_within(weights, 0.0..=f64::MAX, "a row weight must be finite and 0 or more")?))
     }
 }
 
-fn read_classes(classes: Tensor<1, Int>, count: usize) -> Vec<u32> {
-    let checked = |class: i64| {
-        assert!((0..count as i64).contains(&class), "label {class} is not one of the classes 0 to {}", count - 1);
-        class as u32
-    };
-    classes.into_data().iter::<i64>().map(checked).collect()
+fn read_classes(classes: Tensor<1, Int>, count: usize) -> Result<Vec<u32>> {
+    let classes = classes.into_data();
+    if let Some(class) = classes.iter::<i64>().find(|class| !(0..count as i64).contains(class)) {
+        let message = format!("label {class} is not one of the classes 0 to {}", count - 1);
+        return Err(Error::data(message, "number the classes from 0"));
+    }
+    Ok(classes.iter::<i64>().map(|class| class as u32).collect())
 }
 
-fn read_soft_labels<F: Real + Element>(soft_labels: Tensor<2>) -> Vec<F> {
-    let soft_labels: Vec<F> = soft_labels.try_into_vec_as().expect("soft labels can be read as numbers");
-    for label in soft_labels.iter().map(|label| label.wide()) {
-        assert!((0.0..=1.0).contains(&label), "a soft label must be from 0 to 1, not {label}");
-    }
-    soft_labels
+fn read_soft_labels<F: Real + Element>(soft_labels: Tensor<2>) -> Result<Vec<F>> {
+    read_within(soft_labels, 0.0..=1.0, "a soft label must be from 0 to 1")
 }
 
-fn read_weights<F: Real + Element>(weights: Tensor<1>) -> Vec<F> {
-    let weights: Vec<F> = weights.try_into_vec_as().expect("row weights can be read as numbers");
-    for weight in weights.iter().map(|weight| weight.wide()) {
-        assert!(weight >= 0.0 && weight.is_finite(), "a row weight must be finite and 0 or more, not {weight}");
+fn read_within<F: Real + Element, const D: usize>(
+    tensor: Tensor<D>,
+    range: RangeInclusive<f64>,
+    rule: &str,
+) -> Result<Vec<F>> {
+    let values: Vec<F> = tensor.try_into_vec_as().map_err(Error::device)?;
+    match values.iter().map(|value| value.wide()).find(|value| !range.contains(value)) {
+        Some(value) => Err(Error::data(format!("{rule}, not {value}"), "correct it, or leave out its row")),
+        None => Ok(values),
     }
-    weights
 }
 
 impl From<Tensor<1, Int>> for Targets {

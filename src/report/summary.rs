@@ -96,6 +96,9 @@ impl Summary<'_> {
         let c = setting(fit.penalty.c().unwrap_or(1.0));
         let scale = if fit.standardized { "standardised" } else { "raw" };
         match fit.penalty {
+            Penalty::None if self.model.members() > 1 => {
+                "Penalty: none; weights are averaged over the updates, and labels smoothed".to_owned()
+            }
             Penalty::None => "Penalty: none".to_owned(),
             Penalty::Firth => "Penalty: Firth's".to_owned(),
             Penalty::ElasticNet { l1_ratio: 0.0, .. } => format!("Penalty: L2 with C = {c}, on {scale} columns"),
@@ -109,7 +112,16 @@ impl Summary<'_> {
 
     fn assumptions(&self) -> Vec<String> {
         let (roles, encoding) = (&self.model.encoder.roles, &self.model.encoder.encoding);
+        let (steps, members) = (self.model.steps(), self.model.members());
         let lines = [
+            (steps > 0).then(|| {
+                format!(
+                    "Steps: {} on {}",
+                    counted(steps, "logistic unit"),
+                    counted(encoding.centres.len(), "numeric input")
+                )
+            }),
+            (members > 1).then(|| format!("Members: {members} such networks, whose logits are averaged")),
             self.model
                 .fit()
                 .balanced

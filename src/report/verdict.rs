@@ -14,15 +14,15 @@ impl Verdict {
         let linear = self.best_of_kind(false);
         let lacks_neuron = self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic);
         let answer = match &chosen.candidate {
-            Candidate::Hidden(_) if lacks_neuron => "Of the models that could be fitted".to_owned(),
+            Candidate::Hidden(_) | Candidate::Auto if lacks_neuron => "Of the models that could be fitted".to_owned(),
             Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
             Candidate::Lda | Candidate::Logistic if self.best_of_kind(true).is_some() => format!("{neuron} is enough"),
-            Candidate::Hidden(_)
+            Candidate::Hidden(_) | Candidate::Auto
                 if linear.is_some_and(|linear| linear.behind_best < 2.0 * linear.behind_best_std_error) =>
             {
                 "Hidden layers are ahead, though narrowly".to_owned()
             }
-            Candidate::Hidden(_) if linear.is_some() => "Hidden layers earn their keep".to_owned(),
+            Candidate::Hidden(_) | Candidate::Auto if linear.is_some() => "Hidden layers earn their keep".to_owned(),
             _ => "Of these models".to_owned(),
         };
         let reason = if chosen == best {

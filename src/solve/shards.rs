@@ -41,7 +41,7 @@ impl Shards {
     /// A copy of a problem's rows on one device, in `f32`.
     pub fn upload(problem: &Problem, device: &Device) -> Result<Self> {
         let part = |rows: &[u32]| {
-            let (copy, targets) = (RowCopy::new(&problem.design.pick(rows)), problem.targets.pick(rows));
+            let (copy, targets) = (RowCopy::new(&problem.design.pick(rows), f64::INFINITY), problem.targets.pick(rows));
             Part {
                 inputs: device::upload(&copy.pick(&Vec::from_iter(0..rows.len() as u32)), device),
                 targets: Targets::of(&targets.narrowed(), device),

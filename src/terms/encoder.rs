@@ -2,12 +2,13 @@
 
 use burn::prelude::*;
 
+use super::robust::{PROBES, robust, training_bound};
 use super::{Caveat, Columns, Dataset, Encoding, Response, Roles, Values};
-use crate::domain::{RowSelection, Targets};
-use crate::kernel::{Column, Design, Inputs, Moments};
+use crate::domain::{RowSelection, Staircase, StepUnits, Targets};
+use crate::kernel::{Column, Design, Inputs, Moments, map_each};
 use crate::message::text::listed;
-use crate::message::{Error, ErrorKind, Result, limits};
-use crate::nn::{self, NetworkConfig};
+use crate::message::{Error, ErrorKind, Result, limits, require};
+use crate::nn::{self, NetworkConfig, StepsConfig};
 use crate::table::{Levels, Remedies, Table};
 use crate::train::Batch;
 
@@ -31,6 +32,8 @@ pub struct Encoder {
     pub(crate) classes: Levels,
     /// The class that the odds of the others are measured against.
     pub(crate) reference_class: usize,
+    /// For two classes, the probability above which the positive one is predicted.
+    pub(crate) threshold: f64,
 }
 
 /// How an estimator wants its terms.
@@ -39,7 +42,8 @@ pub(crate) enum Coding {
     /// Each category's first level has no term, as in R.
     ReferenceLevels,
     AllLevels,
-    /// All levels, and columns centred on their means. Where a fit is exact any centre gives the same answer, and one from
+    /// All levels, and columns centred on their means, or near enough where a wild value has dragged one.
+    /// Where a fit is exact any centre gives the same answer, and one from
     /// the middle of the values keeps their digits even beside an extreme row.
     ForTraining,
 }
@@ -77,15 +81,16 @@ impl Encoder {
     }
 
     /// The standardised inputs, the labels, and any weights and groups. Rows with a missing cell that is not filled in,
-    /// or with no label, are left out.
+    /// or with no label, are left out. A wild value is cut back, so that it cannot derail training.
     pub fn tensors(&self, table: &Table, device: &Device) -> Result<Batch> {
+        require(self.encoding.offset.is_none(), "a Network has no offset", "make the column a feature")?;
         let mut caveats = Vec::new();
         let (values, response, rows) = self.labelled(table, &self.roles, &mut caveats)?;
         let rows = self.encoding.screen(&values, rows, &mut caveats);
         require_rows(table, &rows, &caveats)?;
         let targets = nn::Targets::of(&response.targets(&self.classes, &rows)?, device);
         let groups = response.groups(&rows).map(|groups| groups.of_row);
-        Ok(Batch { inputs: self.matrix(&values, &rows, device)?, targets, groups })
+        Ok(Batch { inputs: self.matrix(&values, &rows, training_bound(rows.len()), device)?, targets, groups })
     }
 
     /// The standardised `[rows, width]` inputs of a table that needs no labels.
@@ -101,21 +106,42 @@ impl Encoder {
             return Err(Error::data("this row has a missing cell or an unseen level, and so no inputs", help)
                 .at(table.place(row)));
         }
-        self.matrix(&values, &rows, device)
+        self.matrix(&values, &rows, f64::INFINITY, device)
     }
 
-    fn matrix(&self, values: &[Values], rows: &RowSelection, device: &Device) -> Result<Tensor<2>> {
+    /// Up to `steps` steps for each numeric input, placed on the rows of `table`. Indicators pass through as they are.
+    pub fn steps(&self, table: &Table, steps: usize) -> Result<StepsConfig> {
+        let (values, mut caveats) = (self.encoding.read(table)?, Vec::new());
+        let rows = self.encoding.screen(&values, table.filled_rows(), &mut caveats);
+        require_rows(table, &rows, &caveats)?;
+        let design = self.design(&values, &rows)?;
+        let staircase = |input: usize| {
+            Staircase::new(design.terms[input], rows.len(), |row| design.columns[input].scaled(rows.index(row)), steps)
+        };
+        let units = StepUnits::new(&map_each(design.columns.len(), Staircase::WORK, staircase));
+        Ok(StepsConfig::of_units(self.width(), units))
+    }
+
+    fn design(&self, values: &[Values], rows: &RowSelection) -> Result<Design> {
+        let mut design = self.encoding.design(values, rows)?;
+        design.columns.iter_mut().zip(&self.encoding.scales).for_each(|(column, &scale)| column.scale = scale);
+        Ok(design)
+    }
+
+    fn matrix(&self, values: &[Values], rows: &RowSelection, bound: f64, device: &Device) -> Result<Tensor<2>> {
         let width = self.width();
         limits::TENSOR.check(
             "the tensor of inputs",
             rows.len().saturating_mul(width),
             "encode a part of the table at a time",
         )?;
-        let mut design = self.encoding.design(values, rows)?;
-        design.columns.iter_mut().zip(&self.encoding.scales).for_each(|(column, &scale)| column.scale = scale);
+        let design = self.design(values, rows)?;
         let mut matrix = vec![0.0; design.rows() * width];
         for (row, inputs) in matrix.chunks_exact_mut(width.max(1)).enumerate() {
-            design.for_row(row, |input, value| inputs[design.terms[input]] = value);
+            design.for_row(row, |input, value| {
+                inputs[design.terms[input]] =
+                    if input < design.columns.len() { value.clamp(-bound, bound) } else { value }
+            });
         }
         Ok(Tensor::from_data(TensorData::new(matrix, [rows.len(), width]), device))
     }
@@ -159,14 +185,18 @@ impl Encoder {
     ) -> Result<(Self, Design)> {
         let mut encoding = dataset.encoding(rows, targets, coding == Coding::ReferenceLevels)?;
         let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
-        let moments = design.moments(targets);
+        let mut moments = design.moments(targets);
+        if coding == Coding::ForTraining {
+            moments =
+                map_each(moments.len(), PROBES * 100, |input| robust(moments[input], &design.columns[input], rows));
+        }
         for ((column, moments), &term) in design.columns.iter_mut().zip(moments).zip(&design.terms) {
             let centre = if coding == Coding::ForTraining { moments.mean } else { moments.median };
             standardise(column, &moments, centre, || encoding.names_of(&[term]).concat())?;
         }
         (encoding.centres, encoding.scales) = design.columns.iter().map(|column| (column.centre, column.scale)).unzip();
         let (roles, classes) = (dataset.settings.roles.clone(), dataset.classes.clone());
-        Ok((Self { encoding, roles, classes, reference_class: dataset.reference_class }, design))
+        Ok((Self { encoding, roles, classes, reference_class: dataset.reference_class, threshold: 0.5 }, design))
     }
 
     /// What standardises each term: 1 for an indicator or a sparse input.
@@ -176,12 +206,22 @@ impl Encoder {
         scales
     }
 
+    /// Moves all of a softmax layer's classes together, so that its coefficients are against the reference class.
+    pub(crate) fn zero_reference_class(&self, parameters: &mut [f64]) {
+        for row in parameters.chunks_exact_mut(self.classes.len()) {
+            let reference = row[self.reference_class];
+            row.iter_mut().for_each(|weight| *weight -= reference);
+        }
+    }
+
     /// Whether the parts agree with each other, as those of an edited model file may not.
     pub(crate) fn is_consistent(&self) -> bool {
         let classes = self.classes.len();
         self.encoding.is_consistent()
             && (2..=limits::CLASSES.most).contains(&classes)
             && self.classes.are_distinct()
+            && self.threshold > 0.0
+            && self.threshold < 1.0
             && if classes == 2 {
                 self.reference_class == 0
             } else {

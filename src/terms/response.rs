@@ -169,7 +169,7 @@ impl Response {
     /// Refuses a target that is really a proportion or a measurement.
     fn refuse_quantity(&self, labels: &Labels, classes: &[String], rows: &RowSelection) -> Result<()> {
         let name = &self.roles.target;
-        let number = |text: &str| Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text));
+        let number = Decimal::parse_either;
         let numbers: Vec<f64> = classes.iter().filter_map(|class| number(class)).collect();
         let categorical = Setting::Categorical(Some(name.clone()));
 

@@ -1,182 +1,139 @@
-//! The loop over epochs, from the start that it gives a network to the epoch that it keeps.
+//! The loop over epochs. Networks train side by side, and the rows that they hold back choose one epoch for all.
 
-use std::ops::ControlFlow;
+use std::ops::RangeInclusive;
 
 use burn::prelude::*;
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
-use super::run::{Run, TrainingContext};
-use super::schedule::{Schedule, splits};
-use super::{Epoch, Trained, Trainer, TrainingSet, temperature};
-use crate::domain::{Shape, Strengths, Targets};
-use crate::kernel::cost_of_logits;
+use super::{Epoch, TrainingSet, temperature};
+use crate::domain::{Shape, Targets};
 use crate::message::{Error, ErrorKind, Result, Setting, sentence};
-use crate::nn::{Adam, Decay, Network, tanh_form};
+use crate::nn::tanh_form;
 
-/// The rows on which a network is looked at before it is trained.
-const PROBES: usize = 1000;
-/// A network whose cost starts under this share of the priors' has been trained before.
-const TRAINED: f64 = 0.9;
-/// A class that has no rows starts at this logit below zero, rather than at minus infinity.
-const PRIOR_LOGIT: f64 = 20.0;
-/// Training has diverged if it ends with this many times the cost that it started from.
-const DIVERGED: f64 = 2.0;
+/// A network in training.
+pub(super) trait Trainee: Send {
+    fn held_back(&self) -> &[u32];
+    /// Returns the mean cost of the epoch's batches.
+    fn train(&mut self, epoch: usize) -> Result<f64>;
+    /// What it would predict with now, in tanh form.
+    fn parameters(&self) -> Tensor<1>;
+}
 
-/// The weights that did best on the held-back rows.
+pub(super) struct Epochs<'a> {
+    pub set: &'a TrainingSet,
+    pub shape: &'a Shape,
+    pub count: usize,
+    /// This many trainees, from the first, make the model. Any others are trained only to judge it.
+    pub kept: usize,
+    /// Whether the start may be the best epoch.
+    pub judges_start: bool,
+    pub temperatures: RangeInclusive<f64>,
+}
+
+pub(crate) struct Outcome {
+    /// Those of each kept network in turn, at the temperature.
+    pub parameters: Vec<f64>,
+    pub history: Vec<Epoch>,
+    pub best_epoch: usize,
+    pub temperature: f64,
+}
+
 struct Checkpoint {
     epoch: usize,
-    parameters: Tensor<1>,
+    parameters: Vec<Tensor<1>>,
     temperature: f64,
-    cost: f64,
+    /// On the held-back rows, if there are any.
+    cost: Option<f64>,
 }
 
-pub(super) fn train(
-    trainer: &Trainer,
-    network: &Network,
-    set: &TrainingSet,
-    mut on_epoch: impl FnMut(&[Epoch], usize) -> ControlFlow<()>,
-) -> Result<Trained> {
-    let true_shape = network.shape();
-    let shape = tanh_form::shape(&true_shape);
-    let mut parameters = network.parameters()?;
-    tanh_form::from_sigmoid_form(&true_shape, &mut parameters);
-    let start = Start::new(set, &shape, parameters)?;
-
-    let context = TrainingContext {
-        set,
-        schedule: Schedule::new(trainer, &shape, set.rows(), start.is_trained),
-        adam: Adam::new().with_betas(0.9, 0.95).with_epsilon(1e-8).with_decay(decay(trainer, set, &true_shape)),
-        dropout: trainer.dropout,
-        shape,
-    };
-    // Not the generator of `NetworkConfig::with_seed`, which has usually been given the same number.
-    let random = Xoshiro256PlusPlus::seed_from_u64(!trainer.seed);
-    let begin = |split| Run::new(split, start.parameters.clone(), random.clone());
-    let mut runs: Vec<Run> = splits(trainer, &true_shape, set).into_iter().map(begin).collect();
-    let held_back: Vec<u32> = runs.iter().flat_map(|run| run.split.held_back.iter().copied()).collect();
-    let held_back = set.targets.pick(&held_back).narrowed();
-
-    let mut best = if start.is_trained { validate(&context, &runs, &held_back, 0, 1.0)? } else { None };
-    let (mut history, mut temperature) = (Vec::new(), 1.0);
-    for epoch in 0..context.schedule.epochs {
-        let train = |run: &mut Run| run.train(&context, epoch);
-        let costs: Vec<f64> = match set.device {
-            Some(_) => runs.iter_mut().map(train).collect::<Result<_>>(),
-            None => runs.par_iter_mut().map(train).collect(),
-        }?;
-        let latest = validate(&context, &runs, &held_back, epoch + 1, temperature)?;
-        let validation_cost = latest.as_ref().map(|latest| latest.cost);
-        if !(costs[0] + validation_cost.unwrap_or(0.0)).is_finite() {
-            return Err(diverged(epoch + 1));
+impl Epochs<'_> {
+    /// After each epoch `stops` gets the history and the best epoch so far.
+    pub fn run(
+        &self,
+        mut trainees: Vec<impl Trainee>,
+        mut stops: impl FnMut(&[Epoch], usize) -> bool,
+    ) -> Result<Outcome> {
+        let held_back: Vec<u32> = trainees.iter().flat_map(|trainee| trainee.held_back().iter().copied()).collect();
+        let held_back = self.set.targets.pick(&held_back).narrowed();
+        let is_judged = held_back.total > 0.0;
+        let mut best = None;
+        if self.judges_start && is_judged {
+            best = Some(self.checkpoint(&mut trainees, &held_back, 0, 1.0)?);
         }
-        history.push(Epoch { training_cost: costs[0], validation_cost });
-        if let Some(latest) = latest {
-            temperature = latest.temperature;
-            best = best.filter(|best| best.cost <= latest.cost).or(Some(latest));
-        }
-        let since_best = best.as_ref().map_or(0, |best| epoch + 1 - best.epoch);
-        if on_epoch(&history, context.schedule.epochs).is_break()
-            || trainer.patience.is_some_and(|patience| since_best >= patience)
-        {
-            break;
-        }
-    }
-    if history.last().is_some_and(|last| last.training_cost > DIVERGED * start.cost) {
-        return Err(diverged(history.len()));
-    }
-
-    let last = || Checkpoint {
-        epoch: history.len(),
-        parameters: runs[0].parameters.clone(),
-        temperature: 1.0,
-        cost: f64::NAN,
-    };
-    let Checkpoint { epoch: best_epoch, parameters, temperature, .. } = best.unwrap_or_else(last);
-    let mut parameters: Vec<f64> = parameters.try_into_vec_as().map_err(Error::device)?;
-    parameters[true_shape.last().weights().start..].iter_mut().for_each(|parameter| *parameter /= temperature);
-    tanh_form::to_sigmoid_form(&true_shape, &mut parameters);
-    Ok(Trained { network: network.with_parameters(&parameters), history, best_epoch, temperature })
-}
-
-/// The first run's weights, with the cost of every run on the rows that it holds back. `None` if there are none.
-fn validate(
-    context: &TrainingContext,
-    runs: &[Run],
-    held_back: &Targets<f32>,
-    epoch: usize,
-    temperature: f64,
-) -> Result<Option<Checkpoint>> {
-    if held_back.total == 0.0 {
-        return Ok(None);
-    }
-    let mut logits = Vec::new();
-    for run in runs {
-        logits.extend(context.set.logits(&context.shape, &run.parameters, &run.split.held_back)?);
-    }
-    let (temperature, cost) = temperature::fit(&logits, context.shape.output, held_back, temperature);
-    Ok(Some(Checkpoint { epoch, parameters: runs[0].parameters.clone(), temperature, cost }))
-}
-
-/// Where training starts.
-struct Start {
-    parameters: Tensor<1>,
-    is_trained: bool,
-    /// The cost of the network as it came, or that of the priors if it is higher.
-    cost: f64,
-}
-
-impl Start {
-    /// A new network has its output biases moved so that its mean logits are those of the priors.
-    fn new(set: &TrainingSet, shape: &Shape, mut parameters: Vec<f64>) -> Result<Self> {
-        let probes: Vec<u32> = (0..set.rows() as u32).step_by(set.rows().div_ceil(PROBES)).collect();
-        let targets = set.targets.pick(&probes).narrowed();
-        let logits = set.logits(shape, &set.tensor(&parameters), &probes)?;
-        let prior_logits = shape.output.logits(&set.targets.priors(shape.classes()), shape.outputs());
-        let of_priors: Vec<f32> = prior_logits
-            .iter()
-            .map(|&logit| logit.clamp(-PRIOR_LOGIT, PRIOR_LOGIT) as f32)
-            .cycle()
-            .take(logits.len())
-            .collect();
-        let [own, priors] = [&logits, &of_priors].map(|logits| cost_of_logits(logits, 1.0, shape.output, &targets));
-
-        let is_trained = own < TRAINED * priors;
-        if !is_trained {
-            for (unit, bias) in parameters[shape.last().biases()].iter_mut().enumerate() {
-                let mean = logits[unit..].iter().step_by(shape.outputs()).map(|&logit| f64::from(logit)).sum::<f64>()
-                    / probes.len() as f64;
-                *bias += f64::from(of_priors[unit]) - mean;
+        let (mut history, mut temperature) = (Vec::new(), 1.0);
+        for epoch in 1..=self.count {
+            let costs = self.each(&mut trainees, |trainee| trainee.train(epoch - 1))?;
+            let training_cost = costs[..self.kept].iter().sum::<f64>() / self.kept as f64;
+            let latest =
+                is_judged.then(|| self.checkpoint(&mut trainees, &held_back, epoch, temperature)).transpose()?;
+            let validation_cost = latest.as_ref().and_then(|latest| latest.cost);
+            if !(training_cost + validation_cost.unwrap_or(0.0)).is_finite() {
+                return Err(diverged(epoch));
+            }
+            history.push(Epoch { training_cost, validation_cost });
+            if let Some(latest) = latest {
+                temperature = latest.temperature;
+                best = best.filter(|best| best.cost <= latest.cost).or(Some(latest));
+            }
+            if stops(&history, best.as_ref().map_or(epoch, |best| best.epoch)) {
+                break;
             }
         }
-        Ok(Self { parameters: set.tensor(&parameters), is_trained, cost: own.max(priors) })
+        let best = best.map_or_else(|| self.checkpoint(&mut trainees, &held_back, history.len(), 1.0), Ok)?;
+        self.outcome(best, history)
     }
-}
 
-/// The weight decay, in tanh form, that equals the penalty on the true weights.
-fn decay(trainer: &Trainer, set: &TrainingSet, true_shape: &Shape) -> Vec<Decay> {
-    let mut runs = Vec::new();
-    for (depth, (layer, strengths)) in true_shape.layers.iter().zip(trainer.strengths(set, true_shape)).enumerate() {
-        let gain: f64 = tanh_form::gains(true_shape, depth).iter().product();
-        for (ridge, lasso) in strengths.ridge.iter().zip(&strengths.lasso) {
-            Decay::extend(&mut runs, layer.units, ridge * gain * gain, lasso * gain);
+    /// A device takes one network at a time.
+    fn each<T: Trainee, R: Send>(
+        &self,
+        trainees: &mut [T],
+        job: impl Fn(&mut T) -> Result<R> + Sync + Send,
+    ) -> Result<Vec<R>> {
+        match self.set.device {
+            Some(_) => trainees.iter_mut().map(job).collect(),
+            None => trainees.par_iter_mut().with_max_len(1).map(job).collect(),
         }
-        Decay::extend(&mut runs, layer.units, 0.0, 0.0);
     }
-    runs
+
+    fn checkpoint(
+        &self,
+        trainees: &mut [impl Trainee],
+        held_back: &Targets<f32>,
+        epoch: usize,
+        temperature: f64,
+    ) -> Result<Checkpoint> {
+        let shape = tanh_form::shape(self.shape);
+        let judged = self.each(trainees, |trainee| {
+            let parameters = trainee.parameters();
+            Ok((self.set.logits(&shape, &parameters, trainee.held_back())?, parameters))
+        })?;
+        let (logits, mut parameters): (Vec<Vec<f32>>, Vec<Tensor<1>>) = judged.into_iter().unzip();
+        parameters.truncate(self.kept);
+        if held_back.total == 0.0 {
+            return Ok(Checkpoint { epoch, parameters, temperature, cost: None });
+        }
+        let (temperature, cost) =
+            temperature::fit(&logits.concat(), shape.output, held_back, temperature, &self.temperatures);
+        Ok(Checkpoint { epoch, parameters, temperature, cost: Some(cost) })
+    }
+
+    fn outcome(
+        &self,
+        Checkpoint { epoch, parameters, temperature, .. }: Checkpoint,
+        history: Vec<Epoch>,
+    ) -> Result<Outcome> {
+        let mut all = Vec::with_capacity(parameters.len() * self.shape.parameters());
+        for parameters in parameters {
+            let mut own: Vec<f64> = parameters.try_into_vec_as().map_err(Error::device)?;
+            own[self.shape.last().weights().start..].iter_mut().for_each(|parameter| *parameter /= temperature);
+            tanh_form::to_sigmoid_form(self.shape, &mut own);
+            all.extend(own);
+        }
+        Ok(Outcome { parameters: all, history, best_epoch: epoch, temperature })
+    }
 }
 
-impl Trainer {
-    /// The penalty on each layer's weights, as a part of the mean cost.
-    pub(crate) fn strengths(&self, set: &TrainingSet, shape: &Shape) -> Vec<Strengths> {
-        let later = shape.layers[1..].iter().map(|layer| vec![1.0; layer.inputs]);
-        let factors = [set.penalty_factors.clone()].into_iter().chain(later);
-        factors.map(|factors| self.penalty_for(set).strengths(&factors, set.targets.total)).collect()
-    }
-}
-
-fn diverged(epoch: usize) -> Error {
+pub(super) fn diverged(epoch: usize) -> Error {
     Error::new(
         ErrorKind::NotConverged,
         format!("training diverged by epoch {epoch}"),

@@ -1,5 +1,8 @@
 //! How long and how fast to train, and which rows to hold back. `docs/training.md` gives these defaults.
 
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+
 use super::{Trainer, TrainingSet};
 use crate::domain::{Folds, Shape};
 
@@ -8,7 +11,7 @@ const TOO_FEW_TO_SPLIT: usize = 50;
 const ENOUGH_FOR_ONE_SPLIT: usize = 2500;
 const REPLICAS: usize = 5;
 /// More held-back rows than this would tell the epochs apart no better.
-const MOST_HELD_BACK: f64 = 20_000.0;
+pub(super) const MOST_HELD_BACK: f64 = 20_000.0;
 /// The share of the steps over which the learning rate rises.
 const WARM_UP: f64 = 0.03;
 /// The learning rate of a network that has been trained before, as a share of a new one's.
@@ -43,6 +46,40 @@ pub(super) struct Split {
     pub held_back: Vec<u32>,
 }
 
+impl Split {
+    pub fn new(folds: &Folds, fold: u32) -> Self {
+        Self { training: folds.rows(fold, false), held_back: folds.rows(fold, true) }
+    }
+
+    pub fn of_every_row(rows: usize) -> Self {
+        Self { training: (0..rows as u32).collect(), held_back: Vec::new() }
+    }
+
+    /// Shuffles the training rows, and deals them into batches.
+    pub fn batches<'a>(
+        &'a mut self,
+        set: &'a TrainingSet,
+        size: usize,
+        random: &mut Xoshiro256PlusPlus,
+    ) -> impl ExactSizeIterator<Item = MiniBatch<'a>> + use<'a> {
+        self.training.shuffle(random);
+        let rows = &self.training;
+        let (total, size) = (set.weight(rows), size.min(rows.len()));
+        rows.chunks(size).map(move |batch| {
+            let weight = set.weight(batch);
+            MiniBatch { rows: batch, share: weight / total, factor: weight * rows.len() as f64 / (total * size as f64) }
+        })
+    }
+}
+
+pub(super) struct MiniBatch<'a> {
+    pub rows: &'a [u32],
+    /// Of the epoch's weight.
+    pub share: f64,
+    /// What its gradient is multiplied by. It counts by its weight, so that a heavy row or a short last batch biases nothing.
+    pub factor: f64,
+}
+
 /// The model's own split, and then those of any replicas, which are trained only to judge it.
 ///
 /// One split of a small table would be too few rows to judge by and too many to lose. So there the model takes every
@@ -50,16 +87,14 @@ pub(super) struct Split {
 pub(super) fn splits(trainer: &Trainer, shape: &Shape, set: &TrainingSet) -> Vec<Split> {
     let rows = set.rows();
     let deal = |sizes: &[f64]| Folds::new(&set.targets, shape.classes(), set.groups.as_ref(), sizes, trainer.seed);
-    let split =
-        |folds: &Folds, fold: u32| Split { training: folds.rows(fold, false), held_back: folds.rows(fold, true) };
-    let hold_back = |share: f64| vec![split(&deal(&[1.0 - share, share]), 1)];
-    let every_row = Split { training: (0..rows as u32).collect(), held_back: Vec::new() };
+    let hold_back = |share: f64| vec![Split::new(&deal(&[1.0 - share, share]), 1)];
+    let every_row = Split::of_every_row(rows);
     match (trainer.validation, rows) {
         (Some(0.0), _) | (None, ..TOO_FEW_TO_SPLIT) => vec![every_row],
         (Some(share), _) => hold_back(share),
         (None, TOO_FEW_TO_SPLIT..ENOUGH_FOR_ONE_SPLIT) => {
             let folds = deal(&[1.0; REPLICAS]);
-            [every_row].into_iter().chain(folds.used.iter().map(|&fold| split(&folds, fold))).collect()
+            [every_row].into_iter().chain(folds.used.iter().map(|&fold| Split::new(&folds, fold))).collect()
         }
         (None, _) => hold_back((MOST_HELD_BACK / rows as f64).min(0.1)),
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, TrainingSet, epochs};
+use super::{Batch, TrainingSet, single};
 use crate::domain::{Output, Penalty, Strength};
 use crate::message::{Result, Setting, require, sentence};
 use crate::nn::Network;
@@ -92,7 +92,8 @@ impl Trainer {
         Self { validation: Some(share), ..self }
     }
 
-    /// Stops once this many epochs in a row have not lowered the validation cost. By default every epoch is run.
+    /// Stops once this many epochs in a row have not lowered the validation cost. By default every epoch is run,
+    /// as it is when no rows are held back.
     pub fn patience(self, epochs: usize) -> Self {
         Self { patience: Some(epochs), ..self }
     }
@@ -112,7 +113,7 @@ impl Trainer {
         Self { class_weights: Some(weights.into_iter().collect()), ..self }
     }
 
-    /// The seed of the validation split, of the order of the rows and of dropout. The default is 0.
+    /// The seed of the validation split, of the order of the rows and, on Flex, of dropout. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -121,11 +122,7 @@ impl Trainer {
     ///
     /// # Errors
     ///
-    /// If a setting is out of range, the inputs do not suit the network or are not finite, or training diverges.
-    ///
-    /// # Panics
-    ///
-    /// As [`Network::cost`] does, on [`Targets`](crate::Targets) that are out of range.
+    /// If a setting is out of range, the batch does not suit the network or is not finite, or training diverges.
     pub fn fit(&self, network: Network, batch: impl Into<Batch>) -> Result<Trained> {
         self.fit_with(network, batch, |_| ControlFlow::Continue(()))
     }
@@ -140,7 +137,7 @@ impl Trainer {
     ) -> Result<Trained> {
         self.check()?;
         let shape = network.shape();
-        let mut set = TrainingSet::of_batch(batch.into(), &shape, &network.device())?;
+        let mut set = TrainingSet::of_batch(batch.into(), &network)?;
         if let Some(weights) = &self.class_weights {
             let is_multi_label = shape.outputs() > 1 && shape.output != Output::Softmax;
             require(
@@ -164,7 +161,7 @@ impl Trainer {
         set: &TrainingSet,
         on_epoch: impl FnMut(&[Epoch], usize) -> ControlFlow<()>,
     ) -> Result<Trained> {
-        set.guarded(|| epochs::train(self, network, set, on_epoch))
+        set.guarded(|| single::train(self, network, set, on_epoch))
     }
 
     /// The penalty with a number for C. Weights that add up to less than the rows do not strengthen the default.

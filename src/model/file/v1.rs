@@ -125,6 +125,7 @@ stored! { enum Penalty for domain::Penalty {
 } }
 stored! { enum Activation for domain::Activation {
     "sigmoid" => Sigmoid, "softmax" => Softmax, "tanh" => Tanh, "relu" => Relu, "identity" => Identity,
+    "silu" => Silu,
 } }
 stored! { enum StandardErrors for model::StandardErrors {
     "model" => Model, "robust" => Robust, "clustered" => Clustered(clusters: usize), "normal" => Normal,
@@ -148,6 +149,8 @@ impl Model {
             encoding: self.encoding.migrate(),
             hidden: self.hidden,
             link: self.link,
+            steps: v2::StepUnits { wide: Vec::new(), narrow: Vec::new() },
+            members: 1,
             parameters: self.parameters.into(),
             aliased: self.aliased,
             uncertainty: self.uncertainty.map(Uncertainty::migrate),

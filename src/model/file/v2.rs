@@ -11,7 +11,7 @@ use super::stored::{Stores, stored};
 use super::v1::{
     Activation, Case, Decimal, Epoch, Factor, Likelihood, Link, Method, Penalty, Roles, StandardErrors, Tuning,
 };
-use crate::{message, model, read, solve, table, terms};
+use crate::{domain, message, model, read, solve, table, terms};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Model<'a> {
@@ -22,6 +22,8 @@ pub(super) struct Model<'a> {
     pub encoding: Encoding,
     pub hidden: Vec<(usize, Activation)>,
     pub link: Link,
+    pub steps: StepUnits,
+    pub members: usize,
     pub parameters: Cow<'a, [f64]>,
     pub aliased: Vec<usize>,
     pub uncertainty: Option<Uncertainty<'a>>,
@@ -38,6 +40,8 @@ impl<'a> Model<'a> {
             encoding: Stores::store(&model.encoder.encoding),
             hidden: model.hidden().iter().map(Stores::store).collect(),
             link: Stores::store(&model.link()),
+            steps: Stores::store(&model.estimate.steps),
+            members: model.members(),
             parameters: Stores::store(&model.estimate.parameters),
             aliased: Stores::store(&model.estimate.aliased),
             uncertainty: Stores::store(&model.estimate.uncertainty),
@@ -52,16 +56,24 @@ impl<'a> Model<'a> {
             roles: self.roles.restore(),
             classes: self.classes.restore(),
             reference_class: self.reference_class,
+            threshold: self.threshold,
         };
         let estimate = model::Estimate {
             parameters: self.parameters.restore(),
+            hidden: self.hidden.restore(),
+            steps: self.steps.restore(),
             aliased: self.aliased,
             uncertainty: self.uncertainty.restore(),
             fit: self.fit.restore(),
         };
-        model::Model::new(encoder, self.hidden.restore(), self.link.restore(), self.threshold, estimate)
+        model::Model::new(encoder, self.link.restore(), estimate).filter(|model| model.members() == self.members)
     }
 }
+
+stored! { struct StepUnits for domain::StepUnits { "wide" => wide: Vec<Step>, "narrow" => narrow: Vec<Step>, } }
+stored! { struct Step for domain::Step {
+    "input" => input: usize, "middle" => middle: f64, "slope" => slope: f64, "height" => height: f64, "mean" => mean: f64,
+} }
 
 stored! { struct Encoding for terms::Encoding {
     "rules" => rules: Rules,
@@ -154,7 +166,7 @@ pub(super) struct Notice {
 
 impl Stores<'_, message::Notice> for Notice {
     fn store(notice: &message::Notice) -> Self {
-        let sentence = notice.sentence.clone().unwrap_or_else(|| notice.message.as_str().into());
+        let sentence = notice.sentence();
         Self {
             kind: Stores::store(&notice.kind),
             names: notice.names.clone(),

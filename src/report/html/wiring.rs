@@ -54,5 +54,11 @@ pub(super) fn figure(model: &Model, Wiring { units, weights }: &Wiring) -> Figur
     if model.shape.layers.iter().any(|layer| layer.inputs.max(layer.units) > most) {
         reading += &format!(" Only the {most} strongest units of a layer are drawn.");
     }
+    if model.members() > 1 {
+        reading += &format!(" This is one of {} members, whose logits are averaged.", model.members());
+    }
+    if model.steps() > 0 {
+        reading += " A numeric input comes through its steps, and the weights are those of the widest.";
+    }
     Figure::new("The network", reading, [chart])
 }

@@ -1,0 +1,54 @@
+//! The fit of the automatic network, and its way from a problem's inputs to the model's terms.
+
+use burn::tensor::Device;
+
+use super::Plan;
+use super::prepared::Prepared;
+use crate::domain::{Activation, Penalty, Step};
+use crate::message::Result;
+use crate::model::{Estimate, Fit};
+use crate::train::{Ensemble, Trainer};
+
+impl Plan {
+    pub(super) fn train_ensemble(
+        &self,
+        activations: [Activation; 2],
+        trainer: &Trainer,
+        prepared: &Prepared,
+        device: Option<&Device>,
+    ) -> Result<Estimate> {
+        let Prepared { encoder, problem, .. } = prepared;
+        let (set, design) = (self.training_set(prepared, device), &problem.design);
+        let Ensemble { steps, shape, outcome, loss } = trainer.clone().seed(self.runtime.seed).fit_ensemble(
+            set,
+            activations,
+            encoder.classes.len(),
+            |history, epochs| self.runtime.listener.tell("training", history.len(), Some(epochs)),
+        )?;
+
+        // The steps take over the columns' scales, so the weights only change places.
+        let units = shape.layers[0].units;
+        let mut parameters = Vec::new();
+        for own in outcome.parameters.chunks_exact(shape.parameters()) {
+            let (of_inputs, rest) = own.split_at(design.width() * units);
+            let start = parameters.len();
+            parameters.resize(start + encoder.width() * units, 0.0);
+            for (weights, term) in of_inputs.chunks_exact(units).zip(&design.terms) {
+                parameters[start + term * units..][..units].copy_from_slice(weights);
+            }
+            parameters.extend(rest);
+        }
+        let steps = steps.scaled(|input| design.scale(input).recip());
+        let steps = steps.map(|step| Step { input: design.terms[step.input], ..step });
+        let fit = Fit {
+            penalty: Penalty::None,
+            objective: loss * problem.targets.total,
+            log_likelihood: -loss * problem.targets.total,
+            iterations: outcome.history.len(),
+            history: outcome.history,
+            best_epoch: Some(outcome.best_epoch),
+            ..Fit::default()
+        };
+        Ok(Estimate { parameters, hidden: shape.hidden(), steps, fit, ..Estimate::default() })
+    }
+}
