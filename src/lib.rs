@@ -41,8 +41,8 @@ pub use classifier::{Classifier, Interval, PathPoint};
 pub use compare::{Candidate, Comparison, Score, Verdict};
 pub use domain::{Activation, Link, Penalty, Strength};
 pub use inference::{
-    Analysis, ChiSquared, ColumnTest, HosmerLemeshow, Inference, Inflation, LogOddsBin, MarginalEffect, OddsRatio,
-    Residual,
+    Analysis, ChiSquared, ColumnTest, Contrast, ContrastEstimate, ContrastValue, HosmerLemeshow, Inference, Inflation,
+    LogOddsBin, MarginalEffect, OddsRatio, Residual,
 };
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
@@ -54,7 +54,7 @@ pub use solve::Shard;
 #[cfg(feature = "remote")]
 pub use solve::remote::connect;
 pub use table::{Case, Decimal, Integer, Missing, Table};
-pub use terms::{Cause, Caveat, Encoder, Value};
+pub use terms::{Cause, Caveat, Encoder, Term, Value};
 pub use train::{Batch, Epoch, Trained, Trainer};
 
 /// Runs the Rust in the manual as doctests.

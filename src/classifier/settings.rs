@@ -7,7 +7,7 @@ use crate::message::{Listener, Progress};
 use crate::model::Method;
 use crate::nn::device;
 use crate::table::{Case, Missing};
-use crate::terms::Columns;
+use crate::terms::{Columns, Term};
 use crate::train::Trainer;
 
 /// How a coefficient's interval is found.
@@ -110,11 +110,12 @@ impl Classifier {
         Self::default()
     }
 
-    /// The features, in order: columns, interactions such as `a:b` and powers such as `a^2`.
+    /// The features, in order, as text or as [`Term`]s: columns, `.` for all of them, `a:b`, `a*b`, `a^2`, `log(a)`,
+    /// `log1p(a)`, `spline(a,df)` and `steps(a,k)`.
     ///
-    /// Within those, a name that holds `:` or `^` goes in backticks.
-    pub fn features<T: Into<String>>(mut self, features: impl IntoIterator<Item = T>) -> Self {
-        self.columns.features = Some(strings(features));
+    /// Within those, a name that holds a comma, an operator or a bracket goes in backticks.
+    pub fn features<T: Into<Term>>(mut self, features: impl IntoIterator<Item = T>) -> Self {
+        self.columns.features = Some(features.into_iter().map(Into::into).collect());
         self
     }
 

@@ -68,7 +68,7 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     let bar = Bar::new();
     let classifier = choice.apply(settings.classifier()?).seed(run.seed).device(run.start()?);
     classifier.check()?;
-    check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals])?;
+    check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals, &statistics.coefficients])?;
 
     let start = Instant::now();
     let table = read(&reader, &job.data)?;
@@ -81,13 +81,17 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     model.fit().notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
 
     let mut files = Vec::new();
-    let details = details(&model, &table, statistics, &mut files)?;
+    let mut details = details(&model, &table, statistics, &mut files)?;
+    if let Some(path) = &statistics.coefficients {
+        files.push((path, model.coefficients_csv()?.into_bytes()));
+    }
     files.extend(job.out.as_deref().map(|path| (path, model.to_bytes())));
     let outputs = model.reworded(flag);
     if let Some(path) = &job.results.report {
         files.push((path, outputs.report(&table, &details, &penalty_path(&classifier, &model, &table))?.into_bytes()));
     }
     let result = if job.results.json {
+        add_default_contrasts(&model, &table, &mut details)?;
         let mut json = outputs.to_json(&details);
         json["seconds"] = seconds.into_iter().map(|(step, time)| (step, time.as_secs_f64())).collect();
         json_text(&json)
@@ -130,6 +134,7 @@ fn details<'a>(
     }
     if wanted.column_tests
         || wanted.marginal_effects
+        || !wanted.contrast.is_empty()
         || wanted.calibration
         || !wanted.linearity.is_empty()
         || wanted.residuals.is_some()
@@ -137,6 +142,10 @@ fn details<'a>(
         let analysis = model.analyse(table)?;
         details.column_tests = wanted.column_tests.then(|| analysis.column_tests()).transpose()?;
         details.marginal_effects = wanted.marginal_effects.then(|| analysis.marginal_effects()).transpose()?;
+        for contrast in wanted.contrast.iter().cloned() {
+            let contrast = wanted.at.iter().fold(contrast, |contrast, (column, value)| contrast.at(column, value));
+            details.contrasts.extend(analysis.contrast(&contrast)?);
+        }
         details.hosmer_lemeshow = wanted.calibration.then(|| analysis.hosmer_lemeshow()).transpose()?;
         for column in items(&wanted.linearity, table) {
             let bins = analysis.linearity(&column)?;
@@ -147,6 +156,17 @@ fn details<'a>(
         }
     }
     Ok(details)
+}
+
+/// The summary's contrasts, with the risk differences that only the rows can give.
+fn add_default_contrasts(model: &Model, table: &Table, details: &mut Details) -> Result<()> {
+    let contrasts = model.default_contrasts();
+    if !contrasts.is_empty() {
+        let analysis = model.analyse(table)?;
+        // One that overflows was not asked for, and must not cost the user the fit.
+        details.contrasts.extend(contrasts.iter().filter_map(|contrast| analysis.contrast(contrast).ok()).flatten());
+    }
+    Ok(())
 }
 
 fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use logitnet::Candidate;
+use logitnet::{Candidate, Contrast};
 
 use super::run::Run;
-use super::settings::{Choice, Reading, Settings};
+use super::settings::{Choice, Reading, Settings, assignment, contrast};
 
 /// Logistic regression, softmax regression and networks of logistic units, for tables.
 #[derive(Parser)]
@@ -98,12 +98,21 @@ pub struct Fit {
 #[derive(Args)]
 #[command(next_help_heading = "More statistics")]
 pub struct Statistics {
-    /// A likelihood-ratio test of each column as a whole
+    /// A likelihood-ratio test of each column with all its terms, and of each spline against a line
     #[arg(long)]
     pub column_tests: bool,
     /// Each column's average marginal effect on the probability
     #[arg(long)]
     pub marginal_effects: bool,
+    /// The odds ratio and the risk difference of one value against another
+    #[arg(long, value_name = "COL=A vs B", value_parser = contrast)]
+    pub contrast: Vec<Contrast>,
+    /// Fix another column in those contrasts
+    #[arg(long, value_name = "COL=VALUE", value_parser = assignment, requires = "contrast")]
+    pub at: Vec<(String, String)>,
+    /// Write the coefficients and odds ratios as CSV
+    #[arg(long, value_name = "FILE")]
+    pub coefficients: Option<PathBuf>,
     /// Calibration bins and the Hosmer-Lemeshow test
     #[arg(long)]
     pub calibration: bool,

@@ -3,7 +3,8 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use logitnet::{
-    Activation, Case, Classifier, Decimal, Format, Interval, Link, Method, Missing, Penalty, Reader, Strength, Table,
+    Activation, Case, Classifier, Contrast, Decimal, Format, Interval, Link, Method, Missing, Penalty, Reader,
+    Strength, Table,
 };
 
 use super::failure::{Failure, Result};
@@ -38,11 +39,18 @@ fn costs(text: &str) -> std::result::Result<(f64, f64), &'static str> {
 }
 
 /// Splits `COL=VALUE` at the first `=` after any backticks round the column.
-fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
     if let Some((name, value)) = text.strip_prefix('`').and_then(|rest| rest.split_once("`=")) {
         return Ok((name.replace("``", "`"), value.to_owned()));
     }
-    text.split_once('=').map(|(column, level)| (column.to_owned(), level.to_owned())).ok_or("write it as COL=LEVEL")
+    text.split_once('=').map(|(column, level)| (column.to_owned(), level.to_owned())).ok_or("write it as COL=VALUE")
+}
+
+pub fn contrast(text: &str) -> std::result::Result<Contrast, &'static str> {
+    const FORM: &str = "write it as 'COL=A vs B'";
+    let (column, values) = assignment(text).map_err(|_| FORM)?;
+    let (value, against) = values.split_once(" vs ").ok_or(FORM)?;
+    Ok(Contrast::new(&column, value, against))
 }
 
 /// The items of every list that an option was given. A list that is the name of one of `table`'s columns is one item.
@@ -111,7 +119,7 @@ impl Choice {
 
 #[derive(Args)]
 pub struct Settings {
-    /// The features, such as a,b,a:b,a^2; in any list, a name with a comma goes in `backticks` [default: every other column]
+    /// The features, such as .,a:b,a*b,a^2,log(a),log1p(a),spline(a,4),steps(a,8); in any list, a name with a comma goes in `backticks` [default: every other column]
     #[arg(long, help_heading = "Columns", value_name = "LIST")]
     features: Option<Vec<String>>,
     /// Columns to leave out

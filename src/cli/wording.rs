@@ -58,6 +58,8 @@ pub fn flag(setting: &Setting) -> String {
         Setting::Cluster => "--cluster",
         Setting::IntervalWald => "--interval wald",
         Setting::IntervalProfile => "--interval profile",
+        Setting::Contrast => "--contrast",
+        Setting::At => "--at",
         Setting::Epochs => "--epochs",
         Setting::BatchSize => "--batch-size",
         Setting::LearningRate => "--learning-rate",

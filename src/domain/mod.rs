@@ -1,6 +1,7 @@
 //! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties and folds.
 
 mod activation;
+mod distribution;
 mod folds;
 mod link;
 mod penalty;
@@ -11,6 +12,7 @@ mod strengths;
 mod targets;
 
 pub use activation::Activation;
+pub(crate) use distribution::Distribution;
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use link::Link;
 pub use penalty::{Penalty, Strength};

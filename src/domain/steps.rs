@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Distribution;
+
 /// The median absolute deviation of a normal distribution, in standard deviations, is the inverse of this.
 const MAD_TO_DEVIATION: f64 = 1.4826;
 /// A wide unit is `SQUASH × tanh(z / SQUASH)` of its input's robust score: all but a line, until the input is wild.
@@ -33,6 +35,12 @@ pub(crate) struct StepUnits {
 
 /// One input's units, with the variance of each one's output. The first is the wide one.
 pub(crate) struct Staircase(pub Vec<(Step, f64)>);
+
+impl Step {
+    pub fn is_finite(&self) -> bool {
+        (self.middle + self.height + self.mean).is_finite() && self.slope.is_normal()
+    }
+}
 
 impl StepUnits {
     pub fn new(staircases: &[Staircase]) -> Self {
@@ -71,9 +79,8 @@ impl StepUnits {
 
     /// Whether they are finite and in order, and read no more than `inputs` inputs.
     pub fn suit(&self, inputs: usize) -> bool {
-        let is_finite = |step: &Step| (step.middle + step.height + step.mean).is_finite() && step.slope.is_normal();
         self.wide.is_sorted_by(|a, b| a.input < b.input)
-            && self.iter().all(|step| step.input < inputs && self.position(step.input).is_some() && is_finite(step))
+            && self.iter().all(|step| step.input < inputs && self.position(step.input).is_some() && step.is_finite())
     }
 }
 
@@ -87,8 +94,27 @@ impl Staircase {
         values.sort_unstable_by(f64::total_cmp);
         let median = values[values.len() / 2];
         let deviation = absolute_deviation(&values, median, 0.5).map_or(1.0, |deviation| MAD_TO_DEVIATION * deviation);
-        let shares = distinct_shares(&values, deviation);
+        let counted: Vec<(f64, f64)> = values.into_iter().map(|value| (value, 1.0)).collect();
+        Self::place(input, &counted, median, deviation, steps)
+    }
 
+    /// Up to `steps` narrow units, placed on every row by its weight. With two values or one, the wide unit instead.
+    pub fn narrow(input: usize, distribution: &Distribution, steps: usize) -> Vec<Step> {
+        // Centred, as a network's inputs are, so that a shift merges no values.
+        let median = distribution.quantile(0.5);
+        let centred = distribution.values.iter().map(|value| value - median);
+        let counted: Vec<(f64, f64)> = centred.zip(distribution.counts.iter().copied()).collect();
+        let distances = counted.iter().map(|&(value, count)| (value.abs(), count)).filter(|&(gap, _)| gap > 0.0);
+        let spread = Distribution::new(distances).quantile(0.5);
+        let deviation = if spread > 0.0 { MAD_TO_DEVIATION * spread } else { 1.0 };
+        let Self(units) = Self::place(input, &counted, 0.0, deviation, steps);
+        let narrow = &units[usize::from(units.len() > 1)..];
+        narrow.iter().map(|&(step, _)| Step { middle: step.middle + median, ..step }).collect()
+    }
+
+    /// `counted` are ascending values, each with its number of rows.
+    fn place(input: usize, counted: &[(f64, f64)], median: f64, deviation: f64, steps: usize) -> Self {
+        let shares = distinct_shares(counted, deviation);
         let unit = |middle: f64, slope: f64, height: f64| {
             let (mut mean, mut square) = (0.0, 0.0);
             for &(value, share) in &shares {
@@ -122,9 +148,11 @@ pub(crate) fn absolute_deviation(values: &[f64], centre: f64, quantile: f64) -> 
 }
 
 /// The distinct ones among sorted values, each with its share of them.
-fn distinct_shares(sorted: &[f64], deviation: f64) -> Vec<(f64, f64)> {
-    let runs = sorted.chunk_by(|low, high| high - low <= RESOLUTION * deviation.max(low.abs()));
-    runs.map(|run| (run[0], run.len() as f64 / sorted.len() as f64)).collect()
+fn distinct_shares(sorted: &[(f64, f64)], deviation: f64) -> Vec<(f64, f64)> {
+    let count = |run: &[(f64, f64)]| run.iter().map(|(_, count)| count).sum::<f64>();
+    let total = count(sorted);
+    let runs = sorted.chunk_by(|(low, _), (high, _)| high - low <= RESOLUTION * deviation.max(low.abs()));
+    runs.map(|run| (run[0].0, count(run) / total)).collect()
 }
 
 /// Quantiles that enclose `steps` gaps. A spike counts for no more than one gap, so that it leaves edges for the rest.

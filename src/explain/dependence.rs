@@ -40,6 +40,8 @@ pub(crate) struct Effect {
     pub sweep: Sweep,
     /// `probabilities[model][class][point]`
     pub probabilities: Vec<Vec<Vec<f64>>>,
+    /// `bands[class][point]`, for a single model that has standard errors and is not huge.
+    pub bands: Vec<Vec<[f64; 2]>>,
 }
 
 /// The partial dependence of some models on two numeric columns.
@@ -127,7 +129,7 @@ impl Sample {
         let (sweep, cells): (Sweep, Vec<Values>) = match self.numbers(variable) {
             Some(numbers) => {
                 let grid = evenly(usual_range(numbers), CURVE_POINTS);
-                (Sweep::Numbers(grid.clone()), grid.into_iter().map(|x| constant(x, few.len())).collect())
+                (Sweep::Numbers(grid.clone()), grid.into_iter().map(|x| Values::constant(x, few.len())).collect())
             }
             None => {
                 let (levels, are_all) = self.commonest_levels(models[0], variable);
@@ -141,18 +143,40 @@ impl Sample {
             let points = cells.iter().map(held).collect::<Result<Vec<_>>>()?;
             Ok((0..classes).map(|class| points.iter().map(|point| point[class]).collect()).collect())
         };
-        Ok(Effect { name: name.clone(), sweep, probabilities: models.iter().map(of_model).collect::<Result<_>>()? })
+        let probabilities = models.iter().map(of_model).collect::<Result<_>>()?;
+        let bands = if let [model] = models { few.bands(model, variable, cells)? } else { Vec::new() };
+        Ok(Effect { name: name.clone(), sweep, probabilities, bands })
+    }
+
+    /// For each class, the interval of its mean probability with a variable held at each of `cells`.
+    fn bands(&self, model: &Model, variable: usize, cells: Vec<Values>) -> Result<Vec<Vec<[f64; 2]>>> {
+        let classes = model.classes().len();
+        if model.estimate.uncertainty.is_none() || model.parameters().pow(2) * classes > WORK {
+            return Ok(Vec::new());
+        }
+        let total: f64 = (0..self.len()).map(|row| self.targets.weight(row)).sum();
+        let weights: Vec<f64> = (0..self.len()).map(|row| self.targets.weight(row) / total).collect();
+        let mut values = self.values.clone();
+        let mut bands = vec![Vec::new(); classes];
+        for cell in cells {
+            values[variable] = cell;
+            bands.iter_mut().zip(model.mean_intervals(&values, &weights)?).for_each(|(band, limits)| band.push(limits));
+        }
+        Ok(bands)
     }
 
     fn regions(&self, models: &[&Model], pair: [(&Importance, &[f64]); 2]) -> Result<Regions> {
         let few = self.affordable(models, GRID_ROWS);
         let [(across, xs), (up, ys)] = pair;
-        let grid = [xs, ys].map(|numbers| {
+        let grid = pair.map(|(column, numbers)| {
             let [low, high] = usual_range(numbers);
-            evenly([low - (high - low) / 12.0, high + (high - low) / 12.0], GRID_POINTS)
+            let margin = (high - low) / 12.0;
+            let has_floor = models.iter().any(|model| model.encoder.encoding.floor(column.variable).is_some());
+            evenly([if has_floor { low } else { low - margin }, high + margin], GRID_POINTS)
         });
         let node = |model: &Model, x: f64, y: f64| {
-            let held = [(across.variable, constant(x, few.len())), (up.variable, constant(y, few.len()))];
+            let held =
+                [(across.variable, Values::constant(x, few.len())), (up.variable, Values::constant(y, few.len()))];
             Ok(Node::new(&few.mean(&few.probabilities(model, held)?, model.classes().len()), model.threshold()))
         };
         let of_model = |model: &&Model| {
@@ -225,10 +249,6 @@ impl Node {
         };
         Self { class, probability: probabilities[class], lead }
     }
-}
-
-fn constant(value: f64, rows: usize) -> Values {
-    Values::complete(vec![value; rows].into())
 }
 
 /// From the 1st to the 99th percentile, so that an outlier does not squeeze the rest, unless those are equal.

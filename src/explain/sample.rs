@@ -26,6 +26,8 @@ pub(crate) struct FittedCurve {
     /// The model's only column, or `None` if the axis is the output neuron's score.
     pub column: Option<String>,
     pub line: Vec<[f64; 2]>,
+    /// Along a column, the interval at each point of the line, if the model has standard errors.
+    pub band: Vec<[f64; 2]>,
     /// Each sampled row's value on the axis, and its soft label.
     pub rows: Vec<[f64; 2]>,
     /// Whether those are all the rows.
@@ -108,7 +110,10 @@ impl Analysis<'_> {
             Some(_) => model.scores(&[Values::complete(grid.clone().into())], &RowSelection::All(POINTS))?.1,
             None => grid.clone(),
         };
+        let interval = |&x: &f64| Ok(model.mean_intervals(&[Values::constant(x, 1)], &[1.0])?[1]);
+        let has_band = column.is_some() && model.estimate.uncertainty.is_some();
         Ok(Some(FittedCurve {
+            band: if has_band { grid.iter().map(interval).collect::<Result<_>>()? } else { Vec::new() },
             column: column.map(|_| encoding.variables[0].name.clone()),
             line: grid.iter().zip(scores).map(|(&x, score)| [x, model.link().at(score).p()]).collect(),
             rows: shown.iter().enumerate().map(|(row, &x)| [x, sample.targets.soft_label(row, 1)]).collect(),

@@ -12,7 +12,7 @@ use crate::metrics::Scored;
 use crate::model::{Labelled, Method, Model};
 use crate::solve::Problem;
 use crate::table::Table;
-use crate::terms::{Feature, Values};
+use crate::terms::{Basis, Encoding, Values};
 
 /// A model beside its training table, for the statistics that need the rows. See [`Model::analyse`].
 pub struct Analysis<'a> {
@@ -28,9 +28,9 @@ impl Model {
 }
 
 impl Analysis<'_> {
-    /// The likelihood-ratio test of each feature as a whole, as R's `drop1` gives it.
+    /// The likelihood-ratio test of each column, against the model without any term in which it occurs.
     ///
-    /// Like there, a feature that is part of an interaction in the model is not tested.
+    /// A column with a spline is also tested against the model with a straight line in the spline's place.
     pub fn column_tests(&self) -> Result<Vec<ColumnTest>> {
         let message = "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows";
         let without = ", and without hidden layers, clusters, or class or sampling weights";
@@ -39,25 +39,23 @@ impl Analysis<'_> {
         let (problem, parameters) = self.problem()?;
         let full = -problem.loss(&parameters) * problem.targets.total;
         // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
-        let with_aliased = self.problem_without(&[])?;
-        let mut tests = Vec::new();
-        for (feature, terms) in encoding.ranges() {
-            let has = |other: &Feature| {
-                feature.0.iter().all(|own| {
-                    other.0.iter().any(|factor| (factor.variable, factor.power) == (own.variable, own.power))
-                })
-            };
-            let is_within = |other: &Feature| other.0.len() > feature.0.len() && has(other);
-            if !feature.0[0].indicates_missing && encoding.features.iter().any(is_within) {
-                continue;
-            }
-            let smaller = with_aliased.select(&inputs_of(&with_aliased.design, |term| !terms.contains(&term)));
+        let with_aliased = self.problem_without(encoding, &[])?;
+        let test_against = |smaller: Problem| -> Result<Option<ChiSquared>> {
             let smaller = smaller.densified().independent();
             let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
-            tests.push(ColumnTest {
-                name: encoding.feature_name(feature),
-                test: ChiSquared::new(2.0 * (full - maximum(&smaller)?), df),
-            });
+            Ok(ChiSquared::new(2.0 * (full - maximum(&smaller)?), df))
+        };
+        let mut tests = Vec::new();
+        for variable in encoding.used_variables() {
+            let own = encoding.ranges().filter(|(feature, _)| feature.uses(variable));
+            let terms: Vec<usize> = own.flat_map(|(_, terms)| terms).collect();
+            let others = inputs_of(&with_aliased.design, |term| terms.binary_search(&term).is_err());
+            let nonlinear = match straightened(encoding, variable) {
+                Some(straight) => test_against(self.problem_without(&straight, &[])?)?,
+                None => None,
+            };
+            let name = encoding.variables[variable].name.clone();
+            tests.push(ColumnTest { name, test: test_against(with_aliased.select(&others))?, nonlinear });
         }
         Ok(tests)
     }
@@ -124,23 +122,35 @@ impl Analysis<'_> {
 
     /// The problem that the model solves on these rows, without its aliased terms, and the model's parameters in it.
     fn problem(&self) -> Result<(Problem, Vec<f64>)> {
-        let problem = self.problem_without(&self.model.estimate.aliased)?.densified().independent();
+        let problem =
+            self.problem_without(&self.model.encoder.encoding, &self.model.estimate.aliased)?.densified().independent();
         let parameters = problem.to_inputs(self.model.estimate.parameters.clone());
         Ok((problem, parameters))
     }
 
     /// `terms` are in ascending order.
-    fn problem_without(&self, terms: &[usize]) -> Result<Problem> {
+    fn problem_without(&self, encoding: &Encoding, terms: &[usize]) -> Result<Problem> {
         let model = self.model;
         let targets = &self.data.targets;
-        let design = model.encoder.encoding.design(&self.data.values, &self.data.rows)?;
+        let design = encoding.design(&self.data.values, &self.data.rows)?;
         let mut design = design.select(&inputs_of(&design, |term| terms.binary_search(&term).is_err()));
         let moments = design.moments(targets);
         for (column, moments) in design.columns.iter_mut().zip(moments) {
-            column.standardise(&moments, column.centre);
+            let centre = if encoding.centres.is_empty() { moments.median } else { column.centre };
+            column.standardise(&moments, centre);
         }
         Ok(Problem::new(design, targets.clone(), model.classes().len(), model.link()))
     }
+}
+
+/// The encoding with straight lines for a variable's splines, and as yet no centres. `None` if it has no spline.
+fn straightened(encoding: &Encoding, variable: usize) -> Option<Encoding> {
+    let line = |(own, basis): &(usize, Basis)| match basis {
+        Basis::Spline { spline, .. } if *own == variable => (*own, Basis::Spline { df: 1, spline: spline.line() }),
+        _ => (*own, basis.clone()),
+    };
+    let bases: Vec<_> = encoding.bases.iter().map(line).collect();
+    (bases != encoding.bases).then(|| Encoding { bases, centres: Vec::new(), ..encoding.clone() })
 }
 
 fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {

@@ -26,7 +26,7 @@ impl ChiSquared {
     }
 }
 
-/// The likelihood-ratio test of leaving out one column or interaction, with all its terms.
+/// The likelihood-ratio test of leaving out one column, with every term that it occurs in.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ColumnTest {
@@ -34,6 +34,8 @@ pub struct ColumnTest {
     pub name: String,
     /// `None` if the other columns can stand in for all its terms.
     pub test: Option<ChiSquared>,
+    /// For a column with a spline, the test of that against a straight line.
+    pub nonlinear: Option<ChiSquared>,
 }
 
 /// For successes out of trials: the sum of the log binomial coefficients, and the saturated log-likelihood with them.

@@ -1,9 +1,10 @@
-//! What a fit without hidden layers says: covariance, tests, intervals, residuals and effects.
+//! What a fit without hidden layers says: covariance, tests, intervals, residuals, effects and contrasts.
 //!
 //! Start at `tables`, which needs only the model, and then `analysis`, which sets it beside its rows.
 
 mod analysis;
 mod bins;
+mod contrasts;
 mod covariance;
 mod effects;
 mod intervals;
@@ -16,6 +17,7 @@ mod tails;
 
 pub use analysis::Analysis;
 pub use bins::{HosmerLemeshow, LogOddsBin};
+pub use contrasts::{Contrast, ContrastEstimate, ContrastValue};
 pub use covariance::Inflation;
 pub(crate) use covariance::{Scores, coefficient_covariance};
 pub use effects::MarginalEffect;

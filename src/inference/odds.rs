@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Inference;
+use super::{ContrastEstimate, Inference};
 use crate::domain::Link;
 use crate::model::{ByTerm, Model};
 use crate::terms::VariableKind;
@@ -24,12 +24,15 @@ pub(crate) struct TermTables {
     pub coefficients: Option<ByTerm>,
     pub inference: Option<Inference>,
     pub odds_ratios: Option<ByTerm<OddsRatio>>,
+    /// The odds ratios of the columns that have none by term.
+    pub contrasts: Vec<ContrastEstimate>,
 }
 
 impl Model {
     /// The odds ratios, under the logit link and without hidden layers.
     ///
-    /// There is none for an intercept, for a reference level or class, or for a column in an interaction or a power.
+    /// There is none for an intercept, for a reference level or class, or for a column in a curve, a power or a
+    /// product, which has [`default_contrasts`](Self::default_contrasts) instead.
     pub fn odds_ratios(&self) -> Option<ByTerm<OddsRatio>> {
         self.term_tables().odds_ratios
     }
@@ -41,7 +44,8 @@ impl Model {
             (Some(coefficients), Link::Logit) => Some(self.exponentiate(coefficients, inference.as_ref())),
             _ => None,
         };
-        TermTables { coefficients, inference, odds_ratios }
+        let contrasts = if odds_ratios.is_some() { self.default_odds_ratios() } else { Vec::new() };
+        TermTables { coefficients, inference, odds_ratios, contrasts }
     }
 
     fn exponentiate(&self, coefficients: &ByTerm, inference: Option<&Inference>) -> ByTerm<OddsRatio> {

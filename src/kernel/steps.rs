@@ -11,7 +11,7 @@ use crate::domain::{Step, StepUnits};
 
 impl Step {
     #[inline(always)]
-    pub(super) fn output<F: Real>(&self, x: F) -> F {
+    pub fn output<F: Real>(&self, x: F) -> F {
         F::of(self.height) * (sigmoid(F::of(self.slope) * (x - F::of(self.middle))) - F::of(self.mean))
     }
 }

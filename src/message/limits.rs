@@ -16,7 +16,7 @@ pub(crate) const TERMS: Limit = Limit { most: 1 << 24, what: "terms" };
 pub(crate) const PARAMETERS: Limit = Limit { most: 50_000_000, what: "parameters" };
 pub(crate) const COVARIANCE: Limit = Limit { most: 5_000, what: "rows in its covariance matrix" };
 pub(crate) const TENSOR: Limit = Limit { most: 2_000_000_000, what: "cells" };
-pub(crate) const PRODUCTS: Limit = Limit { most: 500_000_000, what: "cells in its numeric interactions" };
+pub(crate) const PRODUCTS: Limit = Limit { most: 500_000_000, what: "cells in its curves and numeric interactions" };
 
 /// A column's spread must lie between this and its inverse, so that variances fit an `f64`.
 pub(crate) const MAGNITUDE: f64 = 1e140;

@@ -62,6 +62,8 @@ pub enum Setting {
     Cluster,
     IntervalWald,
     IntervalProfile,
+    Contrast,
+    At,
 
     Epochs,
     BatchSize,
@@ -123,6 +125,8 @@ impl fmt::Display for Setting {
             Self::Cluster => ".cluster(…)",
             Self::IntervalWald => "Interval::Wald",
             Self::IntervalProfile => "Interval::Profile",
+            Self::Contrast => "Contrast::new(…)",
+            Self::At => ".at(…)",
             Self::Epochs => ".epochs(…)",
             Self::BatchSize => ".batch_size(…)",
             Self::LearningRate => ".learning_rate(…)",

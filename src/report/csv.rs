@@ -1,10 +1,10 @@
-//! Predictions and residuals as CSV that neither a spreadsheet nor a terminal will act on.
+//! Predictions, coefficients and residuals as CSV that neither a spreadsheet nor a terminal will act on.
 
 use rayon::prelude::*;
 
-use crate::inference::Residual;
-use crate::message::Result;
+use crate::inference::{OddsRatio, Residual};
 use crate::message::text::acts_in_terminal;
+use crate::message::{Error, Result, Setting, sentence};
 use crate::model::Model;
 use crate::table::{Table, is_number};
 use crate::terms::Caveat;
@@ -109,6 +109,44 @@ impl<'a> PredictionCsv<'a> {
             names.extend(classes.iter().flat_map(|class| [format!("low_{class}"), format!("high_{class}")]));
         }
         names.iter().chain(&self.keep).map(|name| text_cell(name)).collect::<Vec<_>>().join(",") + "\n"
+    }
+}
+
+impl Model {
+    /// The summary's tables as CSV, with every digit: a row for each coefficient of each output unit, and then one for
+    /// each odds ratio that is not a single coefficient's.
+    ///
+    /// # Errors
+    ///
+    /// If the model has hidden layers.
+    pub fn coefficients_csv(&self) -> Result<String> {
+        let tables = self.term_tables();
+        let Some(coefficients) = &tables.coefficients else {
+            let help = sentence!["leave out ", Setting::Hidden, ", or save the whole model"];
+            return Err(Error::settings("a network with hidden layers has no table of coefficients", help));
+        };
+        let mut text = "class,term,coefficient,std_error,z,p_value,conf_low,conf_high,".to_owned();
+        text.push_str("odds_ratio,odds_ratio_low,odds_ratio_high\n");
+        let terms = self.terms();
+        let classes = &self.classes()[self.classes().len() - coefficients.len()..];
+        for (unit, class) in classes.iter().enumerate() {
+            let mut line = |name: &str, numbers: [Option<f64>; 6], odds: Option<OddsRatio>| {
+                text.extend([&text_cell(class), ",", &text_cell(name)]);
+                let limit = |side: usize| Some(odds?.interval?[side]);
+                for number in numbers.into_iter().chain([odds.map(|odds| odds.ratio), limit(0), limit(1)]) {
+                    push_number(&mut text, number);
+                }
+                text.push('\n');
+            };
+            for (term, name) in terms.iter().enumerate() {
+                let [error, z, p, low, high] = tables.inference.as_ref().map_or([None; 5], |it| {
+                    [&it.std_errors, &it.z, &it.p_values, &it.conf_low, &it.conf_high].map(|table| table[unit][term])
+                });
+                line(name, [coefficients[unit][term], error, z, p, low, high], tables.beside(unit, term));
+            }
+            tables.apart(self, unit).for_each(|(name, odds)| line(&name, [None; 6], odds));
+        }
+        Ok(text)
     }
 }
 

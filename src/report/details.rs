@@ -5,9 +5,12 @@ use std::fmt;
 use serde::Serialize;
 
 use super::figures::{count, metric, p_value, significant};
+use super::ratios::{self, contrast_name};
 use super::sheet::Sheet;
 use super::summary::chi_squared;
-use crate::inference::{ColumnTest, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect};
+use crate::inference::{
+    ChiSquared, ColumnTest, ContrastEstimate, HosmerLemeshow, Inflation, LogOddsBin, MarginalEffect,
+};
 
 /// Results of an [`Analysis`](crate::Analysis) and of a [`Model`](crate::Model), gathered to be displayed as tables or
 /// serialised. Fill in the ones that you want.
@@ -20,6 +23,9 @@ pub struct Details {
     /// From [`Analysis::marginal_effects`](crate::Analysis::marginal_effects).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marginal_effects: Option<Vec<MarginalEffect>>,
+    /// From [`Analysis::contrast`](crate::Analysis::contrast).
+    #[serde(skip)]
+    pub contrasts: Vec<ContrastEstimate>,
     /// From [`Analysis::hosmer_lemeshow`](crate::Analysis::hosmer_lemeshow).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hosmer_lemeshow: Option<HosmerLemeshow>,
@@ -34,27 +40,54 @@ pub struct Details {
     pub covariance: Option<(Vec<String>, Vec<Vec<f64>>)>,
 }
 
+fn figure(value: Option<f64>, digits: usize) -> String {
+    value.map_or("-".to_owned(), |value| significant(value, digits))
+}
+
+fn interval(low: Option<f64>, high: Option<f64>) -> String {
+    low.zip(high).map_or("-".to_owned(), |(low, high)| format!("{} to {}", significant(low, 3), significant(high, 3)))
+}
+
 impl Details {
     pub(super) fn sheet(&self) -> Sheet {
         let mut sheet = Sheet::default();
         let title = |text: &str| Some(text.to_owned());
         if let Some(tests) = &self.column_tests {
-            let row = |ColumnTest { name, test }: &ColumnTest| match test {
+            let row = |name: &str, test: Option<ChiSquared>| match test {
                 Some(test) => {
-                    vec![name.clone(), significant(test.statistic, 4), test.df.to_string(), p_value(test.p_value)]
+                    vec![name.to_owned(), significant(test.statistic, 4), test.df.to_string(), p_value(test.p_value)]
                 }
-                None => vec![name.clone(), "aliased".to_owned()],
+                None => vec![name.to_owned(), "aliased".to_owned()],
             };
-            let header = ["column", "χ²", "df", "p"];
-            sheet.table(title("Likelihood-ratio test of leaving out each column"), header, tests.iter().map(row));
+            let rows = tests.iter().flat_map(|ColumnTest { name, test, nonlinear }| {
+                let nonlinear = nonlinear.map(|test| row("  against a straight line", Some(test)));
+                [row(name, *test)].into_iter().chain(nonlinear)
+            });
+            sheet.table(title("Likelihood-ratio test of leaving out each column"), ["column", "χ²", "df", "p"], rows);
         }
         if let Some(effects) = &self.marginal_effects {
             let row = |effect: &MarginalEffect| {
-                let std_error = effect.std_error.map_or("-".to_owned(), |error| significant(error, 3));
-                vec![effect.name.clone(), effect.class.clone(), significant(effect.effect, 4), std_error]
+                let figures =
+                    [significant(effect.effect, 4), figure(effect.std_error, 3), interval(effect.low, effect.high)];
+                [effect.name.clone(), effect.class.clone()].into_iter().chain(figures).collect()
             };
-            let header = ["column", "class", "effect", "std. error"];
+            let header = ["column", "class", "effect", "std. error", "interval"];
             sheet.table(title("Average marginal effects on the probability"), header, effects.iter().map(row));
+        }
+        if !self.contrasts.is_empty() {
+            let row = |contrast: &ContrastEstimate| {
+                let mut cells = vec![contrast_name(contrast), contrast.class.clone()];
+                cells.extend(contrast.odds().into_iter().flat_map(ratios::cells));
+                cells.resize(4, "-".to_owned());
+                cells.push(figure(contrast.risk_difference, 4));
+                cells.push(interval(contrast.risk_difference_low, contrast.risk_difference_high));
+                cells
+            };
+            let header = ["contrast", "class", "odds ratio", "interval", "risk difference", "interval"];
+            sheet.table(title("Contrasts"), header, self.contrasts.iter().map(row));
+            sheet.text(title(
+                "A risk difference is the mean over the rows, in which a column that you did not fix stays as it is.",
+            ));
         }
         if let Some(HosmerLemeshow { bins, test }) = &self.hosmer_lemeshow {
             let rows = bins.iter().zip(1..).map(|(bin, number)| {

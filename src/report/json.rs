@@ -6,7 +6,7 @@ use serde_json::{Number, Value};
 use super::{Details, Wording};
 use crate::compare::{Score, Verdict};
 use crate::domain::{Activation, Link, Penalty};
-use crate::inference::{ChiSquared, OddsRatio, TermTables};
+use crate::inference::{ChiSquared, ContrastEstimate, OddsRatio, TermTables};
 use crate::message::Notice;
 use crate::message::text::acts_in_terminal;
 use crate::metrics::{CalibrationBin, ClassMetrics, Evaluation};
@@ -62,6 +62,7 @@ struct ModelJson<'a> {
     inference: Option<InferenceJson<'a>>,
     #[serde(flatten)]
     details: &'a Details,
+    contrasts: Vec<&'a ContrastEstimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     covariance: Option<&'a Vec<Vec<f64>>>,
 }
@@ -107,6 +108,10 @@ pub(super) fn model(model: &Model, tables: &TermTables, details: &Details, word:
         nagelkerke_r2: inference.nagelkerke_r2,
         model_test: inference.model_test,
     });
+    let is_new = |new: &&ContrastEstimate| {
+        let key = (&new.column, &new.value, &new.against, &new.at, &new.class);
+        details.contrasts.iter().all(|old| (&old.column, &old.value, &old.against, &old.at, &old.class) != key)
+    };
     let fit = model.fit();
     let penalty = match fit.penalty {
         Penalty::None => "none",
@@ -147,6 +152,7 @@ pub(super) fn model(model: &Model, tables: &TermTables, details: &Details, word:
         notices: fit.notices.iter().map(|notice| notice.reworded(word)).collect(),
         inference,
         details,
+        contrasts: details.contrasts.iter().chain(tables.contrasts.iter().filter(is_new)).collect(),
         covariance: details.covariance.as_ref().map(|(_, matrix)| matrix),
     })
 }

@@ -7,9 +7,11 @@ mod csv;
 mod details;
 mod evaluation;
 mod figures;
+mod headline;
 #[cfg(feature = "report")]
 mod html;
 mod json;
+mod ratios;
 mod reworded;
 mod sheet;
 mod summary;

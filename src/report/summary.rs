@@ -3,10 +3,12 @@
 use std::fmt;
 
 use super::Wording;
-use super::figures::{count, p_value, ratio, setting, significant};
+use super::figures::{count, p_value, setting, significant};
+use super::headline::headline;
+use super::ratios;
 use super::sheet::Sheet;
 use crate::domain::{Link, Penalty};
-use crate::inference::{ChiSquared, Inference, TermTables};
+use crate::inference::{ChiSquared, Inference, OddsRatio, TermTables};
 use crate::message::text::{counted, grouped, listed, named};
 use crate::message::{Setting, sentence};
 use crate::model::{ByTerm, Method, Model, StandardErrors};
@@ -47,7 +49,7 @@ impl Summary<'_> {
         sheet.text([self.title(), self.classes()].into_iter().chain(cost).chain(self.assumptions()));
         if let Some(coefficients) = &tables.coefficients {
             self.coefficients(&mut sheet, coefficients, tables);
-            let lines = [self.reading(tables), self.references(tables), self.selection()];
+            let lines = [headline(self.model, tables), self.references(tables), self.selection()];
             sheet.text(lines.into_iter().flatten());
         }
         self.tuning(&mut sheet);
@@ -139,7 +141,7 @@ impl Summary<'_> {
     fn coefficients(&self, sheet: &mut Sheet, coefficients: &ByTerm, tables: &TermTables) {
         let model = self.model;
         let (terms, classes) = (model.terms(), model.classes());
-        let (ratios, inference) = (tables.odds_ratios.as_ref(), tables.inference.as_ref());
+        let inference = tables.inference.as_ref();
         let is_penalised = model.fit().penalty.c().is_some();
         let interval = inference.map(|inference| {
             format!("{}% {}interval", setting(100.0 * inference.level), if inference.profile { "profile " } else { "" })
@@ -148,10 +150,15 @@ impl Summary<'_> {
             if classes.len() > 2 && !is_penalised && unit == model.encoder.reference_class {
                 continue;
             }
-            let ratios = ratios.map(|ratios| &ratios[unit]).filter(|ratios| ratios.iter().any(Option::is_some));
+            let most = (MOST_ROWS / coefficients.len()).max(LEAST_ROWS);
+            let apart = tables.apart(model, unit).filter(|(_, odds)| odds.is_none_or(|odds| odds.ratio != 1.0));
+            let apart: Vec<_> = apart.take(most + 1).collect();
+            let has_ratios = (0..row.len()).any(|term| tables.beside(unit, term).is_some());
             let mut header = vec!["term".to_owned(), "coefficient".to_owned()];
             header.extend(interval.iter().flat_map(|interval| ["std. error", "z", "p", interval]).map(str::to_owned));
-            header.extend(ratios.iter().flat_map(|_| ["odds ratio".to_owned()].into_iter().chain(interval.clone())));
+            if has_ratios {
+                header.extend(["odds ratio".to_owned()].into_iter().chain(interval.clone()));
+            }
             let line = |term: usize| {
                 let Some(coefficient) = row[term] else { return vec![terms[term].clone(), "aliased".to_owned()] };
                 let mut cells = vec![terms[term].clone(), significant(coefficient, 4)];
@@ -169,15 +176,15 @@ impl Summary<'_> {
                         limits,
                     ]);
                 }
-                if let Some(odds) = ratios.and_then(|ratios| ratios[term]) {
-                    cells.push(ratio(odds.ratio));
-                    cells.extend(odds.interval.map(|limits| limits.map(ratio).join(" to ")));
+                match tables.beside(unit, term) {
+                    Some(odds) => cells.extend(ratios::cells(odds)),
+                    None if has_ratios && term > 0 && !apart.is_empty() => cells.push("see below".to_owned()),
+                    None => {}
                 }
                 cells
             };
             let shown: Vec<usize> =
                 (0..terms.len()).filter(|&term| term == 0 || !self.has_zeros() || row[term] != Some(0.0)).collect();
-            let most = (MOST_ROWS / coefficients.len()).max(LEAST_ROWS);
             let more =
                 (shown.len() > most).then(|| vec![format!("({} more in the JSON)", grouped(shown.len() - most))]);
             let title = (classes.len() > 2).then(|| {
@@ -188,35 +195,29 @@ impl Summary<'_> {
                 }
             });
             sheet.table(title, header, shown.into_iter().take(most).map(line).chain(more));
+            self.odds_ratios(sheet, unit, &apart, most);
         }
     }
 
-    /// One odds ratio in a sentence: the first that is not 1, and never that of a column in an interaction or a power.
-    pub(super) fn reading(&self, tables: &TermTables) -> Option<String> {
+    /// The first `most` of an output unit's odds ratios that stand apart from its coefficients.
+    fn odds_ratios(&self, sheet: &mut Sheet, unit: usize, apart: &[(String, Option<OddsRatio>)], most: usize) {
+        if apart.is_empty() {
+            return;
+        }
         let model = self.model;
-        let (encoding, classes) = (&model.encoder.encoding, model.classes());
-        let ratios = tables.odds_ratios.as_ref()?;
-        let unit = ratios.iter().rposition(|row| row.iter().any(Option::is_some))?;
-        let (term, odds) = ratios[unit].iter().enumerate().find_map(|(term, odds)| {
-            Some((term.checked_sub(1)?, odds.filter(|odds| odds.ratio != 1.0 && odds.ratio.is_normal())?))
-        })?;
-        let (feature, terms) = encoding.ranges().find(|(_, terms)| terms.contains(&term))?;
-        let variable = &encoding.variables[feature.0[0].variable];
-        let cause = match &variable.holds {
-            VariableKind::Levels { levels, .. } => {
-                let level = &levels.names()[term - terms.start + usize::from(feature.0[0].skips_first)];
-                format!("`{name}={level}` rather than `{name}={}`", levels.names()[0], name = variable.name)
-            }
-            _ => format!("each extra unit of {}", named(encoding.names_of(&[term]))),
+        let title = match model.classes() {
+            [_, _] => "Odds ratios".to_owned(),
+            classes => format!("Odds ratios of `{}` against `{}`", classes[unit], model.reference_class()),
         };
-        let against = if classes.len() > 2 { format!(" against `{}`", model.reference_class()) } else { String::new() };
-        let opening =
-            if encoding.width() > terms.len() { "With the other columns held fixed," } else { "In this model," };
-        Some(format!(
-            "{opening} {cause} multiplies the odds of `{}`{against} by {}.",
-            classes[if classes.len() == 2 { 1 } else { unit }],
-            ratio(odds.ratio)
-        ))
+        let level = model.estimate.uncertainty.as_ref().map(|uncertainty| setting(100.0 * uncertainty.level));
+        let header = ["contrast".to_owned(), "odds ratio".to_owned()];
+        let header = header.into_iter().chain(level.map(|level| format!("{level}% interval")));
+        let row = |(name, odds): &(String, Option<OddsRatio>)| match odds {
+            Some(odds) => [name.clone()].into_iter().chain(ratios::cells(*odds)).collect(),
+            None => vec![name.clone(), "aliased".to_owned()],
+        };
+        let more = (apart.len() > most).then(|| vec!["(more in the JSON)".to_owned()]);
+        sheet.table(Some(title), header, apart.iter().take(most).map(row).chain(more));
     }
 
     fn references(&self, tables: &TermTables) -> Option<String> {

@@ -19,6 +19,8 @@ pub enum Cause {
     EmptyRow,
     /// The row's numbers are so large that its logits overflow. It has no score.
     Overflow,
+    /// A value has no logarithm, and the model takes one. The row has no score.
+    OutsideDomain,
 }
 
 impl Cause {
@@ -35,7 +37,7 @@ pub struct Caveat {
     pub cause: Cause,
     /// In which column, if it was one.
     pub column: Option<String>,
-    /// The first unseen value.
+    /// The first unseen or unusable value.
     pub example: Option<String>,
     /// In how many rows.
     pub rows: usize,
@@ -68,6 +70,7 @@ impl From<&Caveat> for Notice {
             Cause::UnseenIgnored => {
                 format!("{rows} scored with an unseen value{column}{example}, which adds nothing to the score")
             }
+            Cause::OutsideDomain => format!("{rows} not scored: a value with no logarithm{column}{example}"),
             Cause::EmptyRow => format!("{rows} not scored: every cell is empty"),
             Cause::Overflow => format!("{rows} not scored: the numbers are so large that the logits overflow"),
         };

@@ -1,14 +1,14 @@
 //! What each column is for, as the user set it.
 
-use super::Roles;
 use super::features::Selection;
+use super::{Roles, Term};
 use crate::message::{Error, Result};
 use crate::table::{Missing, Rules, Table, kinds};
 
 /// The settings that say what each column is for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Columns {
-    pub features: Option<Vec<String>>,
+    pub features: Option<Vec<Term>>,
     pub ignore: Vec<String>,
     pub categorical: Vec<String>,
     /// `(column, level)`

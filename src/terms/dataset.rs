@@ -50,7 +50,11 @@ impl Dataset {
             return Err(target.stray_class(table, &settings.rules, word));
         }
         let mut remedies = vec![Remedies::MarkersOrCategory; outline.variables.len()];
-        let raised = outline.features.iter().flat_map(|feature| &feature.0).filter(|factor| factor.power > 1);
+        let raised = outline
+            .features
+            .iter()
+            .flat_map(|feature| &feature.0)
+            .filter(|factor| factor.power > 1 || factor.basis.is_some());
         for variable in raised.map(|factor| factor.variable).chain(outline.offset) {
             remedies[variable] = Remedies::Markers;
         }
@@ -70,12 +74,28 @@ impl Dataset {
             origins: None,
         };
         dataset.drop_incomplete_rows()?;
+        dataset.check_domains()?;
         let Columns { rules, positive, .. } = &dataset.settings;
         dataset.classes = dataset.response.classes(&dataset.rows, rules, positive.as_deref(), is_categorical)?;
         dataset.choose_reference_class()?;
         dataset.notices.extend(dataset.response.lone_classes(&dataset.classes, &dataset.rows)?);
         dataset.notices.extend(dataset.wild_values());
         Ok(dataset)
+    }
+
+    /// Refuses a value that has no logarithm, where a feature takes one.
+    fn check_domains(&self) -> Result<()> {
+        for (variable, basis) in &self.outline.bases {
+            let (Some(floor), Values::Numbers(numbers)) = (basis.floor(), &self.values[*variable]) else { continue };
+            let Some(row) = self.rows.iter().find(|&row| numbers.values[row] <= floor) else { continue };
+            let (name, value) = (&self.outline.variables[*variable].name, numbers.values[row]);
+            let message = format!("`{}` needs values above {floor}, but `{name}` is {value}", basis.call(name));
+            let others = if value > -1.0 { "log1p or spline" } else { "spline" };
+            let marker = Setting::NaIn(name.clone(), value.to_string());
+            let help = sentence![format!("use {others} instead, or if the value means missing, "), marker];
+            return Err(Error::data(message, help).at(self.table.place(row)).in_column(name).with_value(value));
+        }
+        Ok(())
     }
 
     fn wild_values(&self) -> Vec<Notice> {
@@ -88,7 +108,11 @@ impl Dataset {
         wild::notices(&self.table, &columns, &self.rows)
     }
 
-    fn outline(table: &Table, settings: &Columns, Selection { columns, mut features }: Selection) -> Result<Encoding> {
+    fn outline(
+        table: &Table,
+        settings: &Columns,
+        Selection { columns, mut features, bases }: Selection,
+    ) -> Result<Encoding> {
         let keeps_missing = settings.missing == Some(Missing::Keep);
         let imputed = keeps_missing || settings.missing == Some(Missing::Impute);
         let variable = |(index, is_category): (usize, bool)| Variable {
@@ -135,6 +159,7 @@ impl Dataset {
             rules: settings.rules.clone(),
             variables,
             features,
+            bases,
             offset,
             matrix_width,
             keeps_missing,

@@ -36,7 +36,7 @@ impl Encoding {
         let (dense, others): (Vec<_>, Vec<_>) = self.ranges().partition(|(feature, _)| self.is_dense(feature));
         let products: usize =
             dense.iter().filter(|(feature, _)| feature.plain().is_none()).map(|(_, terms)| terms.len()).sum();
-        let help = "leave out interactions of numbers with many levels";
+        let help = "use smaller splines, or leave out interactions of numbers with many levels";
         limits::PRODUCTS.check("the model", products.saturating_mul(rows.len()), help)?;
         let columns = dense.iter().flat_map(|(feature, terms)| self.dense_columns(feature, terms.len(), values));
         let centres = self.centres.iter().copied().chain(std::iter::repeat(0.0));
@@ -86,21 +86,38 @@ impl Encoding {
         self.strides(feature).filter_map(indicator).collect()
     }
 
-    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Vec<f64>>> {
-        let powers = feature.0.iter().filter_map(|factor| {
+    /// The products of a feature's numeric factors, each with what it adds to the index of a row's term.
+    fn numeric_products(&self, feature: &Feature, values: &[Values]) -> Vec<(u32, Arc<Vec<f64>>)> {
+        let columns = |(factor, stride): (&Factor, usize)| {
             let numbers = self.numbers(factor.variable, values)?;
-            Some(if factor.power == 1 { numbers } else { Arc::new(numbers.iter().map(|&x| factor.raise(x)).collect()) })
+            let column = |term: usize| match self.basis(factor) {
+                None if factor.power == 1 => numbers.clone(),
+                None => Arc::new(numbers.iter().map(|&x| factor.raise(x)).collect()),
+                Some(basis) => Arc::new(numbers.iter().map(|&x| factor.raise(basis.value(term, x))).collect()),
+            };
+            Some((0..self.span(factor)).map(|term| ((term * stride) as u32, column(term))).collect::<Vec<_>>())
+        };
+        let products = self.strides(feature).filter_map(columns).reduce(|earlier, next| {
+            let pairs = next.iter().flat_map(|right| earlier.iter().map(move |left| (left, right)));
+            pairs
+                .map(|((i, a), (j, b))| (i + j, Arc::new(a.iter().zip(b.iter()).map(|(a, b)| a * b).collect())))
+                .collect()
         });
-        let product =
-            powers.reduce(|a, b| Arc::new(a.iter().zip(b.iter()).map(|(a, b)| a * b).collect())).unwrap_or_default();
+        products.unwrap_or_default()
+    }
+
+    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Vec<f64>>> {
+        let products = self.numeric_products(feature, values);
         let indicators = self.indicators(feature, values);
         if indicators.is_empty() {
-            return vec![product];
+            return products.into_iter().map(|(_, product)| product).collect();
         }
-        let mut columns = vec![vec![0.0; product.len()]; width];
-        for (row, &value) in product.iter().enumerate() {
-            if let Some(column) = columns.get_mut(term(0, &indicators, row) as usize) {
-                column[row] = value;
+        let mut columns = vec![vec![0.0; products.first().map_or(0, |(_, product)| product.len())]; width];
+        for (shift, product) in products {
+            for (row, &value) in product.iter().enumerate() {
+                if let Some(column) = columns.get_mut(term(shift, &indicators, row) as usize) {
+                    column[row] = value;
+                }
             }
         }
         columns.into_iter().map(Arc::new).collect()

@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
+use super::{Basis, Reading};
 use crate::kernel::Sparse;
 use crate::message::limits;
 use crate::table::{Levels, Rules};
@@ -12,6 +15,10 @@ pub(crate) struct Encoding {
     pub rules: Rules,
     pub variables: Vec<Variable>,
     pub features: Vec<Feature>,
+    /// The curves that factors refer to, each with its variable.
+    pub bases: Vec<(usize, Basis)>,
+    /// For each variable in a curve, a power or a product, in ascending order. Predicting does not use them.
+    pub landmarks: Vec<(usize, Landmarks)>,
     /// The variable that is added to the score as it is.
     pub offset: Option<usize>,
     /// Whether first levels are references, rather than having indicators of their own.
@@ -48,6 +55,30 @@ pub(crate) enum VariableKind {
     },
 }
 
+/// The values of a variable at which a model is read.
+#[derive(Clone, Debug)]
+pub(crate) enum Landmarks {
+    /// `low` and `high` are the quartiles, or the extremes where those are equal or `are_all` the values.
+    Numbers {
+        low: f64,
+        median: f64,
+        high: f64,
+        are_all: bool,
+    },
+    Levels {
+        commonest: usize,
+    },
+}
+
+impl Landmarks {
+    pub fn usual(&self) -> Reading {
+        match *self {
+            Self::Numbers { median, .. } => Reading::Number(median),
+            Self::Levels { commonest } => Reading::Level(commonest),
+        }
+    }
+}
+
 /// With more unused indices than this, only those that occur get a term. Each term costs about 130 bytes to print.
 const MOST_UNUSED_INDICES: usize = 1 << 20;
 
@@ -82,13 +113,15 @@ impl VariableKind {
     }
 }
 
-/// A product of factors, most often of one. It has a term for each combination of its factors' levels.
+/// A product of factors, most often of one. It has a term for each combination of its factors' levels and bases' terms.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Feature(pub Vec<Factor>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Factor {
     pub variable: usize,
+    /// Which of the encoding's bases the number goes through, before it is raised.
+    pub basis: Option<usize>,
     pub power: u8,
     /// Whether a category's first level goes without a term.
     pub skips_first: bool,
@@ -99,15 +132,15 @@ pub(crate) struct Factor {
 /// A row has no term in a feature: its level is the reference, or was never seen. Saturating sums keep this value.
 pub(super) const NO_TERM: u32 = u32::MAX;
 
-// In each feature, a row has one term at most. Its index is the sum of the categories' shifts, and its value is the
-// product of the raised numbers.
+// In each feature, a row has one term at most for each combination of its bases' terms. Its index is the sum of the
+// factors' shifts, and its value is the product of the raised numbers.
 impl Factor {
     pub(super) fn new(variable: usize, power: u8) -> Self {
-        Self { variable, power, skips_first: false, indicates_missing: false }
+        Self { variable, basis: None, power, skips_first: false, indicates_missing: false }
     }
 
     pub(super) fn missing_indicator(variable: usize) -> Self {
-        Self { variable, power: 1, skips_first: true, indicates_missing: true }
+        Self { variable, basis: None, power: 1, skips_first: true, indicates_missing: true }
     }
 
     #[inline]
@@ -126,7 +159,25 @@ impl Factor {
 impl Feature {
     /// The variable, if the feature is just that.
     pub fn plain(&self) -> Option<usize> {
-        matches!(self.0[..], [Factor { power: 1, .. }]).then(|| self.0[0].variable)
+        matches!(self.0[..], [Factor { power: 1, basis: None, .. }]).then(|| self.0[0].variable)
+    }
+
+    /// Whether it is the product of `factors`, in any order, or that with splines in place of straight lines.
+    pub(super) fn spans(&self, factors: &[Factor], bases: &[(usize, Basis)]) -> bool {
+        let is_spline = |own: &Factor| own.basis.is_some_and(|basis| matches!(bases[basis].1, Basis::Spline { .. }));
+        let has = |factor: &Factor| {
+            self.0.iter().any(|own| own == factor || (is_spline(own) && *factor == Factor { basis: None, ..*own }))
+        };
+        let variables = |factors: &[Factor]| {
+            let mut variables: Vec<usize> = factors.iter().map(|factor| factor.variable).collect();
+            variables.sort_unstable();
+            variables
+        };
+        self.0.len() == factors.len() && factors.iter().all(has) && variables(&self.0) == variables(factors)
+    }
+
+    pub fn uses(&self, variable: usize) -> bool {
+        self.0.iter().any(|factor| factor.variable == variable)
     }
 }
 
@@ -140,11 +191,38 @@ impl Encoding {
         Self { variables, features, matrix_width: Some(centres.len()), centres, scales, ..Self::default() }
     }
 
+    #[inline]
+    pub fn basis(&self, factor: &Factor) -> Option<&Basis> {
+        factor.basis.map(|index| &self.bases[index].1)
+    }
+
+    /// What a variable's values must be above, if it is in a logarithm.
+    pub fn floor(&self, variable: usize) -> Option<f64> {
+        let own = self.bases.iter().filter(|(other, _)| *other == variable);
+        own.filter_map(|(_, basis)| basis.floor()).reduce(f64::max)
+    }
+
+    pub fn landmarks_of(&self, variable: usize) -> Option<&Landmarks> {
+        let index = self.landmarks.binary_search_by_key(&variable, |&(variable, _)| variable).ok()?;
+        Some(&self.landmarks[index].1)
+    }
+
+    /// The variables of the features, in the order that they first occur.
+    pub fn used_variables(&self) -> IndexSet<usize> {
+        self.features.iter().flat_map(|feature| &feature.0).map(|factor| factor.variable).collect()
+    }
+
+    /// The other variables that one is multiplied by.
+    pub fn partners(&self, variable: usize) -> IndexSet<usize> {
+        let factors = self.features.iter().filter(|feature| feature.uses(variable)).flat_map(|feature| &feature.0);
+        factors.map(|factor| factor.variable).filter(|&other| other != variable).collect()
+    }
+
     /// How many terms a factor has on its own.
     #[inline]
     pub(super) fn span(&self, factor: &Factor) -> usize {
         match &self.variables[factor.variable].holds {
-            VariableKind::Numbers { .. } => 1,
+            VariableKind::Numbers { .. } => self.basis(factor).map_or(1, Basis::width),
             VariableKind::Levels { levels, .. } => levels.len().saturating_sub(factor.skips_first.into()),
             VariableKind::Sparse { width, .. } => *width,
         }
@@ -199,7 +277,7 @@ impl Encoding {
         self.variables.iter().map(role).eq(other.variables.iter().map(role))
     }
 
-    /// For each variable, whether it is in an interaction or a power, so that no one coefficient is its effect.
+    /// For each variable, whether it is in a curve, a power or a product, so that no one coefficient is its effect.
     pub fn entangled(&self) -> Vec<bool> {
         let mut entangled = vec![false; self.variables.len()];
         let factors = self.features.iter().filter(|feature| feature.plain().is_none()).flat_map(|feature| &feature.0);
@@ -216,7 +294,11 @@ impl Encoding {
                     matches!(holds, Some(VariableKind::Numbers { fill: Some(_) }))
                         && feature.0 == [Factor::missing_indicator(factor.variable)]
                 }
-                Some(VariableKind::Numbers { .. }) => factor.power > 0,
+                Some(VariableKind::Numbers { .. }) => {
+                    let is_own = |basis: usize| self.bases.get(basis).is_some_and(|(own, _)| *own == factor.variable);
+                    factor.power > 0 && factor.basis.is_none_or(is_own)
+                }
+                _ if factor.basis.is_some() => false,
                 Some(VariableKind::Levels { levels, .. }) => factor.power == 1 && levels.len() > 0,
                 Some(VariableKind::Sparse { first, width, indices }) => {
                     let are_listed =
@@ -233,7 +315,17 @@ impl Encoding {
                 || feature.0.iter().fold(1, |count: usize, factor| count.saturating_mul(self.span(factor).max(1)));
             !feature.0.is_empty() && feature.0.iter().all(factor_is_valid) && combinations() <= limits::TERMS.most
         };
+        let suits = |(variable, landmarks): &(usize, Landmarks)| match (holds(*variable), landmarks) {
+            (Some(VariableKind::Numbers { .. }), Landmarks::Numbers { .. }) => true,
+            (Some(VariableKind::Levels { levels, .. }), Landmarks::Levels { commonest }) => *commonest < levels.len(),
+            _ => false,
+        };
         self.features.iter().enumerate().all(is_valid)
+            && self.bases.iter().all(|(variable, basis)| {
+                matches!(holds(*variable), Some(VariableKind::Numbers { .. })) && basis.is_consistent()
+            })
+            && self.landmarks.is_sorted_by(|a, b| a.0 < b.0)
+            && self.landmarks.iter().all(suits)
             && self.offset.is_none_or(|offset| matches!(holds(offset), Some(VariableKind::Numbers { .. })))
             && self.width() <= limits::TERMS.most
             && self.dense_terms().count() == self.centres.len()

@@ -1,15 +1,13 @@
 //! Which columns are features, and how they combine.
 
-use super::Columns;
 use super::encoding::{Factor, Feature};
+use super::term::ColumnFactor;
+use super::{Basis, Columns, Term};
 use crate::kernel::map_each;
 use crate::message::text::named;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, sentence};
-use crate::table::names;
 use crate::table::{Kind, Rules, Table, kind, why_not_a_feature};
 
-/// The highest power that a feature may have.
-const HIGHEST_POWER: u8 = 10;
 /// Roughly the operations that it takes to judge one distinct word, which decides whether threads are worth it.
 const WORK_PER_WORD: usize = 2000;
 
@@ -18,27 +16,7 @@ pub(super) struct Selection {
     /// Each variable's index in the table, and whether it is a category.
     pub columns: Vec<(usize, bool)>,
     pub features: Vec<Feature>,
-}
-
-/// `a`, `a^2` or `a:b` as indices in the table and powers. A column whose name has such signs in it is found first.
-fn parse(table: &Table, feature: &str) -> Result<Vec<(usize, u8)>> {
-    let power = |text: &str| {
-        let invalid = || {
-            let message = format!("in `{feature}`, the power `{text}` is not a whole number from 1 to {HIGHEST_POWER}");
-            Error::settings(message, "write a power as in age^2")
-        };
-        text.trim().parse().ok().filter(|power| (1..=HIGHEST_POWER).contains(power)).ok_or_else(invalid)
-    };
-    let factor = |text: &str| {
-        let (name, exponent) = match names::backticked(text) {
-            _ if table.has_column(text) => (text.to_owned(), "1"),
-            Some((name, "")) => (name, "1"),
-            Some((name, rest)) if rest.starts_with('^') => (name, &rest[1..]),
-            _ => text.rsplit_once('^').map_or((text.to_owned(), "1"), |(name, power)| (name.to_owned(), power)),
-        };
-        Ok((table.position(&name)?, power(exponent)?))
-    };
-    factor(feature).map(|only| vec![only]).or_else(|_| names::split(feature, ':').into_iter().map(factor).collect())
+    pub bases: Vec<(usize, Basis)>,
 }
 
 impl Selection {
@@ -58,15 +36,19 @@ impl Selection {
         };
         let ignored = marked(&settings.ignore)?;
         let categorical = marked(&settings.categorical)?;
-        let products: Vec<Vec<(usize, u8)>> = match &settings.features {
-            Some(features) => features.iter().map(|feature| parse(table, feature)).collect::<Result<_>>()?,
-            None => (0..all.len())
-                .filter(|index| !taken.contains(index) && !ignored[*index])
-                .map(|index| vec![(index, 1)])
-                .collect(),
-        };
+        let candidates: Vec<usize> =
+            (0..all.len()).filter(|index| !taken.contains(index) && !ignored[*index]).collect();
+        let default = [Term::all()];
+        let terms = settings.features.as_deref().unwrap_or(&default);
+        let products: Vec<_> = terms.iter().map(|term| term.products(table, &candidates, 0)).collect::<Result<_>>()?;
 
-        let mut wanted: Vec<usize> = products.iter().flatten().map(|&(index, _)| index).collect();
+        let mut wanted = Vec::new();
+        let mut is_named = vec![false; all.len()];
+        let mut is_candidate = vec![false; all.len()];
+        for factor in products.iter().flatten().flatten() {
+            wanted.push(factor.column);
+            (if factor.is_named { &mut is_named } else { &mut is_candidate })[factor.column] = true;
+        }
         if let Some(&index) = wanted.iter().find(|&&index| index == taken[0] || ignored[index]) {
             let job = if ignored[index] { "ignored" } else { "the target" };
             return Err(Error::settings(
@@ -83,17 +65,17 @@ impl Selection {
                 return (Kind::Category, None);
             }
             let kind = kind(column, rules);
-            let is_asked_for = settings.features.is_some();
-            (kind, if is_asked_for { None } else { why_not_a_feature(table, column, kind, rules) })
+            (kind, if is_candidate[wanted[index]] { why_not_a_feature(table, column, kind, rules) } else { None })
         });
 
-        let mut selection = Self { columns: Vec::new(), features: Vec::new() };
+        let mut selection = Self { columns: Vec::new(), features: Vec::new(), bases: Vec::new() };
         let mut variables = vec![None; all.len()];
         let mut left_out = indexmap::IndexMap::<_, Vec<String>>::new();
         let mut codes = Vec::new();
         let mut open_ended = Vec::new();
         for (&index, (kind, reason)) in wanted.iter().zip(judged) {
-            if let Some(reason) = reason {
+            is_candidate[index] &= reason.is_none();
+            if let Some(reason) = reason.filter(|_| !is_named[index]) {
                 left_out.entry(reason).or_default().push(all[index].name.clone());
                 continue;
             }
@@ -131,37 +113,80 @@ impl Selection {
                 sentence!["named by ", Setting::Categorical(None), ", but not among the features: ", named(unused)],
             ));
         }
-        for product in products {
-            let factors = product.iter().map(|&(index, power)| Some(Factor::new(variables[index]?, power)));
-            selection.features.extend(factors.collect::<Option<_>>().map(Feature));
+        let mut seen = foldhash::HashMap::default();
+        for (term, products) in terms.iter().zip(&products) {
+            for product in products.iter().filter(|all| all.iter().all(|one| one.is_named || is_candidate[one.column]))
+            {
+                let Some(feature) = selection.feature(term, product, &variables)? else { continue };
+                if settings.features.is_none() {
+                    selection.features.push(feature);
+                    continue;
+                }
+                // `.` and `a*b` may overlap with anything. Only what is spelled out twice is a mistake.
+                let is_spelled_out = products.len() == 1 && product.iter().all(|factor| factor.is_named);
+                let mut factors = feature.0.clone();
+                factors.sort_unstable();
+                let was_spelled_out = seen.entry(factors).or_insert_with(|| {
+                    selection.features.push(feature);
+                    false
+                });
+                if is_spelled_out && std::mem::replace(was_spelled_out, true) {
+                    return Err(Error::settings(format!("`{term}` is among the features twice"), "list it once"));
+                }
+            }
         }
-        if let Some(written) = &settings.features {
-            selection.check(written)?;
-        }
+        selection.drop_lines_within_splines();
         Ok(selection)
     }
 
-    fn check(&self, written: &[String]) -> Result<()> {
-        let mut seen = foldhash::HashSet::default();
-        for (feature, text) in self.features.iter().zip(written) {
-            let mut factors = feature.0.clone();
-            factors.sort_unstable();
-            if factors.iter().any(|factor| factor.power > 1 && self.columns[factor.variable].1) {
-                return Err(Error::settings(
-                    format!("`{text}` raises a category to a power"),
-                    "powers are for columns of numbers",
-                ));
+    /// One product of `term`. `None` if `.` has paired a column with itself.
+    fn feature(
+        &mut self,
+        term: &Term,
+        product: &[ColumnFactor],
+        variables: &[Option<usize>],
+    ) -> Result<Option<Feature>> {
+        let refusal = |what: &str, help: &str| Err(Error::settings(format!("`{term}` {what}"), help));
+        let mut factors = Vec::new();
+        for (index, factor) in product.iter().enumerate() {
+            let Some(variable) = variables[factor.column] else { return Ok(None) };
+            let is_category = self.columns[variable].1;
+            if is_category && factor.basis.is_some() {
+                return refusal(
+                    "takes a curve of a category",
+                    "logarithms, splines and steps are for columns of numbers",
+                );
             }
-            if factors.windows(2).any(|pair| pair[0].variable == pair[1].variable) {
-                return Err(Error::settings(
-                    format!("`{text}` multiplies a column by itself"),
-                    "write a power instead, as in age^2",
-                ));
+            if is_category && factor.power > 1 {
+                return refusal("raises a category to a power", "powers are for columns of numbers");
             }
-            if !seen.insert(factors) {
-                return Err(Error::settings(format!("`{text}` is among the features twice"), "list it once"));
+            for earlier in product[..index].iter().filter(|earlier| earlier.column == factor.column) {
+                if !(earlier.is_named && factor.is_named) {
+                    return Ok(None);
+                }
+                if earlier.basis == factor.basis {
+                    return refusal("multiplies a column by itself", "write a power instead, as in age^2");
+                }
             }
+            let basis = factor.basis.clone().map(|basis| self.index_of((variable, basis)));
+            factors.push(Factor { basis, ..Factor::new(variable, factor.power) });
         }
-        Ok(())
+        Ok(Some(Feature(factors)))
+    }
+
+    /// Features that have the same basis of a variable share it.
+    fn index_of(&mut self, basis: (usize, Basis)) -> usize {
+        self.bases.iter().position(|other| *other == basis).unwrap_or_else(|| {
+            self.bases.push(basis);
+            self.bases.len() - 1
+        })
+    }
+
+    /// A spline contains its column's straight line, which would be aliased beside it.
+    fn drop_lines_within_splines(&mut self) {
+        let is_curved = |feature: &&Feature| feature.0.iter().any(|factor| factor.basis.is_some());
+        let curved: Vec<Feature> = self.features.iter().filter(is_curved).cloned().collect();
+        self.features
+            .retain(|feature| !curved.iter().any(|other| other != feature && other.spans(&feature.0, &self.bases)));
     }
 }

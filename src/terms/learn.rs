@@ -1,8 +1,8 @@
-//! What an encoding learns from the training rows: levels, references, and means and indicators for missing cells.
+//! What an encoding learns from the training rows: levels, references, knots, and means and indicators for missing cells.
 
-use super::encoding::{Encoding, Factor, Feature, VariableKind};
-use super::{Dataset, Values};
-use crate::domain::{RowSelection, Targets};
+use super::encoding::{Encoding, Factor, Feature, Landmarks, VariableKind};
+use super::{Dataset, Values, find_levels};
+use crate::domain::{Distribution, RowSelection, Targets};
 use crate::kernel::map_each;
 use crate::message::{Result, Setting, limits};
 use crate::table::{Labels, Levels};
@@ -15,6 +15,7 @@ impl Dataset {
         for (variable, holds) in encoding.variables.iter_mut().zip(learned) {
             variable.holds = holds?;
         }
+        self.learn_curves(&mut encoding, rows, targets);
         if reference_levels {
             for (feature, outline) in encoding.features.iter_mut().zip(&self.outline.features) {
                 for factor in &mut feature.0 {
@@ -28,6 +29,43 @@ impl Dataset {
         let help = "leave out the columns or interactions with the most levels";
         limits::TERMS.check("the model", encoding.width(), help)?;
         Ok(encoding)
+    }
+
+    /// The bases and landmarks of the variables in a curve, a power or a product, from their cells that are not missing.
+    fn learn_curves(&self, encoding: &mut Encoding, rows: &RowSelection, targets: &Targets<f64>) {
+        let weighted = || rows.iter().enumerate().map(|(index, row)| (row, targets.weight(index)));
+        for (variable, _) in encoding.entangled().into_iter().enumerate().filter(|&(_, is_entangled)| is_entangled) {
+            let floor = encoding.floor(variable);
+            let landmarks = match (&mut encoding.variables[variable].holds, &self.values[variable]) {
+                (VariableKind::Numbers { fill }, Values::Numbers(numbers)) => {
+                    // Where every cell is missing, the fill is 0, which has no logarithm.
+                    *fill = fill.map(|fill| floor.filter(|&floor| fill <= floor).map_or(fill, |floor| floor + 1.0));
+                    let distribution = if rows.iter().all(|row| numbers.values[row].is_nan()) {
+                        Distribution::new(fill.map(|fill| (fill, 1.0)).into_iter())
+                    } else {
+                        Distribution::new(weighted().map(|(row, weight)| (numbers.values[row], weight)))
+                    };
+                    for (_, basis) in encoding.bases.iter_mut().filter(|(other, _)| *other == variable) {
+                        *basis = basis.learned(variable, &distribution);
+                    }
+                    let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| distribution.quantile(share));
+                    let are_all = distribution.values.len() == 2;
+                    let [low, high] = if are_all || lower == upper { distribution.extent() } else { [lower, upper] };
+                    Landmarks::Numbers { low, median, high, are_all }
+                }
+                (VariableKind::Levels { levels, .. }, Values::Labels(labels)) => {
+                    let found = find_levels(labels, levels);
+                    let mut counts = vec![0.0; levels.len()];
+                    for (row, weight) in weighted() {
+                        found[labels.codes[row] as usize].into_iter().for_each(|level| counts[level] += weight);
+                    }
+                    let commonest = (0..counts.len()).rev().max_by(|&a, &b| f64::total_cmp(&counts[a], &counts[b]));
+                    Landmarks::Levels { commonest: commonest.unwrap_or(0) }
+                }
+                _ => continue,
+            };
+            encoding.landmarks.push((variable, landmarks));
+        }
     }
 
     /// Each number with a missing cell on `rows` gets an indicator, after the first feature that uses it.
@@ -52,9 +90,8 @@ impl Dataset {
 
     /// A level is the reference only where the feature without that factor is in the model too, and so stands for it.
     fn has_reference_level(&self, feature: &Feature, variable: usize) -> bool {
-        let rest: Vec<&Factor> = feature.0.iter().filter(|factor| factor.variable != variable).collect();
-        let is_rest =
-            |other: &Feature| other.0.len() == rest.len() && rest.iter().all(|factor| other.0.contains(factor));
+        let rest: Vec<Factor> = feature.0.iter().copied().filter(|factor| factor.variable != variable).collect();
+        let is_rest = |other: &Feature| other.spans(&rest, &self.outline.bases);
         matches!(self.values[variable], Values::Labels(_))
             && (rest.is_empty() || self.outline.features.iter().any(is_rest))
     }

@@ -1,8 +1,10 @@
 //! From a table's columns to a model's terms and targets.
 //!
 //! Start at `dataset`, a table made ready to fit. From its rows, `learn` makes an `encoding`, which `design` applies to
-//! the rows that `screen` passes, and `row` to a single row.
+//! the rows that `screen` passes, and `row` to a single row. `term` is the language that features are written in, and
+//! `basis` holds its curves.
 
+mod basis;
 mod caveat;
 mod columns;
 mod dataset;
@@ -18,16 +20,22 @@ mod response;
 mod robust;
 mod row;
 mod screen;
+mod spline;
+mod term;
 mod values;
 mod wild;
 
+pub(crate) use basis::Basis;
 pub use caveat::{Cause, Caveat};
 pub(crate) use columns::Columns;
 pub(crate) use dataset::Dataset;
 pub use encoder::Encoder;
 pub(crate) use encoder::{Coding, require_rows, standardise};
-pub(crate) use encoding::{Encoding, Factor, Feature, Variable, VariableKind};
+pub(crate) use encoding::{Encoding, Factor, Feature, Landmarks, Variable, VariableKind};
 pub(crate) use response::{Response, Roles};
 pub(crate) use robust::training_bound;
+pub(crate) use row::Reading;
 pub use row::Value;
+pub(crate) use spline::Spline;
+pub use term::Term;
 pub(crate) use values::{Values, find_levels};

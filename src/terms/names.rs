@@ -1,16 +1,18 @@
-//! The names of features and terms: `age`, `age^2`, `sex=male`, `age=(missing)` and `age:sex=male`.
+//! The names of features and terms: `age`, `age^2`, `sex=male`, `spline(age)[2]`, `age=(missing)` and `age:sex=male`.
 
 use std::ops::Range;
 
+use super::Basis;
 use super::encoding::{Encoding, Factor, Feature, VariableKind};
 use crate::table::Levels;
 
 impl Encoding {
     fn factor_name(&self, factor: &Factor) -> String {
         let name = &self.variables[factor.variable].name;
+        let name = self.basis(factor).map_or_else(|| name.clone(), |basis| basis.call(name));
         match factor.power {
             _ if factor.indicates_missing => format!("{name}={}", Levels::MISSING),
-            1 => name.clone(),
+            1 => name,
             power => format!("{name}^{power}"),
         }
     }
@@ -21,11 +23,14 @@ impl Encoding {
     }
 
     /// The name of a feature's term number `term`. As in R, the first factor's levels change fastest.
-    fn name_within(&self, feature: &Feature, mut term: usize) -> String {
+    pub fn name_within(&self, feature: &Feature, mut term: usize) -> String {
         let part = |factor: &Factor| {
             let index = term % self.span(factor);
             term /= self.span(factor);
             match &self.variables[factor.variable].holds {
+                VariableKind::Numbers { .. } if self.basis(factor).and_then(Basis::size).is_some() => {
+                    format!("{}[{}]", self.factor_name(factor), index + 1)
+                }
                 VariableKind::Numbers { .. } => self.factor_name(factor),
                 VariableKind::Levels { levels, .. } => {
                     format!("{}={}", self.factor_name(factor), levels.names()[index + usize::from(factor.skips_first)])

@@ -54,13 +54,22 @@ impl Value<'_> {
 
 /// A variable's value in one row, as the model understands it.
 #[derive(Clone, Copy)]
-enum Reading {
+pub(crate) enum Reading {
     Number(f64),
     /// The number that stands for a missing cell.
     Imputed(f64),
     Level(usize),
     /// A missing cell that is not imputed, or an unseen level.
     Unusable,
+}
+
+impl Reading {
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Self::Number(number) | Self::Imputed(number) => Some(number),
+            _ => None,
+        }
+    }
 }
 
 impl Encoding {
@@ -78,28 +87,50 @@ impl Encoding {
                     return Ok(None);
                 }
             }
+            if let (Reading::Number(number), Some(floor)) = (reading, self.floor(index))
+                && number <= floor
+            {
+                caveats.push(Caveat::new(Cause::OutsideDomain, Some(&variable.name), Some(number.to_string()), 1));
+                return Ok(None);
+            }
             readings.push(reading);
         }
+        self.write_terms(&readings, terms);
+        Ok(Some(self.offset.and_then(|variable| readings[variable].number()).unwrap_or(0.0)))
+    }
+
+    /// From a reading of each variable. `terms` start as zeros.
+    pub fn write_terms(&self, readings: &[Reading], terms: &mut [f64]) {
         for (feature, range) in self.ranges() {
             let mut term = range.start as u32;
             let mut product = 1.0;
+            let mut curves = Vec::new();
             for (factor, stride) in self.strides(feature) {
                 match readings[factor.variable] {
                     Reading::Imputed(_) if factor.indicates_missing => {}
                     Reading::Number(_) if factor.indicates_missing => term = NO_TERM,
-                    Reading::Number(number) | Reading::Imputed(number) => product *= factor.raise(number),
+                    Reading::Number(number) | Reading::Imputed(number) => match self.basis(factor) {
+                        Some(basis) => curves.push((factor, basis, stride, number)),
+                        None => product *= factor.raise(number),
+                    },
                     Reading::Level(level) => term = term.saturating_add(factor.term_shift(Some(level), stride)),
                     Reading::Unusable => term = NO_TERM,
                 }
             }
-            if term != NO_TERM {
-                terms[term as usize] = product;
+            if term == NO_TERM {
+                continue;
+            }
+            for mut combination in 0..curves.iter().map(|(_, basis, ..)| basis.width()).product() {
+                let (mut term, mut product) = (term as usize, product);
+                for &(factor, basis, stride, number) in &curves {
+                    let index = combination % basis.width();
+                    combination /= basis.width();
+                    term += index * stride;
+                    product *= factor.raise(basis.value(index, number));
+                }
+                terms[term] = product;
             }
         }
-        Ok(Some(match self.offset.map(|variable| readings[variable]) {
-            Some(Reading::Number(offset) | Reading::Imputed(offset)) => offset,
-            _ => 0.0,
-        }))
     }
 
     fn reading(&self, Variable { name, holds }: &Variable, cell: Value) -> Result<Reading> {

@@ -20,7 +20,7 @@ impl Encoding {
 
     /// The rows that can be scored. `caveats` counts the others, each under its first cause.
     pub fn screen(&self, values: &[Values], mut rows: RowSelection, caveats: &mut Vec<Caveat>) -> RowSelection {
-        for (variable, values) in self.variables.iter().zip(values) {
+        for (index, (variable, values)) in self.variables.iter().zip(values).enumerate() {
             let name = &variable.name;
             if values.has_missing() && !variable.holds.imputes() {
                 rows = values.without_missing(name, &rows, caveats);
@@ -46,6 +46,14 @@ impl Encoding {
                             rows = others;
                         }
                     }
+                }
+                (_, Values::Numbers(numbers)) => {
+                    let Some(floor) = self.floor(index) else { continue };
+                    let is_outside = |row: usize| numbers.values[row] <= floor;
+                    let example = rows.iter().find(|&row| is_outside(row)).map(|row| numbers.values[row].to_string());
+                    let others = rows.filter(|row| !is_outside(row));
+                    Caveat::new(Cause::OutsideDomain, Some(name), example, rows.len() - others.len()).add_to(caveats);
+                    rows = others;
                 }
                 (holds, Values::Sparse(sparse, first)) => count_unseen_indices(holds, sparse, *first, &rows, caveats),
                 _ => {}

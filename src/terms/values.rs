@@ -38,6 +38,11 @@ impl Values {
         Self::Numbers(Numbers::new(values, false))
     }
 
+    /// The same number in each of `rows`.
+    pub fn constant(number: f64, rows: usize) -> Self {
+        Self::complete(vec![number; rows].into())
+    }
+
     /// The same label in each of `rows`.
     pub fn constant_label(text: &str, rows: usize) -> Self {
         let spellings = vec![Some(Spelling { text: text.to_owned(), number: None, first_row: 0 })];

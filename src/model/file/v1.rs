@@ -34,6 +34,13 @@ struct Encoding {
 }
 
 #[derive(Deserialize)]
+struct Factor {
+    variable: usize,
+    power: u8,
+    skips_first: bool,
+}
+
+#[derive(Deserialize)]
 struct Rules {
     na: Vec<(Option<String>, String)>,
     no_default_na: bool,
@@ -92,12 +99,6 @@ stored! { struct Roles for terms::Roles {
     "trials" => trials: Option<String>,
     "cluster" => cluster: Option<String>,
 } without group }
-stored! { struct Factor for terms::Factor {
-    "variable" => variable: usize,
-    "power" => power: u8,
-    "skips_first" => skips_first: bool,
-    #[serde(default)] "indicates_missing" => indicates_missing: bool,
-} }
 stored! { struct Likelihood for model::Likelihood {
     "null" => null: f64,
     "saturated" => saturated: f64,
@@ -178,7 +179,13 @@ impl Encoding {
         v2::Encoding {
             rules: v2::Rules { na, no_default_na: true, case, decimal, delimiter: None, numbered: Vec::new() },
             variables: self.variables.into_iter().map(Variable::migrate).collect(),
-            features: self.features,
+            features: self
+                .features
+                .into_iter()
+                .map(|factors| factors.into_iter().map(Factor::migrate).collect())
+                .collect(),
+            bases: Vec::new(),
+            landmarks: Vec::new(),
             offset: self.offset,
             reference_levels: self.reference_levels,
             // Until the weights are known to fit the terms.
@@ -187,6 +194,13 @@ impl Encoding {
             matrix_width: None,
             keeps_missing: false,
         }
+    }
+}
+
+impl Factor {
+    fn migrate(self) -> v2::Factor {
+        let Self { variable, power, skips_first } = self;
+        v2::Factor { variable, basis: None, power, skips_first, indicates_missing: false }
     }
 }
 

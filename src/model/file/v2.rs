@@ -8,9 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::stored::{Stores, stored};
-use super::v1::{
-    Activation, Case, Decimal, Epoch, Factor, Likelihood, Link, Method, Penalty, Roles, StandardErrors, Tuning,
-};
+use super::v1::{Activation, Case, Decimal, Epoch, Likelihood, Link, Method, Penalty, Roles, StandardErrors, Tuning};
 use crate::{domain, message, model, read, solve, table, terms};
 
 #[derive(Serialize, Deserialize)]
@@ -79,12 +77,32 @@ stored! { struct Encoding for terms::Encoding {
     "rules" => rules: Rules,
     "variables" => variables: Vec<Variable>,
     "features" => features: Vec<Vec<Factor>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")] "bases" => bases: Vec<(usize, Basis)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")] "landmarks" => landmarks: Vec<(usize, Landmarks)>,
     "offset" => offset: Option<usize>,
     "reference_levels" => reference_levels: bool,
     "centres" => centres: Vec<f64>,
     "scales" => scales: Vec<f64>,
     "matrix_width" => matrix_width: Option<usize>,
     "keeps_missing" => keeps_missing: bool,
+} }
+stored! { struct Factor for terms::Factor {
+    "variable" => variable: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "basis" => basis: Option<usize>,
+    "power" => power: u8,
+    "skips_first" => skips_first: bool,
+    #[serde(default)] "indicates_missing" => indicates_missing: bool,
+} }
+stored! { enum Basis for terms::Basis {
+    "log" => Log,
+    "log1p" => Log1p,
+    "spline" => Spline { "df" => df: usize, "curves" => spline: Spline },
+    "steps" => Steps { "most" => most: usize, "units" => units: Vec<Step> },
+} }
+stored! { struct Spline for terms::Spline { "knots" => knots: Vec<f64>, "pieces" => pieces: Vec<Vec<[f64; 4]>>, } }
+stored! { enum Landmarks for terms::Landmarks {
+    "numbers" => Numbers { "low" => low: f64, "median" => median: f64, "high" => high: f64, "are_all" => are_all: bool },
+    "levels" => Levels { "commonest" => commonest: usize },
 } }
 stored! { struct Rules for table::Rules {
     "na" => na: Vec<(Option<String>, String)>,
@@ -206,7 +224,7 @@ stored! { enum Setting for message::Setting {
     "no_standardize" => NoStandardize, "class_weight" => ClassWeight, "threshold" => Threshold, "costs" => Costs,
 
     "level" => Level, "robust" => Robust, "cluster" => Cluster, "interval_wald" => IntervalWald,
-    "interval_profile" => IntervalProfile,
+    "interval_profile" => IntervalProfile, "contrast" => Contrast, "at" => At,
 
     "epochs" => Epochs, "batch_size" => BatchSize, "learning_rate" => LearningRate, "validation" => Validation,
 } }

@@ -105,6 +105,13 @@ impl Canvas {
         self.add(html! { rect x=(x0.min(x1)) y=(y0.min(y1)) width=(width) height=(height) fill=(colour) {} });
     }
 
+    pub fn shade(&mut self, outline: impl IntoIterator<Item = Point>, colour: Colour) {
+        let points: Vec<String> = outline.into_iter().map(|[x, y]| format!("{},{}", rounded(x), rounded(y))).collect();
+        if !points.is_empty() {
+            self.add(html! { polygon points=(points.join(" ")) fill=(colour) opacity="0.18" {} });
+        }
+    }
+
     pub fn text(&mut self, text: &str, point: Point, side: Side, colour: Colour) {
         self.write(text, point, side, colour, false);
     }

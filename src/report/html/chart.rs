@@ -25,6 +25,8 @@ pub(super) enum Mark {
     Cloud(Vec<Point>),
     /// A filled box, from one corner to the opposite one.
     Tile([Point; 2]),
+    /// A translucent area, by its outline.
+    Band(Vec<Point>),
     Label(Point, Side, String),
 }
 
@@ -43,9 +45,19 @@ impl Mark {
         Self::Strokes(points.map(|([x, y], error)| [[x, y - error], [x, y + error]]).collect(), 1.25)
     }
 
+    /// The area between the lower and upper limits at each `x`.
+    pub fn band(xs: impl Iterator<Item = f64>, limits: &[[f64; 2]]) -> Self {
+        let (lower, upper): (Vec<_>, Vec<_>) = xs.zip(limits).map(|(x, &[low, high])| ([x, low], [x, high])).unzip();
+        Self::Band(lower.into_iter().chain(upper.into_iter().rev()).collect())
+    }
+
     fn points(&self) -> &[Point] {
         match self {
-            Self::Line(points) | Self::Dashes(points) | Self::Dots(points) | Self::Cloud(points) => points,
+            Self::Line(points)
+            | Self::Dashes(points)
+            | Self::Dots(points)
+            | Self::Cloud(points)
+            | Self::Band(points) => points,
             Self::Strokes(ends, _) => ends.as_flattened(),
             Self::Tile(corners) => corners,
             Self::Label(point, ..) => std::slice::from_ref(point),
@@ -210,6 +222,7 @@ impl Frame {
             Mark::Strokes(ends, width) => ends.iter().for_each(|ends| canvas.line(self.path(ends), colour, *width)),
             Mark::Dots(_) => inside.for_each(|centre| canvas.dot(centre, 4.0, colour, 1.0)),
             Mark::Cloud(_) => inside.for_each(|centre| canvas.dot(centre, 2.25, colour, 0.6)),
+            Mark::Band(outline) => canvas.shade(self.path(outline), colour),
             Mark::Tile(corners) => canvas.fill(corners.map(|corner| self.pixel(corner)), colour),
             Mark::Label(_, side, text) => inside.for_each(|[x, y]| {
                 let gap = match side {

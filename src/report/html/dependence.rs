@@ -16,6 +16,8 @@ pub(super) const AVERAGED: &str =
 pub(super) struct Curve<'a> {
     pub name: Option<&'a str>,
     pub probabilities: &'a [f64],
+    /// The interval at each point, or none.
+    pub band: &'a [[f64; 2]],
     pub colour: Colour,
     pub is_dashed: bool,
 }
@@ -47,7 +49,8 @@ pub(super) fn probability_of(class: &str) -> String {
 pub(super) fn probability_axis(label: &str, effects: &[Effect]) -> Axis {
     let classes = effects.iter().flat_map(|effect| &effect.probabilities);
     let drawn = classes.flat_map(|classes| &classes[usize::from(classes.len() == 2)..]).flatten();
-    let top = drawn.fold(1e-6, |top: f64, &probability| top.max(probability));
+    let bands = effects.iter().flat_map(|effect| effect.bands.iter().skip(usize::from(effect.bands.len() == 2)));
+    let top = drawn.chain(bands.flatten().flatten()).fold(1e-6, |top: f64, &probability| top.max(probability));
     if top < 0.7 { Axis::between(label, [-0.03 * top, 1.1 * top]) } else { Axis::proportion(label) }
 }
 
@@ -61,17 +64,21 @@ pub(super) fn effect_chart(effect: &Effect, probability: Axis, curves: &[Curve])
         }
     };
     curves.iter().enumerate().fold(chart, |chart, (index, curve)| {
-        let mark = match &effect.sweep {
+        let (band, mark) = match &effect.sweep {
             Sweep::Numbers(grid) => {
                 let points = grid.iter().zip(curve.probabilities).map(|(&x, &p)| [x, p]).collect();
-                if curve.is_dashed { Mark::Dashes(points) } else { Mark::Line(points) }
+                let line = if curve.is_dashed { Mark::Dashes(points) } else { Mark::Line(points) };
+                (Mark::band(grid.iter().copied(), curve.band), line)
             }
             Sweep::Levels { .. } => {
                 let shift = 0.6 * ((index as f64 + 0.5) / curves.len() as f64 - 0.5);
                 let dots = curve.probabilities.iter().enumerate().map(|(level, &p)| [p, level as f64 + shift]);
-                Mark::Dots(dots.collect())
+                let bars =
+                    curve.band.iter().enumerate().map(|(level, limits)| limits.map(|p| [p, level as f64 + shift]));
+                (Mark::Strokes(bars.collect(), 1.25), Mark::Dots(dots.collect()))
             }
         };
+        let chart = chart.with(band, curve.colour);
         match curve.name {
             Some(name) => chart.named(name, mark, curve.colour),
             None => chart.with(mark, curve.colour),

@@ -28,6 +28,7 @@ pub(super) fn curve(model: &Model, curve: &FittedCurve) -> Figure {
     )
     .named(if curve.is_whole { "rows" } else { "a sample of rows" }, Mark::Cloud(scattered.collect()), GREY)
     .named("threshold", Mark::horizontal(model.threshold()), GREY)
+    .named("interval", Mark::band(curve.line.iter().map(|&[x, _]| x), &curve.band), BLUE)
     .named("fitted", Mark::Line(curve.line.clone()), BLUE)
     .named("observed, by decile", Mark::Dots(curve.bins.iter().map(|bin| [bin.mean, bin.share]).collect()), ORANGE);
     let expected = if model.fit().balanced {
@@ -45,7 +46,7 @@ pub(super) fn linearity(columns: &[(String, Vec<LogOddsBin>)]) -> Figure {
             .with(Mark::errors(bins.iter().map(|bin| ([bin.mean, bin.observed], 2.0 * bin.std_error))), ORANGE)
             .named("observed ± 2 s.e.", Mark::Dots(bins.iter().map(|bin| [bin.mean, bin.observed]).collect()), ORANGE)
     };
-    let reading = "Rows are grouped by decile of a column. A run of dots that bends away from the line suggests a power \
+    let reading = "Rows are grouped by decile of a column. A run of dots that bends away from the line suggests a spline \
                    of that column, or hidden layers.";
     Figure::new("Observed against fitted log-odds", reading, columns.iter().map(chart))
 }

@@ -76,6 +76,7 @@ impl Verdict {
             let curve = |model: usize| {
                 let is_linear = contrast.scores[model].hidden.is_empty();
                 Curve {
+                    band: &[],
                     name: Some(&names[model]),
                     probabilities: &effect.probabilities[model][class],
                     colour: if is_linear { INK } else { BLUE },

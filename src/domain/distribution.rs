@@ -1,0 +1,54 @@
+//! The values of a column, counted by weight, and their exact quantiles.
+
+/// A part of a row that is smaller than this is what rounding left of a sum of weights.
+const LEAST_PART: f64 = 1e-9;
+
+/// Distinct values in ascending order, at least one. A row of weight 3 gives the same as that row three times.
+pub(crate) struct Distribution {
+    pub values: Vec<f64>,
+    /// How many rows have each value.
+    pub counts: Vec<f64>,
+}
+
+impl Distribution {
+    /// From `(value, weight)` pairs. NaN is left out, and with nothing else the one value is 0.
+    pub fn new(rows: impl Iterator<Item = (f64, f64)>) -> Self {
+        let mut rows: Vec<(f64, f64)> = rows.filter(|&(value, weight)| !value.is_nan() && weight > 0.0).collect();
+        if rows.is_empty() {
+            rows.push((0.0, 1.0));
+        }
+        rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let total = |rows: &[(f64, f64)]| rows.iter().map(|(_, weight)| weight).sum::<f64>();
+        // Weights with a mean under 1 cannot be counts, and are rescaled to that mean.
+        let one_row = (total(&rows) / rows.len() as f64).min(1.0);
+        let (values, counts) = rows.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, total(run) / one_row)).unzip();
+        Self { values, counts }
+    }
+
+    pub fn total(&self) -> f64 {
+        self.counts.iter().sum()
+    }
+
+    pub fn extent(&self) -> [f64; 2] {
+        [self.values[0], self.values[self.values.len() - 1]]
+    }
+
+    /// R's default, type 7: the mean of the sorted rows over a window that is one row wide.
+    pub fn quantile(&self, share: f64) -> f64 {
+        let start = (self.total() - 1.0) * share;
+        let mut quantile = self.values[0];
+        let mut reached = 0.0;
+        for (pair, count) in self.values.windows(2).zip(&self.counts) {
+            reached += count;
+            let part_above = 1.0 - (reached - start);
+            if part_above > 1.0 - LEAST_PART {
+                quantile = pair[1];
+            } else if part_above > LEAST_PART {
+                quantile += part_above * (pair[1] - pair[0]);
+            } else {
+                break;
+            }
+        }
+        quantile
+    }
+}
