@@ -86,6 +86,10 @@ fn assert_fits_like_the_cpu(device: &Device) {
     let [there, here] =
         [network.clone().device(device.clone()), network].map(|network| network.fit(&penguins, "species").unwrap());
     assert_close(&[there.fit().objective], &[here.fit().objective], 1e-3);
+    let auto = Classifier::new().hidden_auto().epochs(2);
+    let [there, here] = [auto.clone().device(device.clone()), auto].map(|auto| auto.fit(&penguins, "species").unwrap());
+    assert_close(&[there.fit().objective], &[here.fit().objective], 1e-3);
+    assert!(!ran_on_the_cpu(&there));
     assert!(ran_on_the_cpu(
         &Classifier::new().penalty(Penalty::l1(1.0)).device(device.clone()).fit(&penguins, "sex").unwrap()
     ));

@@ -12,12 +12,18 @@ use burn::tensor::activation::log_softmax;
 use logitnet::nn::Adam;
 use logitnet::{
     Activation, Classifier, ErrorKind, Layer, LayerConfig, Link, Network, NetworkConfig, Neuron, NeuronConfig, Penalty,
-    Targets,
+    StepsConfig, Targets,
 };
 use support::{assert_close, normals, probabilities, random, softmax_truth, table};
 
-const ACTIVATIONS: [Activation; 5] =
-    [Activation::Sigmoid, Activation::Softmax, Activation::Tanh, Activation::Relu, Activation::Identity];
+const ACTIVATIONS: [Activation; 6] = [
+    Activation::Sigmoid,
+    Activation::Softmax,
+    Activation::Tanh,
+    Activation::Relu,
+    Activation::Identity,
+    Activation::Silu,
+];
 
 /// Flex runs the fused node. With gradient checkpointing it runs the definition, as every other device does.
 #[allow(deprecated, reason = "NdArray is supported for as long as Burn ships it")]
@@ -291,8 +297,14 @@ fn forward_suits_burns_loss_and_argmax() {
 fn each_activation_follows_its_formula() {
     let logits = [-2.0, 0.0, 0.5_f64];
     let total: f64 = logits.iter().map(|z| z.exp()).sum();
-    let expected =
-        [logits.map(sigmoid), logits.map(|z| z.exp() / total), logits.map(f64::tanh), [0.0, 0.0, 0.5], logits];
+    let expected = [
+        logits.map(sigmoid),
+        logits.map(|z| z.exp() / total),
+        logits.map(f64::tanh),
+        [0.0, 0.0, 0.5],
+        logits,
+        logits.map(|z| z * sigmoid(z)),
+    ];
     assert_eq!(LayerConfig::new(1, 1).activation, Activation::Sigmoid);
     for place in Place::all() {
         for (activation, expected) in ACTIVATIONS.into_iter().zip(expected) {
@@ -858,4 +870,35 @@ fn probit_model_has_no_network() {
     let (x, y) = softmax_truth(17, 30, 2, 2);
     let model = Classifier::new().link(Link::Probit).fit_slices(&x, &y).unwrap();
     assert_eq!(model.network(&Device::flex(), DType::F32).unwrap_err().kind(), ErrorKind::Settings);
+}
+
+#[test]
+fn steps_are_centred_logistic_units_between_the_values() {
+    // The median is 1, and the other values lie 1 and 2 from it, of which the lower counts.
+    let (values, fresh) = ([0.0, 1.0, 3.0], [-1e6, 0.25, 2.0, 1e6]);
+    let unit = |middle: f64, slope: f64, height: f64, x: f64| {
+        let output = |x: f64| sigmoid(slope * (x - middle));
+        height * (output(x) - values.map(output).iter().sum::<f64>() / 3.0)
+    };
+    let half = 0.5_f64.sqrt();
+    let expected =
+        fresh.map(|x| [unit(1.0, 2.0 / (3.0 * 1.4826), 6.0, x), unit(0.5, 4.0, half, x), unit(2.0, 2.0, half, x)]);
+    for place in Place::all() {
+        let config = StepsConfig::fit(place.matrix(&values, 1), 16).unwrap();
+        let steps = config.with_dtype(Some(place.1)).init(&place.0);
+        assert_close(&numbers(steps.forward(place.matrix(&fresh, 1))), &expected.concat(), place.tolerance());
+        assert_eq!(steps.forward(place.matrix(&fresh, 1).reshape([2, 2, 1])).dims(), [2, 2, 3]);
+    }
+}
+
+#[test]
+fn steps_pass_gradients_on_and_stay_where_they_are() {
+    for place in Place::all() {
+        let input = place.matrix(&[0.0, 1.0], 1).require_grad();
+        let steps = StepsConfig::fit(input.clone(), 16).unwrap().with_dtype(Some(place.1)).init(&place.0);
+        let gradients = steps.forward(input.clone()).sum().backward();
+        // Two values get the wide unit alone, whose slope at the median is 1 over the deviation.
+        assert_close(&numbers(input.grad(&gradients).unwrap())[1..], &[1.0 / 1.4826], place.tolerance());
+        assert!(!steps.slope.val().is_require_grad());
+    }
 }

@@ -284,11 +284,19 @@ fn rows_that_do_not_suit_the_network_are_refused() {
 }
 
 #[test]
-#[should_panic(expected = "label 2 is not one of the classes")]
-fn a_label_that_is_no_class_panics_as_in_a_cost() {
+fn a_label_that_is_no_class_is_an_error() {
     let device = Device::flex();
     let batch = (Tensor::<2>::ones([2, 2], &device), Tensor::<1, Int>::from_ints([0, 2], &device));
-    let _ = Trainer::new().fit(NetworkConfig::new(2, 2).with_seed(0).init(&device), batch);
+    let trained = Trainer::new().fit(NetworkConfig::new(2, 2).with_seed(0).init(&device), batch);
+    assert_refused(trained, ErrorKind::Data, "label 2 is not one of the classes");
+}
+
+#[test]
+fn the_threshold_survives_a_round_trip_through_the_parts() -> logitnet::Result<()> {
+    let model = Classifier::new().threshold(0.2).fit(&mixed(60, 2), "y")?;
+    let (encoder, network) = model.into_parts(&Device::flex())?;
+    assert_eq!(Model::from_parts(encoder, network)?.threshold(), 0.2);
+    Ok(())
 }
 
 #[test]

@@ -32,9 +32,14 @@ pub enum Candidate {
 impl Candidate {
     pub(super) const USUAL: [Self; 4] = [Self::Baseline, Self::Lda, Self::Logistic, Self::Auto];
 
-    /// The widths of its hidden layers, if it names them. A [`Score`](crate::Score) has those of any candidate.
+    /// The widths of its hidden layers, as far as its name tells: for `Auto`, those of a table of some thousand rows.
+    /// Its [`Score`](crate::Score) has the widths that were fitted.
     pub fn hidden(&self) -> &[usize] {
-        if let Self::Hidden(widths) = self { widths } else { &[] }
+        match self {
+            Self::Hidden(widths) => widths,
+            Self::Auto => &[64, 64],
+            _ => &[],
+        }
     }
 
     /// Those of the comparison's settings that apply to this model, unless it has its own.

@@ -3,12 +3,12 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::epochs::{Epochs, Outcome};
+use super::epochs::{Epochs, Outcome, diverged};
 use super::member::{Member, MemberContext};
 use super::recipe::{Recipe, steps_for};
 use super::scales::Scaling;
 use super::schedule::Split;
-use super::single::PRIOR_LOGIT;
+use super::single::{DIVERGED, PRIOR_LOGIT};
 use super::{Epoch, Trainer, TrainingSet, temperature};
 use crate::domain::{Activation, Folds, Link, Shape, Staircase, StepUnits};
 use crate::kernel::map_each;
@@ -83,7 +83,12 @@ impl Trainer {
         };
         let mut outcome = set.guarded(|| epochs.run(members, stops))?;
         shorten(&shape, &mut outcome.parameters);
-        Ok(Ensemble { loss: set.loss(&shape, &outcome.parameters)?, steps: set.steps.clone(), shape, outcome })
+        let loss = set.loss(&shape, &outcome.parameters)?;
+        let entropy: f64 = context.priors.iter().filter(|&&prior| prior > 0.0).map(|prior| -prior * prior.ln()).sum();
+        if loss > DIVERGED * entropy {
+            return Err(diverged(outcome.history.len()));
+        }
+        Ok(Ensemble { loss, steps: set.steps.clone(), shape, outcome })
     }
 }
 

@@ -22,7 +22,7 @@ const TRAINED: f64 = 0.9;
 /// A class that has no rows starts at this logit below zero, rather than at minus infinity.
 pub(super) const PRIOR_LOGIT: f64 = 20.0;
 /// Training has diverged if it ends with this many times the cost that it started from.
-const DIVERGED: f64 = 2.0;
+pub(super) const DIVERGED: f64 = 2.0;
 
 pub(super) fn train(
     trainer: &Trainer,
