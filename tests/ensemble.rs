@@ -79,6 +79,18 @@ fn a_wild_value_flattens_no_column_of_a_plain_network() {
 }
 
 #[test]
+fn a_wild_value_does_not_become_the_fill_of_missing_cells() {
+    let blank = |rows: &mut Rows| rows.x.iter_mut().step_by(3).for_each(|x| *x = f64::NAN);
+    for classifier in [auto(), Classifier::new().hidden([16])].map(|classifier| classifier.missing(Missing::Keep)) {
+        let with_wild = relative_loss(&classifier, |rows, is_training| {
+            blank(rows);
+            one_wild_value_in_each_column(rows, is_training);
+        });
+        assert_under(with_wild, 1.03 * relative_loss(&classifier, |rows, _| blank(rows)));
+    }
+}
+
+#[test]
 fn a_long_tail_costs_little() {
     assert_under(relative_loss(&auto(), |rows, _| rows.x.iter_mut().for_each(|x| *x = (3.0 * *x).exp())), 1.07);
 }

@@ -184,6 +184,9 @@ impl Encoder {
         coding: Coding,
     ) -> Result<(Self, Design)> {
         let mut encoding = dataset.encoding(rows, targets, coding == Coding::ReferenceLevels)?;
+        if coding == Coding::ForTraining {
+            encoding.tame_fills(&dataset.values, rows);
+        }
         let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
         let mut moments = design.moments(targets);
         if coding == Coding::ForTraining {

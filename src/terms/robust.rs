@@ -1,5 +1,6 @@
 //! Scaling for training that one wild value cannot flatten a column by.
 
+use super::{Encoding, Values, VariableKind};
 use crate::domain::{RowSelection, absolute_deviation, spread_sample};
 use crate::kernel::{Column, Moments};
 
@@ -12,18 +13,39 @@ const LEAST_BOUND: f64 = 20.0;
 
 /// The same moments, unless a few values make the deviation larger than the reach of all the others.
 pub(super) fn robust(moments: Moments, column: &Column, rows: &RowSelection) -> Moments {
-    let narrower = |most: usize| {
-        let mut values: Vec<f64> = spread_sample(rows.len(), most).map(|row| column.values[rows.index(row)]).collect();
-        let middle = values.len() / 2;
-        let median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
-        let reach = absolute_deviation(&values, median, WITHIN_REACH)?;
-        (reach < moments.deviation).then_some((median, reach))
-    };
+    let narrower =
+        |most: usize| median_and_reach(&column.values, rows, most).filter(|&(_, reach)| reach < moments.deviation);
     let is_suspect = !moments.constant && narrower(PROBES).is_some();
     match is_suspect.then(|| narrower(rows.len())).flatten() {
         Some((median, reach)) => Moments { mean: median, deviation: reach, ..moments },
         None => moments,
     }
+}
+
+impl Encoding {
+    /// Fills missing cells with the median where a wild value has dragged the mean out of the others' reach. They would
+    /// all be wild otherwise.
+    pub(super) fn tame_fills(&mut self, values: &[Values], rows: &RowSelection) {
+        for (variable, values) in self.variables.iter_mut().zip(values) {
+            if let (VariableKind::Numbers { fill: Some(fill) }, Values::Numbers(numbers)) =
+                (&mut variable.holds, values)
+                && values.has_missing()
+                && let Some((median, reach)) = median_and_reach(&numbers.values, rows, rows.len())
+                && (*fill - median).abs() > reach
+            {
+                *fill = median;
+            }
+        }
+    }
+}
+
+/// Of the cells that are not missing, on up to `most` of the rows. `None` unless two of them differ.
+fn median_and_reach(column: &[f64], rows: &RowSelection, most: usize) -> Option<(f64, f64)> {
+    let cells = spread_sample(rows.len(), most).map(|row| column[rows.index(row)]);
+    let mut values: Vec<f64> = cells.filter(|value| !value.is_nan()).collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    let median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
+    Some((median, absolute_deviation(&values, median, WITHIN_REACH)?))
 }
 
 /// What training cuts a standardised input back to. No standard score passes the root of the rows, so only a wild value does.
