@@ -4,6 +4,7 @@ use super::{Candidate, Score, Verdict};
 use crate::explain::Dependence;
 use crate::message::Result;
 use crate::model::Model;
+use crate::terms::Variable;
 
 /// The leading model without hidden layers and the leading one with them, or whichever was compared, on all rows.
 #[derive(Default)]
@@ -22,7 +23,7 @@ impl Verdict {
         };
         let mut models = scores.iter().map(refit).collect::<Result<Vec<Model>>>()?;
         // Named candidates may read different columns, and then have no rows in common to be drawn on.
-        if matches!(&models[..], [first, last] if !first.encoder.encoding.reads_like(&last.encoder.encoding)) {
+        if matches!(&models[..], [first, last] if !read_alike(first, last)) {
             scores.remove(0);
             models.remove(0);
         }
@@ -39,4 +40,10 @@ impl Verdict {
         let is_of_kind = recommended.hidden.is_empty() != has_hidden && recommended.candidate != Candidate::Baseline;
         Some(if is_of_kind { recommended } else { best }.clone())
     }
+}
+
+/// Whether one set of values serves both models.
+fn read_alike(first: &Model, second: &Model) -> bool {
+    let role = |variable: &Variable| (variable.name.clone(), std::mem::discriminant(&variable.holds));
+    first.encoder.encoding.variables.iter().map(role).eq(second.encoder.encoding.variables.iter().map(role))
 }

@@ -193,12 +193,6 @@ impl Encoding {
         centres
     }
 
-    /// Whether one set of values serves both.
-    pub fn reads_like(&self, other: &Self) -> bool {
-        let role = |variable: &Variable| (variable.name.clone(), std::mem::discriminant(&variable.holds));
-        self.variables.iter().map(role).eq(other.variables.iter().map(role))
-    }
-
     /// For each variable, whether it is in an interaction or a power, so that no one coefficient is its effect.
     pub fn entangled(&self) -> Vec<bool> {
         let mut entangled = vec![false; self.variables.len()];
