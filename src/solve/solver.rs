@@ -66,7 +66,7 @@ impl Solver {
             && newton_steps < MOST_NEWTON_STEPS
             && point.value.is_finite()
         {
-            self.listener.tell("solving", start.steps + steps, None);
+            self.listener.tell("solving", steps, None);
             steps += 1;
             newton_steps += usize::from(curvature.is_newton());
 
