@@ -504,7 +504,7 @@ fn statistics_that_a_model_lacks_are_refused() {
 }
 
 #[test]
-fn summary_reads_one_odds_ratio_but_never_of_a_column_in_an_interaction_or_a_power() {
+fn summary_reads_the_strongest_odds_ratio_and_for_a_power_or_a_product_a_contrast() {
     let sentence = |features: &[&str], link: Link| {
         let model = unpenalised().features(features.iter().copied()).link(link).fit(&trial(), "cured").unwrap();
         let summary = model.summary().to_string();
@@ -519,11 +519,10 @@ fn summary_reads_one_odds_ratio_but_never_of_a_column_in_an_interaction_or_a_pow
     let ratio = from_r("logit")[0].1[1].exp();
     let expected = format!("each extra unit of `age` multiplies the odds of `1` by {ratio:.3}.");
     assert!(sentence(&["age", "dose", "arm"], Link::Logit).unwrap().starts_with(&expected));
-    assert!(sentence(&["age", "age^2", "dose"], Link::Logit).unwrap().starts_with("each extra unit of `dose`"));
-    assert!(
-        sentence(&["age", "dose", "age:dose", "arm"], Link::Logit).unwrap().starts_with("`arm=b` rather than `arm=a`")
-    );
-    assert_eq!(sentence(&["dose", "arm", "dose:arm"], Link::Logit), None);
+    assert!(sentence(&["dose", "arm", "age"], Link::Logit).unwrap().starts_with(&expected));
+    assert!(sentence(&["dose", "age", "age^2"], Link::Logit).unwrap().starts_with("`age="));
+    assert!(sentence(&["dose", "arm"], Link::Logit).unwrap().starts_with("`arm=b` rather than `arm=a`"));
+    assert!(sentence(&["dose", "arm", "dose:arm"], Link::Logit).unwrap().contains(", at `"));
     assert_eq!(sentence(&["age", "dose"], Link::Probit), None);
 }
 

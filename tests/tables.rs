@@ -167,9 +167,12 @@ fn keep_is_the_mean_with_an_indicator() -> logitnet::Result<()> {
         effects.filter(|effect| effect.name != "gap=yes").map(|effect| effect.effect).collect()
     };
     assert_close(&effects(&analysis), &effects(&expected), 1e-7);
-    let (tests, expected) = (analysis.column_tests()?, expected.column_tests()?);
-    assert_eq!((tests[0].name.as_str(), expected[0].name.as_str()), ("age=(missing)", "gap"));
-    assert_close(&[tests[0].test.as_ref().unwrap().statistic], &[expected[0].test.as_ref().unwrap().statistic], 1e-6);
+    // The test of `age` leaves out its indicator too.
+    let tests = analysis.column_tests()?;
+    let without = Classifier::new().penalty(Penalty::None).features(["income", "sex"]).fit(&twin, "y")?;
+    let test = tests[0].test.unwrap();
+    assert_eq!((tests.len(), tests[0].name.as_str(), test.df), (3, "age", 3));
+    assert_close(&[test.statistic], &[2.0 * (model.fit().log_likelihood - without.fit().log_likelihood)], 1e-6);
     Ok(())
 }
 

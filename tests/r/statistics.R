@@ -91,7 +91,13 @@ describe <- function(fit, columns, ...) {
   y <- fit$y
   w <- fit$prior.weights
   null <- glm(y ~ 1, fit$family, weights = w, offset = fit$offset, control = exact)
-  tests <- drop1(fit, test = "LRT")[-1, ]
+  labels <- attr(terms(fit), "term.labels")
+  joint <- function(column) {
+    kept <- c(TRUE, !grepl(column, labels, fixed = TRUE))[attr(model.matrix(fit), "assign") + 1]
+    smaller <- glm.fit(model.matrix(fit)[, kept], y, w, offset = fit$offset, family = fit$family, control = exact)
+    rise <- smaller$deviance - deviance(fit)
+    c(rise, sum(!kept), pchisq(rise, sum(!kept), lower.tail = FALSE))
+  }
   totals <- function(by, ...) rowsum(cbind(w, w * y, w * fitted(fit), ...), deciles(by, w))
   h <- totals(fitted(fit))
   hosmer <- sum((h[, 2] - h[, 3])^2 / (h[, 3] * (1 - h[, 3] / h[, 1])))
@@ -103,7 +109,7 @@ describe <- function(fit, columns, ...) {
     goodness(c(logLik(fit)), c(logLik(null)), length(y), fit$rank, fit$rank - 1),
     list(
       deviances = c(deviance(fit), deviance(null), df.residual(fit)),
-      column_tests = t(tests[c("LRT", "Df", "Pr(>Chi)")]),
+      column_tests = sapply(columns, joint),
       inflation = as.matrix(suppressMessages(car::vif(fit)))[, 1],
       calibration = t(cbind(h[, 1], h[, 3:2] / h[, 1])),
       hosmer_lemeshow = c(hosmer, nrow(h) - 2, pchisq(hosmer, nrow(h) - 2, lower.tail = FALSE)),
