@@ -130,6 +130,8 @@ fn a_term_without_a_meaning_is_refused() {
         ("spline(age)^2", "not a power of one column"),
         ("spline(log(age))", "not another term"),
         ("log(age,2)", "too many arguments"),
+        ("sqrt(age)", "nor a function"),
+        ("spline(age", "nor a function"),
         ("age*", "lacks a term"),
         ("age*age", "by itself"),
         ("log(exposure)", "line 2"),

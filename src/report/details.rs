@@ -84,7 +84,7 @@ impl Details {
                 cells
             };
             let header = ["contrast", "class", "odds ratio", "interval", "risk difference", "interval"];
-            sheet.table(title("Contrasts"), header, self.contrasts.iter().map(row));
+            sheet.contrasts("Contrasts".to_owned(), header, self.contrasts.iter().map(row));
             sheet.text(title(
                 "A risk difference is the mean over the rows, in which a column that you did not fix stays as it is.",
             ));

@@ -8,6 +8,7 @@ use crate::message::text::{printable, shortened};
 
 /// In characters.
 const LONGEST_CELL: usize = 60;
+const LONGEST_CONTRAST: usize = 200;
 const LINE_WIDTH: usize = 110;
 
 pub(super) enum Block {
@@ -39,8 +40,28 @@ impl Sheet {
         header: impl IntoIterator<Item = T>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
+        self.table_of_cells(LONGEST_CELL, title, header, rows);
+    }
+
+    /// A table whose rows' names may differ only in their last words, and so are given more room.
+    pub fn contrasts<T: Into<String>>(
+        &mut self,
+        title: String,
+        header: impl IntoIterator<Item = T>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) {
+        self.table_of_cells(LONGEST_CONTRAST, Some(title), header, rows);
+    }
+
+    fn table_of_cells<T: Into<String>>(
+        &mut self,
+        longest: usize,
+        title: Option<String>,
+        header: impl IntoIterator<Item = T>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) {
         let rows = [header.into_iter().map(Into::into).collect()].into_iter().chain(rows);
-        let cell = |text: &String| printable(&shortened(text, LONGEST_CELL)).into_owned();
+        let cell = |text: &String| printable(&shortened(text, longest)).into_owned();
         let rows = rows.map(|row: Vec<String>| row.iter().map(cell).collect()).collect();
         self.0.push(Block::Table(Grid { title, rows }));
     }

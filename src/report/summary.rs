@@ -217,7 +217,7 @@ impl Summary<'_> {
             None => vec![name.clone(), "aliased".to_owned()],
         };
         let more = (apart.len() > most).then(|| vec!["(more in the JSON)".to_owned()]);
-        sheet.table(Some(title), header, apart.iter().take(most).map(row).chain(more));
+        sheet.contrasts(title, header, apart.iter().take(most).map(row).chain(more));
     }
 
     fn references(&self, tables: &TermTables) -> Option<String> {

@@ -27,7 +27,7 @@ pub(crate) fn written(name: &str) -> String {
 }
 
 /// The functions of the features language. Plain brackets have no name.
-const FUNCTIONS: [&str; 5] = ["", "log", "log1p", "spline", "steps"];
+pub(crate) const FUNCTIONS: [&str; 5] = ["", "log", "log1p", "spline", "steps"];
 
 /// The function that `text` starts with, what is inside its brackets, and what follows them.
 pub(crate) fn bracketed(text: &str) -> Option<(&str, &str, &str)> {

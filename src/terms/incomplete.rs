@@ -76,7 +76,8 @@ impl Dataset {
         let impute = sentence![", or keep the rows with ", Setting::MissingImpute];
         let help = if has_role {
             "fill in the cells, or choose another column".into()
-        } else if self.settings.features.is_some() {
+        } else if self.settings.features.as_ref().is_some_and(|terms| terms.iter().all(|term| term.to_string() != "."))
+        {
             sentence![format!("take `{column}` out of "), Setting::Features, impute]
         } else {
             sentence!["leave a column out with ", Setting::Ignore(Some(column.to_owned())), impute]

@@ -15,6 +15,8 @@ const MOST_PRODUCTS: usize = 100_000;
 /// How far brackets and operators may nest.
 const DEEPEST: usize = 64;
 
+const FUNCTIONS: &str = "the functions are log(a), log1p(a), spline(a), spline(a,df), steps(a) and steps(a,k)";
+
 /// One item of [`Classifier::features`](crate::Classifier::features). Text converts into it, and it displays as text.
 ///
 /// A name that is given to these functions is a column's, whatever signs it holds.
@@ -135,6 +137,11 @@ impl Term {
             _ => text.trim().to_owned(),
         };
         let Some((function, inside, "")) = names::bracketed(text) else {
+            let is_call = text.split_once('(').is_some_and(|(function, rest)| {
+                let is_word = !function.is_empty() && function.chars().all(char::is_alphanumeric);
+                is_word && (names::FUNCTIONS.contains(&function) || table.has_column(rest.trim_end_matches(')')))
+            });
+            require(!is_call, format!("`{text}` is neither a column nor a function of one"), FUNCTIONS)?;
             return Ok(if text == "." { Self::all() } else { Self::column(&name(text)) });
         };
         let arguments = if table.has_column(inside) { vec![inside] } else { names::split(inside, ',') };
@@ -150,10 +157,7 @@ impl Term {
             ("spline", [df]) => Self::spline(&column, count("size", df)?),
             ("steps", []) => Self::steps(&column, DEFAULT_STEPS),
             ("steps", [most]) => Self::steps(&column, count("size", most)?),
-            _ => {
-                let help = "the functions are log(a), log1p(a), spline(a), spline(a,df), steps(a) and steps(a,k)";
-                return Err(Error::settings(format!("`{text}` has too many arguments"), help));
-            }
+            _ => return Err(Error::settings(format!("`{text}` has too many arguments"), FUNCTIONS)),
         })
     }
 
