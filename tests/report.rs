@@ -76,7 +76,7 @@ fn odds_ratios_are_for_a_step_that_suits_the_column() {
 #[test]
 fn both_columns_of_an_interaction_get_an_effect_curve() {
     let page = page(Classifier::new().features(["species", "body_mass_g", "species:body_mass_g"]), &penguins(), "sex");
-    assert_eq!(figures(&page)[..3], ["The fitted curve", "Which columns matter", "Effect curves"]);
+    assert_eq!(figures(&page)[..4], ["The fitted curve", "Odds ratios", "Which columns matter", "Effect curves"]);
     assert!(page.contains("<h3>species</h3>") && page.contains("probability of male against body_mass_g"));
 }
 
