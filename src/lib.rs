@@ -45,7 +45,7 @@ pub use inference::{
     Residual,
 };
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
-pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation};
+pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation, ThresholdMetrics};
 pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
 pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Steps, StepsConfig, Targets};
 pub use read::{Batches, Format, Reader};

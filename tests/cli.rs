@@ -187,6 +187,19 @@ fn the_threshold_and_the_costs_are_saved_and_decide() {
 }
 
 #[test]
+fn predict_and_evaluate_take_a_new_decision_and_say_the_costs_back() {
+    let folder = Folder::new();
+    let words = "Predicting `yes` for a row that is `no` costs 1, and `no` for one that is `yes` costs 4";
+    let (text, notes) = folder.run("predict model.json trial.csv --costs 1,4");
+    assert_eq!(text.lines().filter(|line| line.starts_with("yes,")).count(), 8);
+    assert_has(&notes, &[words]);
+    assert_has(&folder.run("evaluate model.json trial.csv --costs 1,4").0, &[words]);
+    assert_eq!(folder.json("evaluate model.json trial.csv --threshold 0.8")["confusion"], json!([[4, 0], [4, 0]]));
+    folder.fails("predict model.json trial.csv --threshold 20", 1, "--threshold must be between 0 and 1");
+    folder.fails("evaluate model.json trial.csv --threshold 0.2 --costs 1,4", 2, "--costs");
+}
+
+#[test]
 fn every_command_takes_the_reading_options() {
     let folder = Folder::new();
     folder.write("odd.txt", b"0,500:s\xed\n1,500:no\n0,750:no\n1,250:s\xed\n".repeat(5));

@@ -157,12 +157,12 @@ fn an_evaluation_gets_curves_for_two_classes_only() {
     let report = |target| Classifier::new().fit(&penguins(), target).unwrap().evaluate(&penguins()).unwrap().report();
     assert_eq!(
         figures(&report("sex")),
-        ["Confusion matrix", "ROC curve", "Precision and recall", "Calibration", "Cost against threshold"]
+        ["Calibration", "ROC curve", "Precision and recall", "Cost against threshold", "Confusion matrix"]
     );
     assert_eq!(figures(&report("species")), ["Confusion matrix", "Precision and recall by class"]);
 
     let no_positives = Evaluation::from_logits(&[0.0, -1.0, 0.0, 2.0], &[0, 0]).unwrap().report();
-    assert_eq!(figures(&no_positives), ["Confusion matrix", "Calibration", "Cost against threshold"]);
+    assert_eq!(figures(&no_positives), ["Calibration", "Cost against threshold", "Confusion matrix"]);
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl Classifier {
     /// The encoder that these settings give a network with hidden layers: its features, levels, fills and scaling.
     pub fn encoder(&self, table: &Table, target: &str) -> Result<Encoder> {
         let plan = self.lenient_plan()?;
-        Ok(Encoder { threshold: plan.threshold(), ..Encoder::for_training(&plan.dataset(table, target)?)? })
+        Ok(Encoder { decision: plan.decision(), ..Encoder::for_training(&plan.dataset(table, target)?)? })
     }
 }
 
@@ -133,7 +133,7 @@ impl Plan {
     pub(super) fn model(&self, encoder: Encoder, estimate: Estimate) -> Result<Model> {
         let method =
             if matches!(self.estimator, Estimator::Discriminant { .. }) { Method::Lda } else { Method::Network };
-        let encoder = Encoder { threshold: self.threshold(), ..encoder };
+        let encoder = Encoder { decision: self.decision(), ..encoder };
         let fit = Fit { method, standardized: self.estimator.standardizes(), balanced: self.balanced, ..estimate.fit };
         Model::new(encoder, self.estimator.link(), Estimate { fit, ..estimate })
             .ok_or_else(|| Error::data("the fit's numbers overflowed", "rescale extreme columns or weights"))

@@ -1,8 +1,8 @@
 //! Settings resolved, once, into what a fit needs. Those that are out of range or have no meaning together are refused.
 
-use super::settings::{Decision, Hidden, Runtime};
+use super::settings::{Hidden, Runtime};
 use super::{Classifier, Estimator, Interval};
-use crate::domain::{Activation, Link, Penalty};
+use crate::domain::{Activation, Decision, Link, Penalty};
 use crate::message::{Error, Listener, Result, Setting, limits, require, sentence};
 use crate::table::Table;
 use crate::terms::{Columns, Dataset};
@@ -12,7 +12,7 @@ pub(crate) struct Plan {
     pub columns: Columns,
     pub estimator: Estimator,
     pub balanced: bool,
-    threshold: Option<f64>,
+    decision: Option<Decision>,
     pub runtime: Runtime,
 }
 
@@ -37,13 +37,7 @@ impl Classifier {
             (columns.roles.weights, columns.roles.sampling) = (Some(weights.clone()), true);
         }
         let estimator = Estimator::new(&self.model, self.inference);
-        Ok(Plan {
-            columns,
-            estimator,
-            balanced: self.balanced,
-            threshold: self.threshold_if_given(),
-            runtime: self.runtime.clone(),
-        })
+        Ok(Plan { columns, estimator, balanced: self.balanced, decision: self.decision, runtime: self.runtime.clone() })
     }
 
     /// The settings that were given and that not every estimator takes.
@@ -72,13 +66,6 @@ impl Classifier {
         settings.into_iter().filter(|(_, is_given)| *is_given).map(|(setting, _)| setting).collect()
     }
 
-    fn threshold_if_given(&self) -> Option<f64> {
-        self.decision.map(|decision| match decision {
-            Decision::Threshold(threshold) => threshold,
-            Decision::Costs { false_positive, false_negative } => false_positive / (false_positive + false_negative),
-        })
-    }
-
     fn check_ranges(&self) -> Result<()> {
         let (model, is_share) = (&self.model, |value: f64| value > 0.0 && value < 1.0);
         model.penalty.unwrap_or_default().check()?;
@@ -101,19 +88,7 @@ impl Classifier {
             sentence![Setting::Level, " must be between 0 and 1"],
             "write 95% as 0.95",
         )?;
-        let is_valid = self.threshold_if_given().is_none_or(is_share);
-        match self.decision {
-            Some(Decision::Costs { false_positive, .. }) => require(
-                is_valid && false_positive > 0.0,
-                sentence![Setting::Costs, " must be two positive numbers"],
-                "give a false positive's cost and a false negative's, as in 1,4",
-            ),
-            _ => require(
-                is_valid,
-                sentence![Setting::Threshold, " must be between 0 and 1"],
-                "it is a probability, such as 0.2",
-            ),
-        }
+        self.decision.unwrap_or_default().check(self.balanced)
     }
 
     fn check_conflicts(&self) -> Result<()> {
@@ -122,11 +97,6 @@ impl Classifier {
             model.activations.len() <= 1 || [0, model.activations.len()].contains(&model.hidden.depth()),
             sentence![Setting::Activation, " must give one name, or one for each hidden layer"],
             sentence!["match it to ", Setting::Hidden],
-        )?;
-        require(
-            !(self.balanced && matches!(self.decision, Some(Decision::Costs { .. }))),
-            sentence![Setting::Costs, " and ", Setting::ClassWeight, " would correct for the same thing twice"],
-            sentence!["keep ", Setting::Costs, " alone, which leaves the probabilities true"],
         )?;
         require(
             roles.trials.is_none() || self.columns.positive.is_none(),
@@ -153,8 +123,12 @@ impl Plan {
         require(self.estimator.takes(setting), message, self.estimator.remedy(setting))
     }
 
+    pub fn decision(&self) -> Decision {
+        self.decision.unwrap_or_default()
+    }
+
     pub fn threshold(&self) -> f64 {
-        self.threshold.unwrap_or(0.5)
+        self.decision().threshold()
     }
 
     /// For one fit of many, which reports no progress and finds no standard errors.
@@ -189,13 +163,8 @@ impl Plan {
             (Setting::Offset, "make the column a feature".into())
         } else if matches!(self.estimator, Estimator::Firth { .. }) {
             (Setting::PenaltyFirth, sentence!["use ", Setting::PenaltyL2])
-        } else if self.threshold.is_some() {
-            (
-                Setting::Threshold,
-                sentence!["leave it out, and ", Setting::Costs, " too: the most probable class is predicted"],
-            )
         } else {
-            return Ok(());
+            return self.decision.map_or(Ok(()), |decision| decision.check_classes(classes));
         };
         Err(Error::settings(sentence![setting, format!(" is for two classes, and the target has {classes}")], help))
     }

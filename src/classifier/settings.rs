@@ -2,7 +2,7 @@
 
 use burn::tensor::Device;
 
-use crate::domain::{Activation, Link, Penalty};
+use crate::domain::{Activation, Decision, Link, Penalty};
 use crate::message::{Listener, Progress};
 use crate::model::Method;
 use crate::nn::device;
@@ -18,12 +18,6 @@ pub enum Interval {
     Wald,
     /// The values that a likelihood-ratio test would not reject. Better with few rows, and slower.
     Profile,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Decision {
-    Threshold(f64),
-    Costs { false_positive: f64, false_negative: f64 },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -254,7 +248,7 @@ impl Classifier {
 
     /// Sets the threshold that minimises the expected cost of mistakes: FP / (FP + FN).
     pub fn costs(self, false_positive: f64, false_negative: f64) -> Self {
-        Self { decision: Some(Decision::Costs { false_positive, false_negative }), ..self }
+        Self { decision: Some(Decision::Costs([false_positive, false_negative])), ..self }
     }
 }
 

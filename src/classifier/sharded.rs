@@ -43,7 +43,7 @@ impl Classifier {
             roles: Roles { target: Table::LABEL.to_owned(), ..Roles::default() },
             classes: (0..classes).map(|class| class.to_string()).collect::<Vec<_>>().into(),
             reference_class: 0,
-            threshold: 0.5,
+            decision: plan.decision(),
         };
         plan.check_classes(classes)?;
         plan.check_size(&encoder)?;

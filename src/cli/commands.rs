@@ -183,7 +183,10 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
 fn predict(flags: &Predict) -> Result<()> {
     flags.run.start_on_cpu()?;
     let out = check_redirection(&[&flags.model, &flags.data], flags.out.as_deref())?;
-    let model = Model::load(&flags.model)?;
+    let model = flags.decision.apply(Model::load(&flags.model)?)?;
+    if flags.decision.costs.is_some() {
+        model.costs_in_words().iter().for_each(|costs| say("note", costs));
+    }
     let bar = Bar::new();
     // Until the header is read, each list may be one name or several.
     let maybe_kept = items(&flags.keep, &Table::new()).into_iter().chain(flags.keep.iter().cloned());
@@ -206,10 +209,10 @@ fn predict(flags: &Predict) -> Result<()> {
     drafts::commit(file)
 }
 
-fn evaluate(Evaluate { model, data, results, reading, run }: &Evaluate) -> Result<()> {
+fn evaluate(Evaluate { model, data, results, decision, reading, run }: &Evaluate) -> Result<()> {
     run.start_on_cpu()?;
     check_paths(&[model, data], &[&results.report])?;
-    let model = Model::load(model)?;
+    let model = decision.apply(Model::load(model)?)?;
     let evaluation = model.evaluate(&read(&reading.apply(model.reader()), data)?)?;
     evaluation.caveats.iter().for_each(|caveat| say("note", caveat));
     let files = Vec::from_iter(results.report.as_deref().map(|path| (path, evaluation.report().into_bytes())));

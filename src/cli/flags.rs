@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use logitnet::Candidate;
 
 use super::run::Run;
-use super::settings::{Choice, Reading, Settings};
+use super::settings::{Choice, Decision, Reading, Settings};
 
 /// Logistic regression, softmax regression and networks of logistic units, for tables.
 #[derive(Parser)]
@@ -140,6 +140,8 @@ pub struct Predict {
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
+    pub decision: Decision,
+    #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
     pub run: Run,
@@ -153,6 +155,8 @@ pub struct Evaluate {
     pub data: PathBuf,
     #[command(flatten)]
     pub results: Results,
+    #[command(flatten)]
+    pub decision: Decision,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]

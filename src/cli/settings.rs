@@ -3,7 +3,8 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use logitnet::{
-    Activation, Case, Classifier, Decimal, Format, Interval, Link, Method, Missing, Penalty, Reader, Strength, Table,
+    Activation, Case, Classifier, Decimal, Format, Interval, Link, Method, Missing, Model, Penalty, Reader, Strength,
+    Table,
 };
 
 use super::failure::{Failure, Result};
@@ -110,6 +111,26 @@ impl Choice {
 }
 
 #[derive(Args)]
+pub struct Decision {
+    /// Predict the positive class above this probability [default: a saved model's own, or 0.5]
+    #[arg(long, help_heading = "Decision", value_name = "T", allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    /// Set the threshold from the costs of a false positive and a false negative
+    #[arg(long, help_heading = "Decision", value_name = "FP,FN", value_parser = costs, conflicts_with = "threshold")]
+    pub costs: Option<(f64, f64)>,
+}
+
+impl Decision {
+    pub fn apply(&self, model: Model) -> logitnet::Result<Model> {
+        match (self.threshold, self.costs) {
+            (Some(threshold), _) => model.with_threshold(threshold),
+            (_, Some((false_positive, false_negative))) => model.with_costs(false_positive, false_negative),
+            (None, None) => Ok(model),
+        }
+    }
+}
+
+#[derive(Args)]
 pub struct Settings {
     /// The features, such as a,b,a:b,a^2; in any list, a name with a comma goes in `backticks` [default: every other column]
     #[arg(long, help_heading = "Columns", value_name = "LIST")]
@@ -168,12 +189,8 @@ pub struct Settings {
     #[arg(long, help_heading = "Cross-validation", value_name = "COL")]
     group: Option<String>,
 
-    /// Predict the positive class above this probability [default: 0.5]
-    #[arg(long, help_heading = "Decision", value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
-    /// Set the threshold from the costs of a false positive and a false negative
-    #[arg(long, help_heading = "Decision", value_name = "FP,FN", value_parser = costs, conflicts_with = "threshold")]
-    costs: Option<(f64, f64)>,
+    #[command(flatten)]
+    decision: Decision,
 
     /// Passes over the rows [default: by their number]
     #[arg(long, help_heading = "Training", value_name = "N")]
@@ -217,8 +234,10 @@ impl Settings {
         it = given(it, self.class_weight, |it, ()| it.balanced());
         it = given(it, self.folds, Classifier::folds);
         it = given(it, self.group.as_deref(), Classifier::group);
-        it = given(it, self.threshold, Classifier::threshold);
-        it = given(it, self.costs, |it, (false_positive, false_negative)| it.costs(false_positive, false_negative));
+        it = given(it, self.decision.threshold, Classifier::threshold);
+        it = given(it, self.decision.costs, |it, (false_positive, false_negative)| {
+            it.costs(false_positive, false_negative)
+        });
         it = given(it, self.epochs, Classifier::epochs);
         it = given(it, self.batch_size, Classifier::batch_size);
         it = given(it, self.learning_rate, Classifier::learning_rate);

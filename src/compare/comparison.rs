@@ -10,9 +10,9 @@ use super::{Candidate, Verdict};
 use crate::classifier::{Classifier, Hidden, Plan, cross_validation_folds};
 use crate::domain::RowSelection;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
-use crate::model::{Method, Model, spread};
+use crate::model::{Method, spread};
 use crate::table::Table;
-use crate::terms::{Caveat, Dataset, VariableKind};
+use crate::terms::{Caveat, Dataset};
 
 /// Fits several models on the same stratified folds, and says which to use.
 ///
@@ -235,19 +235,10 @@ impl Comparison {
         let (rows, logits) =
             model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
         let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
-        let parameters = model.parameters() - redundant(&model);
+        let parameters = model.parameters();
         let hidden = model.hidden().iter().map(|&(units, _)| units).collect();
         Ok(FoldFit { rows, logits, caveats, notice, hidden, parameters, seconds: start.elapsed().as_secs_f64() })
     }
-}
-
-/// Under a penalty every level has a weight. One of each category's is spare in a linear model, and counting it would
-/// always put that model behind the same one with reference levels.
-fn redundant(model: &Model) -> usize {
-    let encoding = &model.encoder.encoding;
-    let is_category = |variable: &usize| matches!(encoding.variables[*variable].holds, VariableKind::Levels { .. });
-    let categories = encoding.features.iter().filter_map(|feature| feature.plain()).filter(is_category).count();
-    if encoding.reference_levels || !model.hidden().is_empty() { 0 } else { categories * model.shape.outputs() }
 }
 
 fn join(fits: Vec<FoldFit>, table_rows: usize, classes: usize) -> Outcome {

@@ -1,6 +1,8 @@
-//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties and folds.
+//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties, decisions
+//! and folds.
 
 mod activation;
+mod decision;
 mod folds;
 mod link;
 mod penalty;
@@ -11,6 +13,7 @@ mod strengths;
 mod targets;
 
 pub use activation::Activation;
+pub(crate) use decision::Decision;
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use link::Link;
 pub use penalty::{Penalty, Strength};

@@ -8,11 +8,6 @@ impl BinaryMetrics {
         self.curve.last().map_or([0.0; 2], |all| [all.true_positives, all.false_positives])
     }
 
-    pub(crate) fn positive_prior(&self) -> f64 {
-        let [positives, negatives] = self.totals();
-        positives / (positives + negatives)
-    }
-
     /// `[false positive rate, recall]`
     pub(crate) fn roc(&self) -> Vec<[f64; 2]> {
         let [positives, negatives] = self.totals();
@@ -32,15 +27,10 @@ impl BinaryMetrics {
         self.curve.iter().flat_map(step).collect()
     }
 
-    /// The costs of a false positive and a false negative for which the threshold is the best. The lesser is 1.
-    pub(crate) fn implied_costs(&self) -> [f64; 2] {
-        [self.threshold, 1.0 - self.threshold].map(|cost| cost / self.threshold.min(1.0 - self.threshold))
-    }
-
-    /// `[threshold, mean cost of a row]` at the implied costs, in steps from a threshold of 1 down to 0.
+    /// `[threshold, mean cost of a row]`, in steps from a threshold of 1 down to 0.
     pub(crate) fn cost_curve(&self) -> Vec<[f64; 2]> {
         let [positives, negatives] = self.totals();
-        let [of_alarm, of_miss] = self.implied_costs();
+        let [of_alarm, of_miss] = self.mistake_costs();
         let cost =
             |found: f64, alarms: f64| (of_alarm * alarms + of_miss * (positives - found)) / (positives + negatives);
         let mut last = cost(0.0, 0.0);

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{CalibrationBin, CurvePoint, Ranking};
+use super::thresholds::mistake_costs;
+use super::{CalibrationBin, CurvePoint, Ranking, ThresholdMetrics, WeightKind};
 use crate::domain::{Labels, Targets};
 use crate::kernel::map_each;
 use crate::message::{Error, Result, limits};
@@ -54,6 +55,8 @@ pub struct ClassMetrics {
 pub struct BinaryMetrics {
     /// The probability above which a row is predicted positive.
     pub threshold: f64,
+    /// The costs of a false positive and of a false negative, if they set the threshold.
+    pub costs: Option<[f64; 2]>,
     /// The share of the rows predicted positive that are.
     pub precision: Option<f64>,
     /// The share of the positive rows that were found.
@@ -66,14 +69,34 @@ pub struct BinaryMetrics {
     pub mcc: Option<f64>,
     /// The area under the ROC curve.
     pub roc_auc: Option<f64>,
+    /// Its 95% limits, by DeLong's method. `None` where the rows show no variance, or their weights are fractional counts.
+    pub roc_auc_interval: Option<[f64; 2]>,
     /// The step sum under the precision–recall curve.
     pub average_precision: Option<f64>,
     /// The mean squared error of the probability.
     pub brier: f64,
+    /// The mean probability of the positive class.
+    pub mean_predicted: f64,
+    /// The share of the rows that are positive.
+    pub mean_observed: f64,
+    /// Of a logistic fit on the predicted log-odds. Below 1, the probabilities are too extreme. `None` unless the
+    /// classes' scores overlap.
+    pub calibration_slope: Option<f64>,
+    /// Of a logistic fit with the predicted log-odds as an offset. Below 0, the probabilities are too high.
+    pub calibration_intercept: Option<f64>,
+    /// What round thresholds, and the model's own, would catch and cost. The lowest comes first.
+    pub thresholds: Vec<ThresholdMetrics>,
     /// Points on the ROC and precision–recall curves.
     pub curve: Vec<CurvePoint>,
     /// Observed against predicted shares, by decile.
     pub calibration: Vec<CalibrationBin>,
+}
+
+impl BinaryMetrics {
+    /// What a false positive and a false negative cost: as given, or as the threshold implies.
+    pub(crate) fn mistake_costs(&self) -> [f64; 2] {
+        mistake_costs(self.costs, self.threshold)
+    }
 }
 
 /// Rows' `[rows, classes]` logits beside their targets.
@@ -150,7 +173,13 @@ impl Scored<'_> {
         })
     }
 
-    pub fn evaluation(&self, classes: Vec<String>) -> Evaluation {
+    /// Without a `weight_kind`, the weights say nothing of the number of cases, and the AUC gets no interval.
+    pub fn evaluation(
+        &self,
+        classes: Vec<String>,
+        costs: Option<[f64; 2]>,
+        weight_kind: Option<WeightKind>,
+    ) -> Evaluation {
         let counts = || {
             let mut confusion = vec![vec![0.0; self.classes]; self.classes];
             self.parts()
@@ -170,32 +199,7 @@ impl Scored<'_> {
             }
         };
         let by_class: Vec<ClassMetrics> = (0..self.classes).map(of_class).collect();
-        let binary = ranking.map(|ranking| {
-            let [tn, fp, fn_, tp] = [confusion[0][0], confusion[0][1], confusion[1][0], confusion[1][1]]
-                .map(|count| count / self.targets.total);
-            let miss = |(logits, class, weight): (&[f64], usize, f64)| {
-                weight / self.targets.total / (1.0 + (logits[class] - logits[1 - class]).exp()).powi(2)
-            };
-            let ((brier, curve), (roc_auc, average_precision)) = rayon::join(
-                || (self.parts().map(miss).sum(), ranking.curve()),
-                || (ranking.roc_auc(), ranking.average_precision()),
-            );
-            let ClassMetrics { precision, recall, f1, .. } = by_class[1];
-            let mcc = ratio(tp * tn - fp * fn_, ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt());
-            BinaryMetrics {
-                threshold: self.threshold,
-                precision,
-                recall,
-                specificity: by_class[0].recall,
-                f1,
-                mcc,
-                roc_auc,
-                average_precision,
-                brier,
-                curve,
-                calibration: ranking.calibration(),
-            }
-        });
+        let binary = ranking.map(|ranking| self.binary_metrics(&ranking, &confusion, &by_class, costs, weight_kind));
         let accuracy = (0..self.classes).map(|class| confusion[class][class]).sum::<f64>() / self.targets.total;
         Evaluation {
             rows: self.logits.len() / self.classes,
@@ -209,17 +213,69 @@ impl Scored<'_> {
             binary,
         }
     }
+
+    fn binary_metrics(
+        &self,
+        ranking: &Ranking,
+        confusion: &[Vec<f64>],
+        by_class: &[ClassMetrics],
+        costs: Option<[f64; 2]>,
+        weight_kind: Option<WeightKind>,
+    ) -> BinaryMetrics {
+        let total = self.targets.total;
+        let [tn, fp, fn_, tp] =
+            [confusion[0][0], confusion[0][1], confusion[1][0], confusion[1][1]].map(|count| count / total);
+        let miss = |(logits, class, weight): (&[f64], usize, f64)| {
+            weight / total / (1.0 + (logits[class] - logits[1 - class]).exp()).powi(2)
+        };
+        let areas = || {
+            let roc_auc = ranking.roc_auc();
+            let interval = roc_auc.zip(weight_kind).and_then(|(auc, kind)| ranking.roc_auc_interval(auc, kind));
+            (roc_auc, interval, ranking.average_precision())
+        };
+        let ((brier, curve), (roc_auc, roc_auc_interval, average_precision)) =
+            rayon::join(|| (self.parts().map(miss).sum(), ranking.curve()), areas);
+        let calibration = ranking.calibration();
+        let mean_predicted = calibration.iter().map(|bin| bin.rows / total * bin.predicted).sum();
+        let (calibration_slope, calibration_intercept) = ranking.calibration_slope_and_intercept();
+        let ClassMetrics { rows: positives, precision, recall, f1 } = by_class[1];
+        BinaryMetrics {
+            threshold: self.threshold,
+            costs,
+            precision,
+            recall,
+            specificity: by_class[0].recall,
+            f1,
+            mcc: ratio(tp * tn - fp * fn_, ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt()),
+            roc_auc,
+            roc_auc_interval,
+            average_precision,
+            brier,
+            mean_predicted,
+            mean_observed: positives / total,
+            calibration_slope,
+            calibration_intercept,
+            thresholds: ranking.thresholds(self.threshold, mean_predicted, mistake_costs(costs, self.threshold)),
+            curve,
+            calibration,
+        }
+    }
 }
 
-fn ratio(top: f64, bottom: f64) -> Option<f64> {
+pub(super) fn ratio(top: f64, bottom: f64) -> Option<f64> {
     (bottom > 0.0).then(|| top / bottom)
 }
 
 impl Evaluation {
-    /// The accuracy, in percent, of always naming the commonest class.
-    pub(crate) fn commonest_class_percentage(&self) -> f64 {
-        let rows = || self.by_class.iter().map(|class| class.rows);
-        100.0 * rows().fold(0.0, f64::max) / rows().sum::<f64>()
+    /// Each class's share of the rows.
+    pub(crate) fn priors(&self) -> impl Iterator<Item = f64> {
+        let total: f64 = self.by_class.iter().map(|class| class.rows).sum();
+        self.by_class.iter().map(move |class| class.rows / total)
+    }
+
+    /// The log loss of predicting those shares for every row: their entropy.
+    pub(crate) fn baseline_log_loss(&self) -> f64 {
+        self.priors().filter(|&prior| prior > 0.0).map(|prior| -prior * prior.ln()).sum()
     }
 
     /// The metrics of any classifier's `[rows, classes]` logits, such as those of [`Network::forward`](crate::Network::forward).
@@ -238,6 +294,10 @@ impl Evaluation {
         }
         let targets = Targets::unweighted(Labels::Classes(Arc::new(labels.to_vec())));
         let names = (0..classes).map(|class| class.to_string()).collect();
-        Ok(Scored { logits, targets: &targets, classes, threshold: 0.5 }.evaluation(names))
+        Ok(Scored { logits, targets: &targets, classes, threshold: 0.5 }.evaluation(
+            names,
+            None,
+            Some(WeightKind::Frequency),
+        ))
     }
 }

@@ -34,9 +34,9 @@ pub struct CalibrationBin {
 
 /// `(log-odds, weight)` from the lowest log-odds up. A negative row's weight is negated.
 pub(crate) struct Ranking {
-    rows: Vec<(f64, f64)>,
-    positives: f64,
-    negatives: f64,
+    pub(super) rows: Vec<(f64, f64)>,
+    pub(super) positives: f64,
+    pub(super) negatives: f64,
 }
 
 fn sigmoid(z: f64) -> f64 {
@@ -48,10 +48,24 @@ impl Ranking {
     pub fn new(rows: impl Iterator<Item = (f64, bool, f64)>) -> Self {
         let mut rows: Vec<(f64, f64)> =
             rows.map(|(z, is_positive, weight)| (z + 0.0, if is_positive { weight } else { -weight })).collect();
-        let (positives, negatives) =
-            rows.iter().fold((0.0, 0.0), |(p, n), (_, weight)| (p + weight.max(0.0), n - weight.min(0.0)));
+        let [negatives, positives] = Self::class_totals(&rows);
         rows.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         Self { rows, positives, negatives }
+    }
+
+    /// The weight of the negative ones among `rows`, and of the positive ones.
+    pub(super) fn class_totals(rows: &[(f64, f64)]) -> [f64; 2] {
+        rows.iter().fold([0.0; 2], |[n, p], (_, weight)| [n - weight.min(0.0), p + weight.max(0.0)])
+    }
+
+    /// How far the two classes' log-odds reach past each other: negative across a gap, and `None` with one class.
+    pub(super) fn overlap(&self) -> Option<f64> {
+        let range = |is_positive: bool| {
+            let of_class = || self.rows.iter().filter(|(_, weight)| (*weight > 0.0) == is_positive);
+            Some((of_class().next()?.0, of_class().next_back()?.0))
+        };
+        let ((lowest_negative, highest_negative), (lowest_positive, highest_positive)) = (range(false)?, range(true)?);
+        Some((highest_negative - lowest_positive).min(highest_positive - lowest_negative))
     }
 
     /// Each distinct log-odds from the highest down, with the true and false positives before and after taking it in.

@@ -128,15 +128,15 @@ impl Model {
         self.link
     }
 
-    /// For two classes, the probability above which the positive one is predicted.
-    #[inline]
-    pub fn threshold(&self) -> f64 {
-        self.encoder.threshold
-    }
-
-    /// The number of weights and biases.
+    /// The number of weights and biases, less those that add no freedom: an aliased term's, and without hidden layers
+    /// one level's of each category, for which the intercept can stand in. So a penalty does not change the count.
     pub fn parameters(&self) -> usize {
-        self.estimate.parameters.len() - self.estimate.aliased.len() * self.shape.outputs()
+        let encoding = &self.encoder.encoding;
+        let is_category = |variable: &usize| matches!(encoding.variables[*variable].holds, VariableKind::Levels { .. });
+        let categories = encoding.features.iter().filter_map(|feature| feature.plain()).filter(is_category).count();
+        let spare_levels = if encoding.reference_levels || !self.hidden().is_empty() { 0 } else { categories };
+        let redundant = (self.estimate.aliased.len() + spare_levels) * self.shape.outputs();
+        self.estimate.parameters.len().saturating_sub(redundant)
     }
 
     /// How it was fitted, and how that went.

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod coefficients;
+mod decision;
 mod file;
 mod fitted;
 mod network;

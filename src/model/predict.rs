@@ -8,7 +8,7 @@ use crate::kernel;
 use crate::kernel::{Design, Inputs, RowCopy, Stepped, softmax_rows};
 use crate::message::text::{counted, named};
 use crate::message::{Error, Result};
-use crate::metrics::{Evaluation, Scored};
+use crate::metrics::{Evaluation, Scored, WeightKind};
 use crate::table::Table;
 use crate::terms::{Cause, Caveat, Response, Roles, Value, Values, require_rows};
 
@@ -214,10 +214,16 @@ impl Model {
     /// Measures the model on labelled rows. If the table has the model's weight column, it is used.
     pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
         let roles = Roles { cluster: None, group: None, ..self.encoder.roles.clone() };
-        let Labelled { targets, logits, dropped, caveats, .. } = self.labelled_as(table, &roles)?;
+        let Labelled { response, rows, targets, logits, dropped, caveats, .. } = self.labelled_as(table, &roles)?;
+        let weight_kind = if response.weights_count_rows(&rows) {
+            Some(WeightKind::Frequency)
+        } else {
+            (roles.sampling && roles.trials.is_none()).then_some(WeightKind::Sampling)
+        };
         let scored =
             Scored { logits: &logits, targets: &targets, classes: self.classes().len(), threshold: self.threshold() };
-        Ok(Evaluation { rows_dropped: dropped, caveats, ..scored.evaluation(self.classes().to_vec()) })
+        let evaluation = scored.evaluation(self.classes().to_vec(), self.costs(), weight_kind);
+        Ok(Evaluation { rows_dropped: dropped, caveats, ..evaluation })
     }
 
     pub(crate) fn labelled(&self, table: &Table) -> Result<Labelled> {

@@ -26,7 +26,7 @@ pub struct Fit {
     pub method: Method,
     /// The penalty, with the C that was used.
     pub penalty: Penalty,
-    /// Whether the penalty was on the weights of standardised columns.
+    /// Whether the penalty was on the weights of standardised columns. Indicators and sparse input are never scaled.
     pub standardized: bool,
     /// Whether the classes were weighted to count equally, so that probabilities assume equal shares.
     pub balanced: bool,

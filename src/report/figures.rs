@@ -45,6 +45,8 @@ pub(super) fn count(value: f64) -> String {
 /// A log loss, a share or an area.
 pub(super) fn metric(value: impl Into<Option<f64>>) -> String {
     match value.into() {
+        // What rounds to zero has no sign.
+        Some(value) if value.abs() < 5e-5 => "0.0000".to_owned(),
         Some(value) if value.abs() < 1e5 => format!("{value:.4}"),
         Some(value) => significant(value, 4),
         None => "-".to_owned(),

@@ -9,7 +9,7 @@ use crate::domain::{Activation, Link, Penalty};
 use crate::inference::{ChiSquared, OddsRatio, TermTables};
 use crate::message::Notice;
 use crate::message::text::acts_in_terminal;
-use crate::metrics::{CalibrationBin, ClassMetrics, Evaluation};
+use crate::metrics::{CalibrationBin, ClassMetrics, Evaluation, ThresholdMetrics};
 use crate::model::{ByTerm, Method, Model, Tuning};
 use crate::train::Epoch;
 
@@ -37,6 +37,7 @@ struct ModelJson<'a> {
     classes: &'a [String],
     positive: Option<&'a String>,
     threshold: Option<f64>,
+    costs: Option<[f64; 2]>,
     model: Method,
     link: Link,
     hidden: Vec<usize>,
@@ -124,6 +125,7 @@ pub(super) fn model(model: &Model, tables: &TermTables, details: &Details, word:
         classes: model.classes(),
         positive: is_binary.then(|| &model.classes()[1]),
         threshold: is_binary.then(|| model.threshold()),
+        costs: model.costs(),
         model: fit.method,
         link: model.link(),
         hidden,
@@ -159,6 +161,14 @@ struct EvaluationJson<'a> {
     confusion: Vec<Vec<Option<Number>>>,
     accuracy: f64,
     log_loss: f64,
+    roc_auc_low: Option<f64>,
+    roc_auc_high: Option<f64>,
+    calibration_slope: Option<f64>,
+    calibration_intercept: Option<f64>,
+    mean_predicted: Option<f64>,
+    mean_observed: Option<f64>,
+    costs: Option<[f64; 2]>,
+    thresholds: Option<&'a [ThresholdMetrics]>,
     by_class: &'a [ClassMetrics],
     #[serde(flatten)]
     binary: Option<BinaryJson<'a>>,
@@ -190,7 +200,8 @@ fn count(value: f64) -> Option<Number> {
 impl Evaluation {
     /// The metrics and the confusion matrix as JSON.
     pub fn to_json(&self) -> Value {
-        let binary = self.binary.as_ref().map(|binary| BinaryJson {
+        let metrics = self.binary.as_ref();
+        let binary = metrics.map(|binary| BinaryJson {
             true_positives: count(self.confusion[1][1]),
             false_positives: count(self.confusion[0][1]),
             true_negatives: count(self.confusion[0][0]),
@@ -213,6 +224,14 @@ impl Evaluation {
             confusion: self.confusion.iter().map(|row| row.iter().copied().map(count).collect()).collect(),
             accuracy: self.accuracy,
             log_loss: self.log_loss,
+            roc_auc_low: metrics.and_then(|binary| Some(binary.roc_auc_interval?[0])),
+            roc_auc_high: metrics.and_then(|binary| Some(binary.roc_auc_interval?[1])),
+            calibration_slope: metrics.and_then(|binary| binary.calibration_slope),
+            calibration_intercept: metrics.and_then(|binary| binary.calibration_intercept),
+            mean_predicted: metrics.map(|binary| binary.mean_predicted),
+            mean_observed: metrics.map(|binary| binary.mean_observed),
+            costs: metrics.and_then(|binary| binary.costs),
+            thresholds: metrics.map(|binary| &binary.thresholds[..]),
             by_class: &self.by_class,
             binary,
         })

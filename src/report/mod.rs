@@ -3,6 +3,7 @@
 //! Start at `reworded`, which asks for them and hands them to `summary`, `verdict`, `json` or `html`. Text and
 //! pages are two layouts of one `sheet`.
 
+mod costs;
 mod csv;
 mod details;
 mod evaluation;

@@ -44,7 +44,8 @@ impl Summary<'_> {
         let mut sheet = Sheet::default();
         let is_fitted = self.model.fit().rows > 0;
         let cost = is_fitted.then(|| self.cost());
-        sheet.text([self.title(), self.classes()].into_iter().chain(cost).chain(self.assumptions()));
+        let opening = [self.title(), self.classes()].into_iter().chain(self.model.costs_in_words());
+        sheet.text(opening.chain(cost).chain(self.assumptions()));
         if let Some(coefficients) = &tables.coefficients {
             self.coefficients(&mut sheet, coefficients, tables);
             let lines = [self.reading(tables), self.references(tables), self.selection()];
@@ -94,7 +95,8 @@ impl Summary<'_> {
     fn cost(&self) -> String {
         let fit = self.model.fit();
         let c = setting(fit.penalty.c().unwrap_or(1.0));
-        let scale = if fit.standardized { "standardised" } else { "raw" };
+        let has_dense_terms = self.model.encoder.encoding.dense_terms().next().is_some();
+        let scale = if fit.standardized && has_dense_terms { "standardised" } else { "raw" };
         match fit.penalty {
             Penalty::None if self.model.members() > 1 => {
                 "Penalty: none; weights are averaged over the updates, and labels smoothed".to_owned()

@@ -4,7 +4,7 @@ use burn::prelude::*;
 
 use super::robust::{PROBES, robust, training_bound};
 use super::{Caveat, Columns, Dataset, Encoding, Response, Roles, Values};
-use crate::domain::{RowSelection, Staircase, StepUnits, Targets};
+use crate::domain::{Decision, RowSelection, Staircase, StepUnits, Targets};
 use crate::kernel::{Column, Design, Inputs, Moments, map_each};
 use crate::message::text::listed;
 use crate::message::{Error, ErrorKind, Result, limits, require};
@@ -32,8 +32,7 @@ pub struct Encoder {
     pub(crate) classes: Levels,
     /// The class that the odds of the others are measured against.
     pub(crate) reference_class: usize,
-    /// For two classes, the probability above which the positive one is predicted.
-    pub(crate) threshold: f64,
+    pub(crate) decision: Decision,
 }
 
 /// How an estimator wants its terms.
@@ -196,7 +195,8 @@ impl Encoder {
         }
         (encoding.centres, encoding.scales) = design.columns.iter().map(|column| (column.centre, column.scale)).unzip();
         let (roles, classes) = (dataset.settings.roles.clone(), dataset.classes.clone());
-        Ok((Self { encoding, roles, classes, reference_class: dataset.reference_class, threshold: 0.5 }, design))
+        let reference_class = dataset.reference_class;
+        Ok((Self { encoding, roles, classes, reference_class, decision: Decision::default() }, design))
     }
 
     /// What standardises each term: 1 for an indicator or a sparse input.
@@ -220,12 +220,11 @@ impl Encoder {
         self.encoding.is_consistent()
             && (2..=limits::CLASSES.most).contains(&classes)
             && self.classes.are_distinct()
-            && self.threshold > 0.0
-            && self.threshold < 1.0
+            && self.decision.check(false).is_ok()
             && if classes == 2 {
                 self.reference_class == 0
             } else {
-                self.reference_class < classes && self.roles.trials.is_none()
+                self.reference_class < classes && self.roles.trials.is_none() && self.decision.costs().is_none()
             }
     }
 }

@@ -146,6 +146,7 @@ impl Model {
             classes: self.classes,
             reference_class: 0,
             threshold: self.threshold,
+            costs: None,
             encoding: self.encoding.migrate(),
             hidden: self.hidden,
             link: self.link,

@@ -19,6 +19,7 @@ pub(super) struct Model<'a> {
     pub classes: Vec<String>,
     pub reference_class: usize,
     pub threshold: f64,
+    pub costs: Option<[f64; 2]>,
     pub encoding: Encoding,
     pub hidden: Vec<(usize, Activation)>,
     pub link: Link,
@@ -37,6 +38,7 @@ impl<'a> Model<'a> {
             classes: Stores::store(&model.encoder.classes),
             reference_class: model.encoder.reference_class,
             threshold: model.threshold(),
+            costs: model.costs(),
             encoding: Stores::store(&model.encoder.encoding),
             hidden: model.hidden().iter().map(Stores::store).collect(),
             link: Stores::store(&model.link()),
@@ -51,12 +53,14 @@ impl<'a> Model<'a> {
 
     /// `None` unless the parts agree with each other.
     pub fn restore(self) -> Option<model::Model> {
+        // A threshold that was edited outranks the costs that once set it.
+        let costs = self.costs.map(domain::Decision::Costs).filter(|costs| costs.threshold() == self.threshold);
         let encoder = terms::Encoder {
             encoding: self.encoding.restore(),
             roles: self.roles.restore(),
             classes: self.classes.restore(),
             reference_class: self.reference_class,
-            threshold: self.threshold,
+            decision: costs.unwrap_or(domain::Decision::Threshold(self.threshold)),
         };
         let estimate = model::Estimate {
             parameters: self.parameters.restore(),

@@ -19,16 +19,15 @@ impl Evaluation {
     pub fn report(&self) -> String {
         let binary = self.binary.as_ref();
         let figures = [
-            self.confusion_figure(),
-            binary.is_none().then(|| self.class_figure()),
+            binary.map(calibration),
             binary.and_then(roc),
             binary.and_then(precision_recall),
-            binary.map(calibration),
             binary.map(cost),
+            self.confusion_figure(),
+            binary.is_none().then(|| self.class_figure()),
         ];
-        let mut blocks = self.sheet().0.into_iter();
-        let page = Page::new(self.finding()).blocks(blocks.next()).notes(&self.caveats);
-        page.figures(figures).heading("In numbers").blocks(blocks).finish()
+        let page = Page::new(self.finding()).blocks(self.probability_sheet().0).notes(&self.caveats);
+        page.figures(figures).heading("Predicted classes").blocks(self.decision_sheet().0).finish()
     }
 
     fn confusion_figure(&self) -> Option<Figure> {
@@ -89,7 +88,7 @@ fn roc(binary: &BinaryMetrics) -> Option<Figure> {
 fn precision_recall(binary: &BinaryMetrics) -> Option<Figure> {
     let chosen = binary.recall.zip(binary.precision).map(<[f64; 2]>::from);
     let chart = Chart::new(Axis::proportion("recall"), Axis::proportion("precision"))
-        .named("guessing", Mark::horizontal(binary.positive_prior()), GREY)
+        .named("guessing", Mark::horizontal(binary.mean_observed), GREY)
         .with(Mark::Line(binary.precision_recall()), BLUE)
         .named("the model's threshold", Mark::Dots(Vec::from_iter(chosen)), ORANGE);
     let reading = format!(
@@ -115,10 +114,11 @@ fn cost(binary: &BinaryMetrics) -> Figure {
     let chart = Chart::new(Axis::proportion("threshold"), Axis::linear("mean cost of a row"))
         .with(Mark::Line(binary.cost_curve()), BLUE)
         .named("the model's threshold", Mark::vertical(binary.threshold), ORANGE);
-    let [false_positive, false_negative] = binary.implied_costs().map(setting);
+    let [false_positive, false_negative] = binary.mistake_costs().map(setting);
+    let source = if binary.costs.is_some() { "" } else { ", as the model's threshold implies" };
     let reading = format!(
-        "A false positive costs {false_positive} and a false negative {false_negative}, as the model's threshold \
-         implies. With calibrated probabilities, the curve is lowest near that threshold."
+        "A false positive costs {false_positive} and a false negative {false_negative}{source}. With calibrated \
+         probabilities, the curve is lowest near the model's threshold."
     );
     Figure::new("Cost against threshold", reading, [chart])
 }
