@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use logitnet::{Candidate, Contrast};
 
 use super::run::Run;
-use super::settings::{Choice, Reading, Settings, assignment, contrast};
+use super::settings::{Choice, Decision, Reading, Settings, assignment, contrast};
 
 /// Logistic regression, softmax regression and networks of logistic units, for tables.
 #[derive(Parser)]
@@ -149,6 +149,8 @@ pub struct Predict {
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
+    pub decision: Decision,
+    #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
     pub run: Run,
@@ -162,6 +164,8 @@ pub struct Evaluate {
     pub data: PathBuf,
     #[command(flatten)]
     pub results: Results,
+    #[command(flatten)]
+    pub decision: Decision,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]

@@ -1,6 +1,8 @@
-//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties and folds.
+//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties, decisions
+//! and folds.
 
 mod activation;
+mod decision;
 mod distribution;
 mod folds;
 mod link;
@@ -12,6 +14,7 @@ mod strengths;
 mod targets;
 
 pub use activation::Activation;
+pub(crate) use decision::Decision;
 pub(crate) use distribution::Distribution;
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use link::Link;
