@@ -7,7 +7,7 @@ use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
 use super::pass::{multiply, stride, view, view_mut};
-use super::{Design, Inputs, Real, Sparse};
+use super::{Design, Inputs, Real, Sparse, vectorised};
 
 pub(crate) struct Rows<'a, F> {
     /// `[rows, width]`
@@ -115,8 +115,15 @@ impl<F: Real> RowCopy<F> {
                 for (row, values) in values.chunks_exact_mut(width).enumerate() {
                     let row = design.selection.index(block * BLOCK + row);
                     for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {
-                        *value = F::of(((column[row] - centre) * scale).max(-bound).min(bound));
+                        *value = F::of((column[row] - centre) * scale);
                     }
+                }
+            }
+            // On its own, so that it runs as vector instructions.
+            let bound = F::of(bound);
+            vectorised! {
+                for value in values {
+                    *value = if value.abs() > bound { bound.copysign(*value) } else { *value };
                 }
             }
         };

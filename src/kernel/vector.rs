@@ -50,6 +50,23 @@ pub(crate) fn sum<F: Real>(values: &[F]) -> F {
     vectorised!(sum_pairs(values, values, |value, _| value))
 }
 
+/// The least and the greatest of the values that are not NaN.
+pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
+    const LANES: usize = 32;
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    vectorised! {
+        let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+        for block in blocks {
+            for lane in 0..LANES {
+                least[lane] = if block[lane] < least[lane] { block[lane] } else { least[lane] };
+                greatest[lane] = if block[lane] > greatest[lane] { block[lane] } else { greatest[lane] };
+            }
+        }
+        let least = least.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
+        (least, greatest.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max))
+    }
+}
+
 /// Takes their mean off the values.
 pub(crate) fn centre(values: &mut [f64]) {
     let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -34,7 +34,6 @@ impl Values {
     }
 
     /// Numbers that have no missing cell.
-    #[cfg(feature = "report")]
     pub fn complete(values: Arc<Vec<f64>>) -> Self {
         Self::Numbers(Numbers::new(values, false))
     }

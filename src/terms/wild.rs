@@ -1,7 +1,7 @@
 //! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
 
 use crate::domain::RowSelection;
-use crate::kernel::map_each;
+use crate::kernel::{extremes, map_each};
 use crate::message::text::{counted, shortened};
 use crate::message::{Notice, NoticeKind, Setting, sentence};
 use crate::table::Table;
@@ -59,23 +59,6 @@ fn wild_value(values: &[f64]) -> Option<f64> {
     let others = values.iter().filter(|&&other| other != value);
     let next_distance = others.map(|other| (other - median).abs()).fold(0.0, f64::max);
     ((value - median).abs() > RATIO * next_distance).then_some(value)
-}
-
-fn extremes(values: &[f64]) -> (f64, f64) {
-    // Independent lanes let the comparisons run as vector instructions.
-    const LANES: usize = 8;
-    let mut least = [f64::INFINITY; LANES];
-    let mut greatest = [f64::NEG_INFINITY; LANES];
-    let mut visit = |block: &[f64]| {
-        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(block) {
-            *least = if value < *least { value } else { *least };
-            *greatest = if value > *greatest { value } else { *greatest };
-        }
-    };
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    blocks.iter().for_each(|block| visit(block));
-    visit(rest);
-    (least.into_iter().fold(f64::INFINITY, f64::min), greatest.into_iter().fold(f64::NEG_INFINITY, f64::max))
 }
 
 fn median(values: &[f64]) -> f64 {

@@ -4,7 +4,7 @@ use super::canvas::fitted;
 use crate::report::figures::setting;
 
 /// The pixels that one of an axis's names may take.
-const NAME_WIDTH: f64 = 200.0;
+const NAME_WIDTH: f64 = 220.0;
 
 #[derive(Clone)]
 enum Scale {
@@ -43,7 +43,16 @@ impl Axis {
 
     /// They run from the left, or from the top.
     pub fn names<T: AsRef<str>>(label: impl Into<String>, names: impl IntoIterator<Item = T>) -> Self {
-        let names: Vec<String> = names.into_iter().map(|name| fitted(name.as_ref(), NAME_WIDTH)).collect();
+        Self::names_in_lines(label, names.into_iter().map(|name| [name]))
+    }
+
+    /// For the side of a chart: names of one or more lines each.
+    pub fn names_in_lines<T: AsRef<str>>(
+        label: impl Into<String>,
+        names: impl IntoIterator<Item = impl IntoIterator<Item = T>>,
+    ) -> Self {
+        let lines = names.into_iter().map(|lines| lines.into_iter().map(|line| fitted(line.as_ref(), NAME_WIDTH)));
+        let names: Vec<String> = lines.map(|lines| Vec::from_iter(lines).join("\n")).collect();
         Self { label: label.into(), limits: Some([-0.5, names.len() as f64 - 0.5]), scale: Scale::Names(names) }
     }
 
@@ -55,6 +64,15 @@ impl Axis {
     /// The number of names, on an axis of names.
     pub fn count(&self) -> Option<usize> {
         if let Scale::Names(names) = &self.scale { Some(names.len()) } else { None }
+    }
+
+    /// The most lines that one name has.
+    pub fn lines(&self) -> usize {
+        if let Scale::Names(names) = &self.scale {
+            names.iter().fold(1, |most, name| name.lines().count().max(most))
+        } else {
+            1
+        }
     }
 
     /// The same axis, with limits a little beyond `values` if it had none.

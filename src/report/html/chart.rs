@@ -8,6 +8,7 @@ use super::canvas::{Canvas, Colour, GREY, INK, Point, Side, fitted, text_width, 
 const WIDTH: f64 = 440.0;
 /// Of the area between the axes.
 const HEIGHT: f64 = 250.0;
+const LINE: f64 = 15.0;
 /// Of one name in the legend.
 const LEGEND_WIDTH: f64 = 300.0;
 /// The most points of one line that are drawn.
@@ -85,7 +86,8 @@ pub(super) struct Chart {
 
 impl Chart {
     pub fn new(x: Axis, y: Axis) -> Self {
-        let height = y.count().map_or(HEIGHT, |names| (32.0 * names as f64).min(HEIGHT).max(15.0 * names as f64));
+        let height =
+            y.count().map_or(HEIGHT, |names| (32.0 * names as f64).min(HEIGHT).max(LINE * (y.lines() * names) as f64));
         Self { title: None, axes: [x, y], height, marks: Vec::new(), legend: Vec::new() }
     }
 
@@ -165,7 +167,9 @@ const TOP: f64 = 8.0;
 
 impl Frame {
     fn new(axes: [Axis; 2], height: f64) -> Self {
-        let widest = |ticks: &[(f64, String)]| ticks.iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
+        let widest = |ticks: &[(f64, String)]| {
+            ticks.iter().flat_map(|(_, label)| label.lines()).map(text_width).fold(0.0, f64::max)
+        };
         let room = |axis: &Axis| if axis.label.is_empty() { 0.0 } else { 22.0 };
         let up = axes[1].ticks(5.0);
         let (left, right, bottom) = (room(&axes[1]) + widest(&up) + 13.0, WIDTH - 16.0, TOP + height);
@@ -203,7 +207,10 @@ impl Frame {
         for (value, label) in &self.ticks[1] {
             let [_, y] = self.pixel([1.0, *value]);
             canvas.line([[left - 3.0, y], [right, y]], grid, 1.0);
-            canvas.text(label, [left - 7.0, y], Side::Left, INK);
+            let top = y - 0.45 * LINE * label.matches('\n').count() as f64;
+            for (line, text) in label.lines().enumerate() {
+                canvas.text(text, [left - 7.0, top + 0.9 * LINE * line as f64], Side::Left, INK);
+            }
         }
         if !self.ticks[0].is_empty() {
             canvas.line([[left, TOP], [left, bottom], [right, bottom]], GREY, 1.0);

@@ -92,10 +92,16 @@ fn odds_ratios(model: &Model, contrasts: &[ContrastEstimate], stepped: &[Stepped
     let shown: Vec<(String, OddsRatio)> = all.take(MOST_RATIOS).collect();
     let rows = || shown.iter().zip(0..).map(|((_, odds), index)| (*odds, f64::from(index)));
     let bars = rows().filter_map(|(odds, y)| Some(odds.interval?.map(|limit| [limit, y])));
-    let chart = Chart::new(Axis::log("odds ratio"), Axis::names("", shown.iter().map(|(name, _)| name)))
-        .with(Mark::vertical(1.0), GREY)
-        .with(Mark::Strokes(bars.collect(), 1.75), BLUE)
-        .with(Mark::Dots(rows().map(|(odds, y)| [odds.ratio, y]).collect()), BLUE);
+    // What a contrast holds fixed goes under it.
+    let lines = |name: &str| match name.split_once(" at ").filter(|(change, _)| change.contains(" vs ")) {
+        Some((change, fixed)) => vec![change.to_owned(), format!("at {fixed}")],
+        None => vec![name.to_owned()],
+    };
+    let chart =
+        Chart::new(Axis::log("odds ratio"), Axis::names_in_lines("", shown.iter().map(|(name, _)| lines(name))))
+            .with(Mark::vertical(1.0), GREY)
+            .with(Mark::Strokes(bars.collect(), 1.75), BLUE)
+            .with(Mark::Dots(rows().map(|(odds, y)| [odds.ratio, y]).collect()), BLUE);
 
     let whose = match model.classes() {
         [_, positive] => format!("`{positive}`"),
