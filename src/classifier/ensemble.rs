@@ -3,10 +3,11 @@
 use burn::tensor::Device;
 
 use super::Plan;
+use super::network::record;
 use super::prepared::Prepared;
-use crate::domain::{Activation, Penalty, Step};
+use crate::domain::{Activation, Step};
 use crate::message::Result;
-use crate::model::{Estimate, Fit};
+use crate::model::Estimate;
 use crate::train::{Ensemble, Trainer};
 
 impl Plan {
@@ -40,15 +41,7 @@ impl Plan {
         }
         let steps = steps.scaled(|input| design.scale(input).recip());
         let steps = steps.map(|step| Step { input: design.terms[step.input], ..step });
-        let fit = Fit {
-            penalty: Penalty::None,
-            objective: loss * problem.targets.total,
-            log_likelihood: -loss * problem.targets.total,
-            iterations: outcome.history.len(),
-            history: outcome.history,
-            best_epoch: Some(outcome.best_epoch),
-            ..Fit::default()
-        };
+        let fit = record(problem, loss, outcome.history, outcome.best_epoch);
         Ok(Estimate { parameters, hidden: shape.hidden(), steps, fit, ..Estimate::default() })
     }
 }

@@ -7,14 +7,14 @@ use burn::tensor::{DType, Device};
 use super::Plan;
 use super::estimator::Layers;
 use super::prepared::Prepared;
-use crate::domain::{Link, Shape};
+use crate::domain::{Link, Penalty, Shape};
 use crate::kernel::{self, RowCopy};
 use crate::message::Result;
 use crate::model::{Estimate, Fit};
 use crate::nn::{Network, NetworkConfig};
 use crate::solve::Problem;
 use crate::terms::{Encoder, training_bound};
-use crate::train::{Trained, TrainingSet};
+use crate::train::{Epoch, Trained, TrainingSet};
 
 /// The log-likelihood is found in `f64` up to this many rows times parameters, and past it to `f32`'s seven digits.
 const MOST_WORK_IN_F64: usize = 1_000_000_000;
@@ -48,11 +48,7 @@ impl Plan {
         let fit = Fit {
             penalty: trainer.penalty_for(&set),
             objective: (loss + penalty) * problem.targets.total,
-            log_likelihood: -loss * problem.targets.total,
-            iterations: history.len(),
-            history,
-            best_epoch: Some(best_epoch),
-            ..Fit::default()
+            ..record(problem, loss, history, best_epoch)
         };
         let parameters = problem.to_terms(&shape, &parameters, encoder.width());
         Ok(Estimate { parameters, hidden: shape.hidden(), fit, ..Estimate::default() })
@@ -70,6 +66,19 @@ impl Plan {
             self.penalty_factors(&problem.design, encoder),
             device.cloned(),
         )
+    }
+}
+
+/// The record of training that ended at this mean `loss`, without a penalty.
+pub(super) fn record(problem: &Problem, loss: f64, history: Vec<Epoch>, best_epoch: usize) -> Fit {
+    Fit {
+        penalty: Penalty::None,
+        objective: loss * problem.targets.total,
+        log_likelihood: -loss * problem.targets.total,
+        iterations: history.len(),
+        history,
+        best_epoch: Some(best_epoch),
+        ..Fit::default()
     }
 }
 

@@ -52,3 +52,15 @@ impl Distribution {
         quantile
     }
 }
+
+/// The value at this share of the way up, or the one below where that falls between two. It reorders the values.
+pub(crate) fn lower_quantile(values: &mut [f64], share: f64) -> Option<f64> {
+    let rank = (values.len().checked_sub(1)? as f64 * share) as usize;
+    Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+}
+
+/// A quantile of the distances from `centre`, over the values that differ from it. Of several, it is never the largest.
+pub(crate) fn absolute_deviation(values: &[f64], centre: f64, share: f64) -> Option<f64> {
+    let mut distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
+    lower_quantile(&mut distances, share)
+}

@@ -15,12 +15,12 @@ mod targets;
 
 pub use activation::Activation;
 pub(crate) use decision::Decision;
-pub(crate) use distribution::Distribution;
+pub(crate) use distribution::{Distribution, absolute_deviation, lower_quantile};
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use link::Link;
 pub use penalty::{Penalty, Strength};
 pub(crate) use selection::RowSelection;
 pub(crate) use shape::{Dropout, Output, Shape, Span};
-pub(crate) use steps::{Staircase, Step, StepUnits, absolute_deviation, spread_sample};
+pub(crate) use steps::{Staircase, Step, StepUnits, spread_sample};
 pub(crate) use strengths::Strengths;
 pub(crate) use targets::{Labels, Targets};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Distribution;
+use super::{Distribution, absolute_deviation};
 
 /// The median absolute deviation of a normal distribution, in standard deviations, is the inverse of this.
 const MAD_TO_DEVIATION: f64 = 1.4826;
@@ -138,13 +138,6 @@ pub(crate) fn spread_sample(rows: usize, most: usize) -> impl Iterator<Item = us
     const GOLDEN: f64 = 0.618_033_988_749_895;
     (0..rows.min(most))
         .map(move |draw| if rows <= most { draw } else { ((draw as f64 * GOLDEN).fract() * rows as f64) as usize })
-}
-
-/// A quantile of the distances from `centre`, over the values that differ from it. Of several, it is never the largest.
-pub(crate) fn absolute_deviation(values: &[f64], centre: f64, quantile: f64) -> Option<f64> {
-    let mut distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
-    let rank = (distances.len().checked_sub(1)? as f64 * quantile) as usize;
-    Some(*distances.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
 /// The distinct ones among sorted values, each with its share of them.

@@ -1,9 +1,9 @@
 //! How predictions depend on columns: mean probabilities over a sample, with a column shuffled or held at a value.
 
-use super::sample::{Sample, evenly, extent};
+use super::sample::{Sample, evenly};
 use super::weights::{StandardDeviations, largest};
 use crate::domain::RowSelection;
-use crate::kernel::{add_scaled, map_each, softmax_rows};
+use crate::kernel::{add_scaled, extent, map_each, softmax_rows};
 use crate::message::Result;
 use crate::model::Model;
 use crate::terms::{Values, VariableKind, find_levels};
@@ -218,12 +218,7 @@ impl Sample {
         let classes = model.classes().len();
         let mut values = self.values.clone();
         changes.into_iter().for_each(|(variable, cells)| values[variable] = cells);
-        let (_, scores) = model.scores(&values, &RowSelection::All(self.len()))?;
-        let mut logits = if classes == 2 {
-            scores.into_iter().flat_map(|z| [0.0, model.link().log_odds(z)]).collect()
-        } else {
-            scores
-        };
+        let mut logits = model.class_logits(&values, &RowSelection::All(self.len()))?;
         softmax_rows(&mut logits, classes);
         Ok(logits)
     }

@@ -5,6 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::domain::{RowSelection, Targets};
 use crate::inference::{Analysis, LogOddsBin, Residual};
+use crate::kernel::extent;
 use crate::message::Result;
 use crate::terms::Values;
 
@@ -70,10 +71,6 @@ fn drawn(count: usize, most: usize) -> impl Iterator<Item = usize> {
 /// `count` values from the first limit to the second.
 pub(super) fn evenly([low, high]: [f64; 2], count: usize) -> Vec<f64> {
     (0..count).map(|index| low + (high - low) * (index as f64 / (count - 1) as f64)).collect()
-}
-
-pub(super) fn extent(values: &[f64]) -> [f64; 2] {
-    values.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &x| [low.min(x), high.max(x)])
 }
 
 impl Analysis<'_> {

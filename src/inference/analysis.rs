@@ -6,7 +6,7 @@ use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, Residual, maximu
 use crate::domain::RowSelection;
 
 use crate::kernel::{Design, softmax_rows};
-use crate::message::text::{folded, named};
+use crate::message::text::named;
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::metrics::Scored;
 use crate::model::{Labelled, Method, Model};
@@ -90,8 +90,7 @@ impl Analysis<'_> {
     pub fn linearity(&self, column: &str) -> Result<Vec<LogOddsBin>> {
         self.require_two_classes("observed log-odds")?;
         let encoding = &self.model.encoder.encoding;
-        let find = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
-        let variable = find(&|name| name == column).or_else(|| find(&|name| folded(name) == folded(column)));
+        let variable = encoding.find_variable(column);
         let help = || format!("the model's columns are {}", named(self.model.columns()));
         let values = variable
             .and_then(|index| encoding.numbers(index, &self.data.values))

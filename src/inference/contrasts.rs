@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Analysis, OddsRatio, normal_quantile};
 use crate::domain::Link;
-use crate::message::text::{folded, named};
+use crate::message::text::named;
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::model::Model;
 use crate::table::Decimal;
@@ -171,8 +171,7 @@ impl Model {
         let refusal = |what: String, help: String| {
             Error::settings(sentence![setting.clone(), what], help).in_column(column).with_value(text)
         };
-        let find = |alike: &dyn Fn(&str) -> bool| encoding.variables.iter().position(|variable| alike(&variable.name));
-        let found = find(&|name| name == column).or_else(|| find(&|name| folded(name) == folded(column)));
+        let found = encoding.find_variable(column);
         let variable = found.filter(|&variable| encoding.used_variables().contains(&variable)).ok_or_else(|| {
             let help = format!("the model's columns are {}", named(self.columns()));
             refusal(format!(" names `{column}`, which is not among the features"), help)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Analysis, normal_quantile};
-use crate::domain::{Link, RowSelection};
+use crate::domain::{Link, RowSelection, absolute_deviation, lower_quantile};
 use crate::kernel::{Design, Inputs, dot, softmax_rows, sum};
 use crate::message::{Error, Result, require};
 use crate::model::Model;
@@ -160,12 +160,8 @@ fn steps(values: &[f64], floor: Option<f64>) -> Vec<f64> {
 /// The step of a finite difference: a power of two, which even a timestamp can gain exactly. It is small beside the
 /// median distance from the median, which no extreme row can inflate.
 fn small_step(values: &[f64]) -> f64 {
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len().checked_sub(1)? / 2;
-        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
-    let centre = median(values.to_vec()).unwrap_or(0.0);
-    let spread = median(values.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
+    let centre = lower_quantile(&mut values.to_vec(), 0.5).unwrap_or(0.0);
+    let spread = absolute_deviation(values, centre, 0.5);
     let power = spread.unwrap_or(1.0).log2().floor() - STEP_BITS;
     let least_exact_power = centre.abs().log2().floor() - f64::from(f64::MANTISSA_DIGITS - 2);
     power.max(least_exact_power).exp2()

@@ -34,4 +34,4 @@ pub(crate) use sparse::Sparse;
 pub(crate) use split::map_each;
 pub(crate) use steps::Stepped;
 pub(crate) use subsample::{importance, subsample};
-pub(crate) use vector::{add_scaled, centre, dispatch, dot, extremes, sum, vectorised};
+pub(crate) use vector::{add_scaled, centre, dispatch, dot, extent, sum, vectorised};

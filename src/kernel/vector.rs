@@ -51,7 +51,7 @@ pub(crate) fn sum<F: Real>(values: &[F]) -> F {
 }
 
 /// The least and the greatest of the values that are not NaN.
-pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
+pub(crate) fn extent(values: &[f64]) -> [f64; 2] {
     const LANES: usize = 32;
     let (blocks, rest) = values.as_chunks::<LANES>();
     vectorised! {
@@ -63,7 +63,7 @@ pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
             }
         }
         let least = least.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
-        (least, greatest.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max))
+        [least, greatest.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max)]
     }
 }
 

@@ -272,6 +272,15 @@ impl Model {
         mean
     }
 
+    /// The `[rows, classes]` logits of rows that can be scored. Of two classes they are 0 and the log-odds.
+    pub(crate) fn class_logits(&self, values: &[Values], rows: &RowSelection) -> Result<Vec<f64>> {
+        let (_, scores) = self.scores(values, rows)?;
+        if self.classes().len() > 2 {
+            return Ok(scores);
+        }
+        Ok(scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect())
+    }
+
     /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `caveats` counts the others.
     pub(crate) fn score(
         &self,
@@ -281,12 +290,7 @@ impl Model {
     ) -> Result<(RowSelection, Vec<f64>)> {
         let rows = self.encoder.encoding.screen(values, rows, caveats);
         let classes = self.classes().len();
-        let (_, scores) = self.scores(values, &rows)?;
-        let logits: Vec<f64> = if classes == 2 {
-            scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect()
-        } else {
-            scores
-        };
+        let logits = self.class_logits(values, &rows)?;
         let is_finite = |logits: &[f64]| logits.iter().all(|z| z.abs() < LARGEST_LOGIT);
         if is_finite(&logits) {
             return Ok((rows, logits));

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::{Basis, Reading};
 use crate::kernel::Sparse;
 use crate::message::limits;
+use crate::message::text::folded;
 use crate::table::{Levels, Rules};
 
 #[derive(Clone, Debug, Default)]
@@ -257,6 +258,12 @@ impl Encoding {
 
     pub fn width(&self) -> usize {
         self.ranges().last().map_or(0, |(_, terms)| terms.end)
+    }
+
+    /// The variable of this name. An exact match wins, and failing that any case will do.
+    pub fn find_variable(&self, name: &str) -> Option<usize> {
+        let exact = self.variables.iter().position(|variable| variable.name == name);
+        exact.or_else(|| self.variables.iter().position(|variable| folded(&variable.name) == folded(name)))
     }
 
     /// The terms that are dense columns, in order.

@@ -1,7 +1,7 @@
 //! Scaling for training that one wild value cannot flatten a column by.
 
 use super::{Encoding, Values, VariableKind};
-use crate::domain::{RowSelection, absolute_deviation, spread_sample};
+use crate::domain::{RowSelection, absolute_deviation, lower_quantile, spread_sample};
 use crate::kernel::{Column, Moments};
 
 /// Rows that show whether a column needs a closer look.
@@ -43,8 +43,7 @@ impl Encoding {
 fn median_and_reach(column: &[f64], rows: &RowSelection, most: usize) -> Option<(f64, f64)> {
     let cells = spread_sample(rows.len(), most).map(|row| column[rows.index(row)]);
     let mut values: Vec<f64> = cells.filter(|value| !value.is_nan()).collect();
-    let middle = values.len().checked_sub(1)? / 2;
-    let median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let median = lower_quantile(&mut values, 0.5)?;
     Some((median, absolute_deviation(&values, median, WITHIN_REACH)?))
 }
 

@@ -1,7 +1,7 @@
 //! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
 
 use crate::domain::RowSelection;
-use crate::kernel::{extremes, map_each};
+use crate::kernel::{extent, map_each};
 use crate::message::text::{counted, shortened};
 use crate::message::{Notice, NoticeKind, Setting, sentence};
 use crate::table::Table;
@@ -44,7 +44,7 @@ pub(super) fn notices(table: &Table, columns: &[(&str, &[f64])], rows: &RowSelec
 
 /// The least or the greatest value, if it is wild. NaN is a missing cell.
 fn wild_value(values: &[f64]) -> Option<f64> {
-    let (least, greatest) = extremes(values);
+    let [least, greatest] = extent(values);
     // The others lie within 2 / RATIO of the range from the far end, which most columns refute in their first rows.
     let reach = 2.0 / RATIO * (greatest - least);
     let stands_apart =

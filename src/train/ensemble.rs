@@ -8,7 +8,7 @@ use super::member::{Member, MemberContext};
 use super::recipe::{Recipe, steps_for};
 use super::scales::Scaling;
 use super::schedule::Split;
-use super::single::{DIVERGED, PRIOR_LOGIT};
+use super::single::{DIVERGED, prior_logits};
 use super::{Epoch, Trainer, TrainingSet, temperature};
 use crate::domain::{Activation, Folds, Link, Shape, Staircase, StepUnits};
 use crate::kernel::map_each;
@@ -137,10 +137,7 @@ fn start(
         let limit = (gain * (3.0 / if depth == 0 { variance } else { layer.inputs as f64 }).sqrt()) as f32;
         parameters[layer.weights()].fill_with(|| limit * random.random_range(-1.0..1.0));
     }
-    for (bias, logit) in parameters[shape.last().biases()].iter_mut().zip(shape.output.logits(priors, shape.outputs()))
-    {
-        *bias = logit.clamp(-PRIOR_LOGIT, PRIOR_LOGIT) as f32;
-    }
+    parameters[shape.last().biases()].copy_from_slice(&prior_logits(shape, priors));
     parameters
 }
 

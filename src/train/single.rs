@@ -20,7 +20,7 @@ const PROBES: usize = 1000;
 /// A network whose cost starts under this share of the priors' has been trained before.
 const TRAINED: f64 = 0.9;
 /// A class that has no rows starts at this logit below zero, rather than at minus infinity.
-pub(super) const PRIOR_LOGIT: f64 = 20.0;
+const PRIOR_LOGIT: f64 = 20.0;
 /// Training has diverged if it ends with this many times the cost that it started from.
 pub(super) const DIVERGED: f64 = 2.0;
 
@@ -81,13 +81,7 @@ impl Start {
         let probes: Vec<u32> = (0..set.rows() as u32).step_by(set.rows().div_ceil(PROBES)).collect();
         let targets = set.targets.pick(&probes).narrowed();
         let logits = set.logits(shape, &set.tensor(&parameters), &probes)?;
-        let prior_logits = shape.output.logits(&set.targets.priors(shape.classes()), shape.outputs());
-        let of_priors: Vec<f32> = prior_logits
-            .iter()
-            .map(|&logit| logit.clamp(-PRIOR_LOGIT, PRIOR_LOGIT) as f32)
-            .cycle()
-            .take(logits.len())
-            .collect();
+        let of_priors = prior_logits(shape, &set.targets.priors(shape.classes())).repeat(probes.len());
         let [own, priors] = [&logits, &of_priors].map(|logits| cost_of_logits(logits, 1.0, shape.output, &targets));
 
         let is_trained = own < TRAINED * priors;
@@ -100,6 +94,12 @@ impl Start {
         }
         Ok(Self { parameters: set.tensor(&parameters), is_trained, cost: own.max(priors) })
     }
+}
+
+/// The output layer's logits for a network that knows only the priors.
+pub(super) fn prior_logits(shape: &Shape, priors: &[f64]) -> Vec<f32> {
+    let logits = shape.output.logits(priors, shape.outputs());
+    logits.into_iter().map(|logit| logit.clamp(-PRIOR_LOGIT, PRIOR_LOGIT) as f32).collect()
 }
 
 /// The weight decay, in tanh form, that equals the penalty on the true weights.
