@@ -39,6 +39,11 @@ impl Strengths {
         parameters.chunks_exact(outputs).zip(&self.ridge).zip(&self.lasso).map(of_input).sum()
     }
 
+    /// What to take off all of some weights, which have the strengths of `input`, to penalise them least.
+    pub fn centre(&self, input: usize, weights: &[f64]) -> f64 {
+        centre(weights, self.ridge[input], self.lasso[input])
+    }
+
     /// Adding one number to all of an input's weights changes no softmax, so this adds the one that is penalised least.
     pub fn recentre(&self, parameters: &mut [f64], classes: usize) {
         if classes == 1 {

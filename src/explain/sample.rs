@@ -87,7 +87,7 @@ impl Analysis<'_> {
     /// For two classes. `None` if every row has the same score.
     pub(super) fn fitted_curve(&self, sample: &Sample) -> Result<Option<FittedCurve>> {
         const POINTS: usize = 200;
-        let Self { model, data } = self;
+        let Self { model, data, .. } = self;
         let encoding = &model.encoder.encoding;
         if model.classes().len() > 2 {
             return Ok(None);

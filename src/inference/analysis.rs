@@ -1,5 +1,7 @@
 //! What a model says about the rows that it was fitted to.
 
+use std::sync::OnceLock;
+
 use super::bins::log_odds_bins;
 use super::residuals::residuals;
 use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, Residual, maximum};
@@ -10,7 +12,7 @@ use crate::message::text::named;
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::metrics::Scored;
 use crate::model::{Labelled, Method, Model};
-use crate::solve::Problem;
+use crate::solve::{Problem, nested};
 use crate::table::Table;
 use crate::terms::{Basis, Encoding, Values};
 
@@ -18,12 +20,15 @@ use crate::terms::{Basis, Encoding, Values};
 pub struct Analysis<'a> {
     pub(crate) model: &'a Model,
     pub(crate) data: Labelled,
+    /// The used rows' [own values](Self::own_values) and their design, made when they are first needed.
+    values: OnceLock<Vec<Values>>,
+    design: OnceLock<Design>,
 }
 
 impl Model {
     /// Residuals, tests and effects on `table`, which should be the one that the model was fitted to.
     pub fn analyse(&self, table: &Table) -> Result<Analysis<'_>> {
-        Ok(Analysis { model: self, data: self.labelled(table)? })
+        Ok(Analysis { model: self, data: self.labelled(table)?, values: OnceLock::new(), design: OnceLock::new() })
     }
 }
 
@@ -39,25 +44,52 @@ impl Analysis<'_> {
         let (problem, parameters) = self.problem()?;
         let full = -problem.loss(&parameters) * problem.targets.total;
         // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
-        let with_aliased = self.problem_without(encoding, &[])?;
-        let test_against = |smaller: Problem| -> Result<Option<ChiSquared>> {
+        let aliased = &self.model.estimate.aliased;
+        let is_same = aliased.is_empty() && problem.substitutions.is_empty();
+        let with_aliased = if is_same { problem.clone() } else { self.problem_without(encoding, &[])? };
+        let test =
+            |maximum: f64, inputs: usize| ChiSquared::new(2.0 * (full - maximum), inputs * (problem.classes() - 1));
+        let refit = |smaller: Problem| -> Result<Option<ChiSquared>> {
             let smaller = smaller.densified().independent();
-            let df = problem.design.width().saturating_sub(smaller.design.width()) * (problem.classes() - 1);
-            Ok(ChiSquared::new(2.0 * (full - maximum(&smaller)?), df))
+            Ok(test(maximum(&smaller)?, problem.design.width().saturating_sub(smaller.design.width())))
         };
-        let mut tests = Vec::new();
-        for variable in encoding.used_variables() {
+        let variables = encoding.used_variables();
+        let own_inputs = |design: &Design, variable: usize, is_own: bool| {
             let own = encoding.ranges().filter(|(feature, _)| feature.uses(variable));
             let terms: Vec<usize> = own.flat_map(|(_, terms)| terms).collect();
-            let others = inputs_of(&with_aliased.design, |term| terms.binary_search(&term).is_err());
+            inputs_of(design, |term| terms.binary_search(&term).is_ok() == is_own)
+        };
+
+        // Most columns can be left out by holding their weights at zero, with no new basis for the others.
+        let is_collinear =
+            with_aliased.collinear(&inputs_of(&with_aliased.design, |term| aliased.binary_search(&term).is_ok()));
+        let stands_alone = |&variable: &usize| {
+            problem.substitutions.is_empty()
+                && own_inputs(&with_aliased.design, variable, true).iter().all(|&input| !is_collinear[input])
+        };
+        let alone: Vec<usize> = variables.iter().copied().filter(stands_alone).collect();
+        let omissions: Vec<_> = alone.iter().map(|&variable| own_inputs(&problem.design, variable, true)).collect();
+        let minima = nested::minima(&problem, &parameters, &omissions).into_iter().zip(&omissions);
+        let quick_tests: foldhash::HashMap<usize, Option<ChiSquared>> = alone
+            .into_iter()
+            .zip(minima)
+            .filter_map(|(variable, (cost, inputs))| {
+                Some((variable, test(-cost? * problem.targets.total, inputs.len())))
+            })
+            .collect();
+
+        let of_variable = |variable: usize| {
+            let test = match quick_tests.get(&variable) {
+                Some(&test) => test,
+                None => refit(with_aliased.select(&own_inputs(&with_aliased.design, variable, false)))?,
+            };
             let nonlinear = match straightened(encoding, variable) {
-                Some(straight) => test_against(self.problem_without(&straight, &[])?)?,
+                Some(straight) => refit(self.problem_without(&straight, &[])?)?,
                 None => None,
             };
-            let name = encoding.variables[variable].name.clone();
-            tests.push(ColumnTest { name, test: test_against(with_aliased.select(&others))?, nonlinear });
-        }
-        Ok(tests)
+            Ok(ColumnTest { name: encoding.variables[variable].name.clone(), test, nonlinear })
+        };
+        variables.into_iter().map(of_variable).collect()
     }
 
     /// Each used row's residuals, leverage and Cook's distance, for one neuron without an L1 or L2 penalty.
@@ -108,7 +140,21 @@ impl Analysis<'_> {
     /// A copy of each variable on some rows, with missing numbers filled in, ready to be changed.
     pub(crate) fn own_values(&self, rows: &RowSelection) -> Vec<Values> {
         let filled = |at: usize| self.model.encoder.encoding.filled(at, &self.data.values);
-        (0..self.data.values.len()).map(|at| filled(at).pick(rows, 0.0)).collect()
+        let own =
+            |at: usize| if matches!(rows, RowSelection::All(_)) { filled(at) } else { filled(at).pick(rows, 0.0) };
+        (0..self.data.values.len()).map(own).collect()
+    }
+
+    pub(super) fn values(&self) -> &[Values] {
+        self.values.get_or_init(|| self.own_values(&self.data.rows))
+    }
+
+    pub(super) fn design(&self) -> Result<&Design> {
+        if let Some(design) = self.design.get() {
+            return Ok(design);
+        }
+        let design = self.model.encoder.encoding.design(self.values(), &RowSelection::All(self.data.rows.len()))?;
+        Ok(self.design.get_or_init(|| design))
     }
 
     fn require_two_classes(&self, what: &str) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::message::text::named;
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::model::Model;
 use crate::table::Decimal;
-use crate::terms::{Feature, Landmarks, Reading, Values, VariableKind};
+use crate::terms::{Feature, Landmarks, Reading, VariableKind};
 
 /// The most contrasts that one column gets unasked.
 const MOST_OF_A_COLUMN: usize = 60;
@@ -310,21 +310,17 @@ impl Analysis<'_> {
         let model = self.model;
         let change = model.change(contrast)?;
         let mut estimates = model.odds_ratios_of(&change)?;
-        let rows = self.data.rows.len();
         let weights = self.data.targets.relative_weights();
-        let mut values = self.own_values(&self.data.rows);
         let [to, from] = change.values.map(|value| {
-            for &(variable, reading) in change.fixed.iter().chain([&(change.variable, value)]) {
-                values[variable] = match model.describe(variable, reading).1 {
-                    ContrastValue::Number(number) => Values::constant(number, rows),
-                    ContrastValue::Level(level) => Values::constant_label(&level, rows),
-                };
-            }
-            model.mean_probabilities(&values, &weights)
+            let readings = change.fixed.iter().copied().chain([(change.variable, value)]);
+            self.means_with(
+                readings.map(|(variable, reading)| (variable, self.constant(variable, reading))).collect(),
+                &weights,
+            )
         });
         let (to, from) = (to?, from?);
         for (estimate, class) in estimates.iter_mut().zip(model.compared_classes()) {
-            let effect = self.effect(&estimate.column, class, &from, &to);
+            let effect = self.effect(&estimate.column, class, &from[class], &to[class]);
             require_finite(effect.effect.is_finite())?;
             if estimate.odds_ratio.is_some() || model.link() != Link::Logit || !model.hidden().is_empty() {
                 estimate.risk_difference = Some(effect.effect);

@@ -1,16 +1,17 @@
 //! Average marginal effects, with their standard errors by the delta method.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
+use super::means::{MeanProbability, Scenario};
 use super::{Analysis, normal_quantile};
-use crate::domain::{Link, RowSelection, absolute_deviation, lower_quantile};
-use crate::kernel::{Design, Inputs, dot, softmax_rows, sum};
+use crate::domain::{RowSelection, absolute_deviation, lower_quantile};
 use crate::message::{Error, Result, require};
-use crate::model::Model;
 use crate::table::Numbers;
-use crate::terms::{Basis, Values, VariableKind};
+use crate::terms::{Basis, Reading, Values, VariableKind};
 
-/// A central difference's step is 2⁻¹⁵ of the column's spread, which leaves both truncation and rounding small.
+/// A central difference's step is 2⁻¹⁵ of the column's spread, or of a logit, which leaves both truncation and rounding small.
 const STEP_BITS: f64 = 15.0;
 
 /// How much one column moves the probability of one class, on average over the rows.
@@ -31,59 +32,126 @@ pub struct MarginalEffect {
     pub high: Option<f64>,
 }
 
+/// What one effect compares.
+struct Change {
+    name: String,
+    variable: usize,
+    /// From one value on every row to another. Without them, it is the slope at each row's own value.
+    between: Option<[Reading; 2]>,
+}
+
+/// For each class that is reported, its mean probability before a change and after it.
+type Sides = Vec<[MeanProbability; 2]>;
+
 impl Analysis<'_> {
     /// Each column's average marginal effect on the positive class, or with more classes on each.
     ///
     /// A column moves in all its curves, powers and products at once, as with R's `margins`.
     pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
-        let model = self.model;
-        let encoding = &model.encoder.encoding;
-        let rows = self.data.rows.len();
-        let weights = self.data.targets.relative_weights();
-        let mut values = self.own_values(&self.data.rows);
+        let changes = self.changes()?;
+        let is_entangled = self.model.encoder.encoding.entangled();
+        let is_plain = |change: &Change| self.model.is_linear() && !is_entangled[change.variable];
+        let runs = changes.chunk_by(|a, b| is_plain(a) && is_plain(b));
         let mut effects = Vec::new();
-        for index in encoding.used_variables() {
-            let variable = &encoding.variables[index];
-            let original = values[index].clone();
-            let mut means_with = |changed: Values, weights: &[f64]| {
-                values[index] = changed;
-                model.mean_probabilities(&values, weights)
-            };
-            let mut add = |name: &str, from: &[MeanProbability], to: &[MeanProbability]| {
-                let classes = usize::from(from.len() == 2)..from.len();
-                effects.extend(classes.map(|class| self.effect(name, class, from, to)));
-            };
-            match (&variable.holds, &original) {
+        for changes in runs.flat_map(|run| run.chunks(self.model.shape.models_in_a_pass().div_ceil(2))) {
+            let sides =
+                if is_plain(&changes[0]) { self.by_parameters(changes)? } else { vec![self.by_rows(&changes[0])?] };
+            for (change, sides) in changes.iter().zip(sides) {
+                let of_class = |(class, [from, to]): (usize, [_; 2])| self.effect(&change.name, class, &from, &to);
+                effects.extend(self.reported_classes().zip(sides).map(of_class));
+            }
+        }
+        Ok(effects)
+    }
+
+    fn reported_classes(&self) -> Range<usize> {
+        let classes = self.model.classes().len();
+        usize::from(classes == 2)..classes
+    }
+
+    fn changes(&self) -> Result<Vec<Change>> {
+        let encoding = &self.model.encoder.encoding;
+        let mut changes = Vec::new();
+        for variable in encoding.used_variables() {
+            let name = &encoding.variables[variable].name;
+            let mut add = |name: String, between| changes.push(Change { name, variable, between });
+            match (&encoding.variables[variable].holds, &self.data.values[variable]) {
                 (VariableKind::Levels { levels, .. }, _) => {
-                    let reference = means_with(Values::constant_label(&levels.names()[0], rows), &weights)?;
-                    for level in &levels.names()[1..] {
-                        let means = means_with(Values::constant_label(level, rows), &weights)?;
-                        add(&format!("{}={level}", variable.name), &reference, &means);
+                    for (index, level) in levels.names().iter().enumerate().skip(1) {
+                        add(format!("{name}={level}"), Some([0, index].map(Reading::Level)));
                     }
                 }
-                (_, Values::Numbers(numbers)) if is_zero_or_one(numbers) => {
-                    let [from, to] = [0.0, 1.0].map(|value| means_with(Values::constant(value, rows), &weights));
-                    add(&variable.name, &from?, &to?);
+                (_, Values::Numbers(numbers)) if is_zero_or_one(numbers, &self.data.rows) => {
+                    add(name.clone(), Some([0.0, 1.0].map(Reading::Number)));
                 }
-                (_, Values::Numbers(numbers)) => {
-                    self.require_slope(index)?;
-                    let steps = steps(&numbers.values, encoding.floor(index));
-                    let per_unit: Vec<f64> = weights.iter().zip(&steps).map(|(w, step)| w / (2.0 * step)).collect();
-                    let [from, to] = [-1.0, 1.0].map(|side| {
-                        let moved = numbers.values.iter().zip(&steps).map(|(x, step)| x + side * step);
-                        let moved = Numbers { values: Vec::from_iter(moved).into(), ..numbers.clone() };
-                        means_with(Values::Numbers(moved), &per_unit)
-                    });
-                    add(&variable.name, &from?, &to?);
+                (_, Values::Numbers(_)) => {
+                    self.require_slope(variable)?;
+                    add(name.clone(), None);
                 }
                 _ => {
                     let message = "marginal effects are for named columns, and this model has sparse input";
                     return Err(Error::settings(message, "read the coefficients instead"));
                 }
             }
-            values[index] = original;
         }
-        Ok(effects)
+        Ok(changes)
+    }
+
+    /// For a linear model, and columns that are in no curve, power or product. These changes share their passes.
+    fn by_parameters(&self, changes: &[Change]) -> Result<Vec<Sides>> {
+        let scenarios: Vec<([Scenario; 2], f64)> = changes.iter().map(|change| self.scenarios(change)).collect();
+        let mut cases = Vec::new();
+        for ([from, to], _) in &scenarios {
+            cases.extend(self.reported_classes().flat_map(|class| [(from, class), (to, class)]));
+        }
+        let mut means = self.means_under(&cases)?.into_iter();
+        let mut per = |length: f64| {
+            let MeanProbability { value, gradient } = means.next().expect("a mean for each case");
+            MeanProbability { value: value / length, gradient: gradient.iter().map(|slope| slope / length).collect() }
+        };
+        let sides = |&(_, length): &(_, f64)| self.reported_classes().map(|_| [per(length), per(length)]).collect();
+        Ok(scenarios.iter().map(sides).collect())
+    }
+
+    /// The two sides of a plain column's change, and how many of its units lie between them.
+    fn scenarios(&self, change: &Change) -> ([Scenario; 2], f64) {
+        let (model, encoding) = (self.model, &self.model.encoder.encoding);
+        let own = || encoding.ranges().filter(|(feature, _)| feature.uses(change.variable));
+        let Some(between) = change.between else {
+            let term = own().find(|(feature, _)| encoding.is_dense(feature)).map_or(0, |(_, terms)| terms.start);
+            let weights = &model.estimate.parameters[term * model.shape.outputs()..][..model.shape.outputs()];
+            let largest = weights.iter().fold(f64::MIN_POSITIVE.sqrt(), |largest, weight| weight.abs().max(largest));
+            let step = (-STEP_BITS).exp2() / largest;
+            return ([-step, step].map(|shift| Scenario { shifts: vec![(term, shift)], replaces: false }), 2.0 * step);
+        };
+        let scenario = |reading: Reading| {
+            let (mut readings, mut terms) =
+                (vec![Reading::Unusable; encoding.variables.len()], vec![0.0; model.centres.len()]);
+            readings[change.variable] = reading;
+            encoding.write_terms(&readings, &mut terms);
+            let shifts = own().flat_map(|(_, own)| own).map(|term| (term, terms[term] - model.centres[term]));
+            Scenario { shifts: shifts.collect(), replaces: true }
+        };
+        (between.map(scenario), 1.0)
+    }
+
+    /// For any model, by changing the column itself.
+    fn by_rows(&self, &Change { variable, between, .. }: &Change) -> Result<Sides> {
+        let mut weights = self.data.targets.relative_weights();
+        let moved = match (between, &self.values()[variable]) {
+            (Some(between), _) => between.map(|reading| self.constant(variable, reading)),
+            (None, Values::Numbers(numbers)) => {
+                let steps = steps(&numbers.values, self.model.encoder.encoding.floor(variable));
+                weights.iter_mut().zip(&steps).for_each(|(weight, step)| *weight /= 2.0 * step);
+                [-1.0, 1.0].map(|side| {
+                    let moved = numbers.values.iter().zip(&steps).map(|(x, step)| x + side * step);
+                    Values::Numbers(Numbers { values: Vec::from_iter(moved).into(), ..numbers.clone() })
+                })
+            }
+            (None, _) => unreachable!("only numbers have a slope"),
+        };
+        let [from, to] = moved.map(|moved| self.means_with(vec![(variable, moved)], &weights));
+        Ok(from?.into_iter().zip(to?).skip(self.reported_classes().start).map(Into::into).collect())
     }
 
     fn require_slope(&self, variable: usize) -> Result<()> {
@@ -96,16 +164,15 @@ impl Analysis<'_> {
         require(!encoding.bases.iter().any(jumps), message, "give it at most 4 degrees of freedom")
     }
 
-    /// The change in one class's mean, from one set of means to another.
+    /// The change in one class's mean.
     pub(super) fn effect(
         &self,
         name: &str,
         class: usize,
-        from: &[MeanProbability],
-        to: &[MeanProbability],
+        from: &MeanProbability,
+        to: &MeanProbability,
     ) -> MarginalEffect {
         let uncertainty = self.model.estimate.uncertainty.as_ref();
-        let (from, to) = (&from[class], &to[class]);
         let effect = to.value - from.value;
         let gradient = to.gradient.iter().zip(&from.gradient).map(|(to, from)| to - from);
         let std_error = uncertainty.map(|uncertainty| uncertainty.covariance.std_error(gradient.enumerate()));
@@ -121,32 +188,9 @@ impl Analysis<'_> {
     }
 }
 
-impl Model {
-    /// Each class's probability, summed over all the rows of `values` with these weights.
-    pub(super) fn mean_probabilities(&self, values: &[Values], weights: &[f64]) -> Result<Vec<MeanProbability>> {
-        let (design, scores) = self.scores(values, &RowSelection::All(weights.len()))?;
-        Ok(MeanProbability::of_classes(&design, self.link(), &scores, weights, self.centres.len()))
-    }
-
-    /// For each class, the Wald interval of its mean probability, taken in the log-odds so that it stays within 0 and 1.
-    #[cfg(feature = "report")]
-    pub(crate) fn mean_intervals(&self, values: &[Values], relative_weights: &[f64]) -> Result<Vec<[f64; 2]>> {
-        let uncertainty = self.uncertainty("intervals for probabilities")?;
-        let interval = |MeanProbability { value: p, gradient }| {
-            let error = uncertainty.covariance.std_error(gradient.into_iter().enumerate());
-            if !(p > 0.0 && p < 1.0) {
-                return [p; 2];
-            }
-            let margin = normal_quantile(uncertainty.level) * error / (p * (1.0 - p));
-            [-margin, margin].map(|shift| Link::Logit.at(Link::Logit.score(p) + shift).p())
-        };
-        Ok(self.mean_probabilities(values, relative_weights)?.into_iter().map(interval).collect())
-    }
-}
-
 /// Whether the cells that were not missing hold 0 and 1, and nothing else.
-fn is_zero_or_one(numbers: &Numbers) -> bool {
-    let cells = || (0..numbers.values.len()).filter(|&row| !numbers.was_missing(row)).map(|row| numbers.values[row]);
+fn is_zero_or_one(numbers: &Numbers, rows: &RowSelection) -> bool {
+    let cells = || rows.iter().filter(|&row| !numbers.was_missing(row)).map(|row| numbers.values[row]);
     cells().all(|x| x == 0.0 || x == 1.0) && cells().any(|x| x == 0.0) && cells().any(|x| x == 1.0)
 }
 
@@ -165,43 +209,4 @@ fn small_step(values: &[f64]) -> f64 {
     let power = spread.unwrap_or(1.0).log2().floor() - STEP_BITS;
     let least_exact_power = centre.abs().log2().floor() - f64::from(f64::MANTISSA_DIGITS - 2);
     power.max(least_exact_power).exp2()
-}
-
-/// One class's weighted mean probability, and its gradient in the coefficients as the model's covariance orders them.
-pub(super) struct MeanProbability {
-    value: f64,
-    gradient: Vec<f64>,
-}
-
-/// A row's probabilities, and for each class the slope of its probability in each later class's score.
-fn slopes(link: Link, scores: &[f64]) -> (Vec<f64>, impl Fn(&[f64], usize, usize) -> f64 + use<>) {
-    let curve = (scores.len() == 1).then(|| link.at(scores[0]));
-    let mut p = curve.as_ref().map_or_else(|| scores.to_vec(), |curve| vec![curve.ln_q, curve.ln_p]);
-    softmax_rows(&mut p, scores.len().max(2));
-    let slope = curve.map(|curve| curve.slope());
-    (p, move |p: &[f64], class: usize, other: usize| {
-        slope.map_or(p[class] * (f64::from(class == other) - p[other]), |slope| if class == 1 { slope } else { -slope })
-    })
-}
-
-impl MeanProbability {
-    /// For each class. `scores` is `[rows, outputs]`, and the model has `terms` terms.
-    fn of_classes(design: &Design, link: Link, scores: &[f64], row_weights: &[f64], terms: usize) -> Vec<Self> {
-        let rows: Vec<_> =
-            scores.chunks_exact(scores.len() / design.rows()).map(|scores| slopes(link, scores)).collect();
-        let classes = rows[0].0.len();
-        let of_class = |class: usize| {
-            let mut gradient = vec![0.0; (classes - 1) * (terms + 1)];
-            for (other, gradient) in (1..).zip(gradient.chunks_exact_mut(terms + 1)) {
-                let slopes = rows.iter().map(|(p, slope)| slope(p, class, other));
-                let weights: Vec<f64> = slopes.zip(row_weights).map(|(slope, weight)| weight * slope).collect();
-                gradient[0] = sum(&weights);
-                for (term, [total, _]) in design.terms.iter().zip(design.sums(&weights)) {
-                    gradient[1 + term] = total;
-                }
-            }
-            Self { value: dot(&rows.iter().map(|(p, _)| p[class]).collect::<Vec<_>>(), row_weights), gradient }
-        };
-        (0..classes).map(of_class).collect()
-    }
 }

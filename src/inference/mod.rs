@@ -9,6 +9,7 @@ mod covariance;
 mod effects;
 mod intervals;
 mod likelihood;
+mod means;
 mod odds;
 mod profile;
 mod residuals;

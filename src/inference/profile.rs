@@ -5,6 +5,10 @@ use crate::solve::{Objective, Solution, Solver};
 
 /// The last secant, or where the profile is a wall the last bracket, spans this fraction of the way out.
 const TOLERANCE: f64 = 1e-5;
+/// A root this near the one that is wanted, with a slope this near its secant's, can be extrapolated…
+const NEAR: f64 = 0.05;
+/// …if its bend moves the limit by less than this fraction of the way out. The error is far less again.
+const BEND: f64 = 1e-7;
 /// The most that the distance from the estimate grows from one fit to the next.
 const GROWTH: f64 = 4.0;
 const MOST_FITS: usize = 100;
@@ -26,7 +30,7 @@ struct Held {
 impl Profile<'_> {
     /// The value of a combination of the parameters at which the signed root of the rise in deviance is `quantile`.
     ///
-    /// That root is usually nearly straight, so secants are quick. Bisection takes over where they are not.
+    /// That root is usually nearly straight, so Newton's method is quick. Bisection takes over where they are not.
     pub fn limit(&self, combination: &[f64], quantile: f64) -> Option<f64> {
         let objective = Objective { fixed: Some(combination), ..self.objective.clone() };
         let total = objective.problem.targets.total;
@@ -54,6 +58,16 @@ impl Profile<'_> {
             };
             let root = (2.0 * total * (solution.value - self.optimum.value)).max(0.0).sqrt();
             let secant = distance + (wanted - root) * (distance - last_distance) / (root - last_root);
+            // The gradient is the constraint's Lagrange multiplier, and so gives the profile's own slope.
+            let newton = distance + (wanted - root) * root / (total * dot(&solution.gradient, &tangent));
+            // Both slopes together tell how the root bends.
+            let bend = (secant - newton) * (newton - distance) / (last_distance - distance);
+            let next = if bend.abs() < (newton - distance).abs() / 2.0 { newton + bend } else { secant };
+            let is_straight =
+                (root - wanted).abs() < NEAR && (secant - newton).abs() < NEAR * (newton - distance).abs();
+            if is_straight && bend.abs() < BEND * distance {
+                return Some(value(next));
+            }
             if (root - wanted).abs() < TOLERANCE && (secant - distance).abs() < TOLERANCE * distance {
                 return Some(value(secant));
             }
@@ -70,8 +84,8 @@ impl Profile<'_> {
             if outside - inside.distance < TOLERANCE * inside.distance {
                 return Some(value(inside.distance));
             }
-            distance = if is_closing && secant > inside.distance && secant < outside {
-                secant.min(GROWTH * distance)
+            distance = if is_closing && next > inside.distance && next < outside {
+                next.min(GROWTH * distance)
             } else {
                 ((inside.distance + outside) / 2.0).min(GROWTH * distance)
             };

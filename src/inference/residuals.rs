@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::kernel::Cholesky;
-use crate::solve::{Problem, quadratic_forms};
+use crate::solve::Problem;
 
 /// A leverage above this is 1 but for rounding.
 const FULL_LEVERAGE: f64 = 1.0 - 1e-10;
@@ -29,7 +29,7 @@ pub struct Residual {
 /// For two classes. `counts` says how many copies each row stands for. `None` if the information is singular.
 pub(super) fn residuals(problem: &Problem, parameters: &[f64], counts: Option<&[f64]>) -> Option<Vec<Residual>> {
     let information = problem.row_information(parameters);
-    let forms = quadratic_forms(&problem.design, &Cholesky::new(problem.design.gram(&information))?.inverse_factor());
+    let forms = problem.design.quadratic_forms(&Cholesky::new(problem.design.gram(&information))?.inverse_factor());
     let residual = |(row, z): (usize, f64)| {
         let curve = problem.link().at(z);
         let y = problem.targets.soft_label(row, 1);

@@ -23,6 +23,11 @@ impl Cholesky {
         Some(Self(matrix))
     }
 
+    /// The factor of some of a matrix's rows and the same columns.
+    pub fn of_part(matrix: &Mat<f64>, indices: &[usize]) -> Option<Self> {
+        Self::new(Mat::from_fn(indices.len(), indices.len(), |i, j| matrix[(indices[i], indices[j])]))
+    }
+
     /// The factor of a matrix that may be singular, with as little as will do added to its diagonal.
     pub fn damped(matrix: &Mat<f64>) -> Option<Self> {
         [1e-14, 1e-11, 1e-8, 1e-4].into_iter().find_map(|damping| {

@@ -113,8 +113,17 @@ fn combine<S: Simd, const UNITS: usize>(
             *factor = weight * piece.scale;
         }
     }
+    let runs = group[0].0.values.len() / run;
+    // The rows after the last whole run.
+    for ((piece, _), factors) in group.iter().zip(&factors).filter(|((piece, _), _)| piece.values.len() > runs * run) {
+        for (logits, &factor) in tile.chunks_exact_mut(stride).zip(factors) {
+            for (z, value) in logits[runs * run..].iter_mut().zip(&piece.values[runs * run..]) {
+                *z += (value - piece.centre) * factor;
+            }
+        }
+    }
     let (tile, stride) = (S::as_mut_simd_f64s(tile).0.as_chunks_mut::<VECTORS>().0, stride / run);
-    for at in 0..stride {
+    for at in 0..runs {
         let mut sums = [tile[at]; UNITS];
         for unit in 1..UNITS {
             sums[unit] = tile[unit * stride + at];
@@ -125,16 +134,8 @@ fn combine<S: Simd, const UNITS: usize>(
                     prefetch(piece.values, at * run + 8 * line);
                 }
             }
-            let mut values = [simd.splat_f64s(0.0); VECTORS];
-            if let Some(whole) = piece.values.get(at * run..(at + 1) * run) {
-                values.copy_from_slice(S::as_simd_f64s(whole).0);
-            } else {
-                for (vector, values) in values.iter_mut().enumerate() {
-                    *values = simd
-                        .partial_load_f64s(piece.values.get(at * run + vector * S::F64_LANES..).unwrap_or_default());
-                }
-            }
-            for (vector, values) in values.into_iter().enumerate() {
+            let values = S::as_simd_f64s(&piece.values[at * run..][..run]).0;
+            for (vector, &values) in values.iter().enumerate() {
                 let centred = simd.sub_f64s(values, simd.splat_f64s(piece.centre));
                 for (sums, &factor) in sums.iter_mut().zip(factors) {
                     sums[vector] = simd.mul_add_e_f64s(centred, simd.splat_f64s(factor), sums[vector]);
@@ -147,8 +148,7 @@ fn combine<S: Simd, const UNITS: usize>(
     }
 }
 
-/// `gradient += piecesᵀ × tile`, or `|pieces|ᵀ × tile`, where the gradient's rows are `step` apart. The tile's padding
-/// must be zero.
+/// `gradient += piecesᵀ × tile`, or `|pieces|ᵀ × tile`, where the gradient's rows are `step` apart.
 pub(super) fn backward<const ABSOLUTE: bool>(pieces: &[Piece], tile: (&[f64], usize), gradient: (&mut [f64], usize)) {
     struct Backward<'a, const ABSOLUTE: bool>(&'a [Piece<'a>], (&'a [f64], usize), (&'a mut [f64], usize));
     impl<const ABSOLUTE: bool> WithSimd for Backward<'_, ABSOLUTE> {
@@ -186,7 +186,7 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
     gradient: &mut [f64],
     step: usize,
 ) {
-    let (whole, rest) = S::as_simd_f64s(pieces[0].values);
+    let whole = S::as_simd_f64s(pieces[0].values).0;
     let (mut columns, mut ahead, mut centres) = ([whole; SIDE], [pieces[0].values; SIDE], [simd.splat_f64s(0.0); SIDE]);
     // A short last group repeats its last column.
     let piece = |at: usize| &pieces[at.min(pieces.len() - 1)];
@@ -215,17 +215,20 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
             }
         }
     }
+    let mut totals = [[0.0; UNITS]; SIDE];
+    for at in 0..SIDE {
+        for unit in 0..UNITS {
+            totals[at][unit] = simd.reduce_sum_f64s(sums[at][unit]);
+        }
+    }
     let done = whole.len() * S::F64_LANES;
-    for (at, (piece, sums)) in pieces.iter().zip(sums).enumerate() {
-        let last = simd.sub_f64s(simd.partial_load_f64s(&piece.values[done..]), simd.splat_f64s(piece.centre));
-        let last = if ABSOLUTE { simd.abs_f64s(last) } else { last };
-        for (unit, (total, sum)) in gradient[at * step..][..UNITS].iter_mut().zip(sums).enumerate() {
-            let sum = if rest.is_empty() {
-                sum
-            } else {
-                simd.mul_add_e_f64s(last, S::as_simd_f64s(&tile[unit * stride + done..]).0[0], sum)
-            };
-            *total += simd.reduce_sum_f64s(sum) * piece.scale;
+    for (at, (piece, mut totals)) in pieces.iter().zip(totals).enumerate() {
+        for (row, value) in (done..).zip(&piece.values[done..]) {
+            let centred = if ABSOLUTE { (value - piece.centre).abs() } else { value - piece.centre };
+            (0..UNITS).for_each(|unit| totals[unit] += centred * tile[unit * stride + row]);
+        }
+        for (gradient, total) in gradient[at * step..][..UNITS].iter_mut().zip(totals) {
+            *gradient += total * piece.scale;
         }
     }
 }

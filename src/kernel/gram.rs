@@ -10,6 +10,9 @@ use super::split::{fold, tiles};
 use super::vector::sum_pairs;
 use super::{Design, Inputs, add_scaled, columns, sum, vectorised};
 
+/// Columns of a triangular matrix that are multiplied together. Their tile stays in the first-level cache.
+const BAND: usize = 6;
+
 impl Design {
     /// Adds up what `add` writes for each tile into `size` numbers. It also gets a buffer to use as it likes.
     fn accumulate(
@@ -39,7 +42,6 @@ impl Design {
 
     /// `Xᵀ diag(weights) X`
     pub fn gram(&self, weights: &[f64]) -> Mat<f64> {
-        const BAND: usize = 12;
         let (dense, size) = (self.columns.len(), self.width() + 1);
         // Row-major: the lower triangle, but with the intercept's products in the last column.
         let sums = self.accumulate(size * size, self.gram_work(), |rows, pieces, tile, sums| {
@@ -93,6 +95,40 @@ impl Design {
             }
         }
         gram
+    }
+
+    /// `‖factor × x‖²` for each row `x`, with its intercept last. The factor is lower triangular.
+    pub fn quadratic_forms(&self, factor: &Mat<f64>) -> Vec<f64> {
+        let size = self.width() + 1;
+        // A band of units skips the dense inputs that lie above the diagonal. Sparse inputs are best gone through once.
+        let band_width = if self.sparse.is_some() { size } else { BAND };
+        let band = |first: usize| {
+            let units = band_width.min(size - first);
+            let weights = (0..size).flat_map(|input| &factor.col_as_slice(input)[first..first + units]);
+            weights.copied().collect::<Vec<f64>>()
+        };
+        let bands: Vec<Vec<f64>> = (0..size).step_by(band_width).map(band).collect();
+        let part = |rows: Range<usize>| {
+            let (mut forms, mut gathered, mut tile) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
+            for rows in tiles(rows, 256) {
+                self.gather(rows.clone(), &mut gathered);
+                let (start, stride) = (forms.len(), stride(rows.len()));
+                forms.resize(start + rows.len(), 0.0);
+                for band in &bands {
+                    let (weights, of_intercept) = band.split_at(band.len() / size * self.width());
+                    tile.clear();
+                    of_intercept.iter().for_each(|&weight| tile.resize(tile.len() + stride, weight));
+                    self.forward(rows.clone(), &gathered, weights, &mut tile);
+                    vectorised! {
+                        for unit in tile.chunks_exact(stride) {
+                            forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
+                        }
+                    }
+                }
+            }
+            vec![forms]
+        };
+        fold(self.rows(), self.work(size), 0, part, |left, right| left.extend(right)).concat()
     }
 
     /// The weighted sum and sum of squares of each input: the last column and the diagonal of [`Self::gram`].

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::pass::stride;
 use super::split::tiles;
 use super::vector::sum_pairs;
-use super::{Real, vectorised};
+use super::{Real, add_scaled, vectorised};
 use crate::domain::{Labels, Link, Output, Targets};
 
 /// Returns the weighted sum of the rows' losses, and replaces `logits` by its gradient. `labels` is used up.
-pub(super) fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
+fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
     vectorised! {
         match output {
             Output::Binary(Link::Logit) => sigmoid(logits, labels, weights),
@@ -166,9 +167,26 @@ pub(crate) fn cost_of_logits(logits: &[f32], scale: f64, output: Output, targets
 }
 
 impl<F: Real> Targets<F> {
+    /// Returns these rows' part of the mean cost, and leaves its gradient in place of their tile of `logits`.
+    pub(super) fn cross_entropy(
+        &self,
+        rows: Range<usize>,
+        output: Output,
+        logits: &mut [F],
+        spare: &mut Vec<F>,
+    ) -> f64 {
+        if let Some(offsets) = &self.offsets {
+            add_scaled(logits, F::one(), &offsets[rows.clone()]);
+        }
+        spare.resize(logits.len() + stride(rows.len()), F::zero());
+        let (labels, weights) = spare.split_at_mut(logits.len());
+        vectorised!(self.load(rows, labels, weights));
+        cross_entropy(output, logits, labels, weights)
+    }
+
     /// Writes a tile of labels and each row's part in the mean. Rows of padding get no weight.
     #[inline(always)]
-    pub(super) fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
+    fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
         let (stride, outputs) = (weights.len(), labels.len() / weights.len());
         for (unit, labels) in labels.chunks_exact_mut(stride).enumerate() {
             match &self.labels {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::loss::{GROUP, cross_entropy};
+use super::loss::GROUP;
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Design, Real, add_scaled, sum, vectorised};
-use crate::domain::{Labels, Shape, Targets};
+use super::{Real, add_scaled, vectorised};
+use crate::domain::{Shape, Targets};
 
 /// Rows of inputs, which know how to multiply themselves by a first layer.
 pub(crate) trait Inputs<F>: Sync {
@@ -59,30 +59,30 @@ pub(crate) struct Cost<F> {
 }
 
 /// One thread's walk through its rows.
-struct Pass<'a, F> {
+pub(super) struct Pass<'a, F> {
     inputs: &'a dyn Inputs<F>,
     shape: &'a Shape,
     parameters: &'a [F],
-    gathered: Vec<F>,
+    pub gathered: Vec<F>,
     /// Each layer's outputs on the way forward, and the gradient in its logits on the way back.
-    layers: Vec<Vec<F>>,
+    pub layers: Vec<Vec<F>>,
     gates: Vec<Vec<F>>,
     spare: Vec<F>,
 }
 
 impl<'a, F: Real> Pass<'a, F> {
-    fn new(inputs: &'a dyn Inputs<F>, shape: &'a Shape, parameters: &'a [F]) -> Self {
+    pub fn new(inputs: &'a dyn Inputs<F>, shape: &'a Shape, parameters: &'a [F]) -> Self {
         let layers = vec![Vec::new(); shape.layers.len()];
         Self { inputs, shape, parameters, gathered: Vec::new(), gates: layers.clone(), layers, spare: Vec::new() }
     }
 
-    fn tiles(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<F> {
+    pub fn tiles(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<F> {
         let widest = self.shape.layers.iter().fold(1, |widest, layer| layer.units.max(widest));
         tiles(rows, stride(self.inputs.tile_rows().min((16_384 / widest).max(256))))
     }
 
     /// Leaves the logits in the last layer's tile.
-    fn forward(&mut self, rows: Range<usize>) {
+    pub fn forward(&mut self, rows: Range<usize>) {
         self.inputs.gather(rows.clone(), &mut self.gathered);
         for (depth, layer) in self.shape.layers.iter().enumerate() {
             let (earlier, later) = self.layers.split_at_mut(depth);
@@ -111,16 +111,10 @@ impl<'a, F: Real> Pass<'a, F> {
     /// Returns these rows' part of the cost, and leaves its gradient in place of the logits.
     fn loss(&mut self, rows: Range<usize>, targets: &Targets<F>) -> f64 {
         let logits = &mut self.layers[self.shape.layers.len() - 1];
-        if let Some(offsets) = &targets.offsets {
-            add_scaled(logits, F::one(), &offsets[rows.clone()]);
-        }
-        self.spare.resize(logits.len() + stride(rows.len()), F::zero());
-        let (labels, weights) = self.spare.split_at_mut(logits.len());
-        vectorised!(targets.load(rows, labels, weights));
-        cross_entropy(self.shape.output, logits, labels, weights)
+        targets.cross_entropy(rows, self.shape.output, logits, &mut self.spare)
     }
 
-    fn backward(&mut self, rows: Range<usize>, gradient: &mut [F]) {
+    pub fn backward(&mut self, rows: Range<usize>, gradient: &mut [F]) {
         let count = rows.len();
         for (depth, layer) in self.shape.layers.iter().enumerate().rev() {
             let (earlier, later) = self.layers.split_at_mut(depth);
@@ -165,7 +159,7 @@ impl<'a, F: Real> Pass<'a, F> {
     }
 }
 
-fn work<F>(inputs: &dyn Inputs<F>, shape: &Shape) -> usize {
+pub(super) fn work<F>(inputs: &dyn Inputs<F>, shape: &Shape) -> usize {
     let later: usize = shape.layers[1..].iter().map(|layer| 6 * layer.weights().len()).sum();
     inputs.work(shape.layers[0].units) + later + 100 * shape.outputs()
 }
@@ -216,47 +210,6 @@ pub(crate) fn add_gradient<F: Real>(
         pass.backward(rows, gradient);
     }
     cost
-}
-
-/// A cost with its gradient, and for each parameter the sum of the absolute values of the rows' parts in that.
-pub(crate) struct Audit {
-    pub value: f64,
-    pub gradient: Vec<f64>,
-    pub magnitudes: Vec<f64>,
-}
-
-/// For a network without hidden layers.
-pub(crate) fn audit(design: &Design, shape: &Shape, parameters: &[f64], targets: &Targets<f64>) -> Audit {
-    let part = |rows: Range<usize>| {
-        let (mut pass, zeros) = (Pass::new(design, shape, parameters), vec![0.0; parameters.len()]);
-        let mut audit = Audit { value: 0.0, gradient: zeros.clone(), magnitudes: zeros };
-        for rows in pass.tiles(rows) {
-            pass.forward(rows.clone());
-            audit.value += pass.loss(rows.clone(), targets);
-            pass.backward(rows.clone(), &mut audit.gradient);
-
-            let tile = &mut pass.layers[0];
-            vectorised!(tile.iter_mut().for_each(|residual| *residual = residual.abs()));
-            // A row of successes and failures has a residual for each, and those cancel too.
-            if let Labels::Soft(labels, _) = &targets.labels {
-                for (size, row) in tile.iter_mut().zip(rows.clone()) {
-                    *size += 2.0 * labels[row] * (1.0 - labels[row]) * targets.weight(row) / targets.total;
-                }
-            }
-            let (weights, intercepts) = audit.magnitudes.split_at_mut(shape.last().biases().start);
-            intercepts
-                .iter_mut()
-                .zip(tile.chunks_exact(stride(rows.len())))
-                .for_each(|(total, unit)| *total += sum(unit));
-            design.transposed_product::<true>(rows, &pass.gathered, tile, weights);
-        }
-        audit
-    };
-    fold(design.rows(), work(design, shape), parameters.len() + design.overhead(), part, |left, right| {
-        left.value += right.value;
-        add_scaled(&mut left.gradient, 1.0, &right.gradient);
-        add_scaled(&mut left.magnitudes, 1.0, &right.magnitudes);
-    })
 }
 
 /// Joins, in order, what `read` appends for each tile of logits. It gets the tile's rows, the tile and its stride.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Problem;
 use crate::domain::{Link, Output, Shape};
 use crate::kernel;
-use crate::kernel::{Column, Design, EliminatedRow, Elimination, add_scaled, dot, sum};
+use crate::kernel::{Cholesky, Column, Design, EliminatedRow, Elimination, add_scaled, dot, sum};
 
 /// A sparse input is centred if its mean explains this share of its sum of squares, on this many evenly spaced rows.
 const NEARLY_CONSTANT: f64 = 0.9;
@@ -117,6 +117,27 @@ impl Problem {
         let kept =
             (0..problem.design.width()).filter(|&input| terms.binary_search(&problem.design.terms[input]).is_ok());
         problem.select(&kept.collect::<Vec<_>>())
+    }
+
+    /// For each input, whether it is `aliased` or has a part in one that is.
+    pub fn collinear(&self, aliased: &[usize]) -> Vec<bool> {
+        let mut is_collinear = vec![false; self.design.width() + 1];
+        if aliased.is_empty() {
+            return is_collinear;
+        }
+        aliased.iter().for_each(|&input| is_collinear[input] = true);
+        let kept: Vec<usize> = (0..is_collinear.len()).filter(|&input| !is_collinear[input]).collect();
+        let gram = self.design.gram(&self.targets.relative_weights());
+        let Some(factor) = Cholesky::of_part(&gram, &kept) else { return vec![true; is_collinear.len()] };
+        for &input in aliased {
+            let mut multiples: Vec<f64> = kept.iter().map(|&other| gram[(other, input)]).collect();
+            factor.solve(&mut multiples);
+            for (&other, multiple) in kept.iter().zip(multiples) {
+                is_collinear[other] |=
+                    multiple.abs() * gram[(other, other)].sqrt() > KEPT_BY_R * gram[(input, input)].sqrt();
+            }
+        }
+        is_collinear
     }
 
     /// Gives inputs new values, as dense columns that are centred and scaled. They follow the other dense ones.

@@ -15,6 +15,10 @@ use crate::message::{Error, ErrorKind, Result};
 
 /// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
 const MOST_STALE_STEPS: f64 = 30.0;
+/// A Newton decrement in the log-likelihood under which a step is less than a standard error long.
+const NEAR_FIRTHS: f64 = 1.0;
+/// Steps that Firth's Hessian is kept for when they are that short.
+const FIRTH_STALE_STEPS: usize = 8;
 
 #[derive(Clone)]
 pub(crate) struct Curvature {
@@ -80,7 +84,7 @@ impl Curvature {
             }
         };
         let mut direction: Vec<f64> = point.gradient.iter().map(|gradient| -gradient).collect();
-        self.history.solve(&mut direction, !self.is_whole(), |vector| {
+        self.history.solve(&mut direction, !self.is_whole() || objective.firth, |vector| {
             self.hessian.solve(vector, None);
             project(vector);
         });
@@ -120,6 +124,12 @@ impl Curvature {
         }
         self.steps += 1;
         self.decrements.push(decrement);
+        // Firth's Hessian is only an approximation, so near the optimum the history counts for more than a new one.
+        let is_near =
+            objective.firth && decrement * objective.scale(point) * objective.problem.targets.total < NEAR_FIRTHS;
+        if is_near && self.decrements.len() < FIRTH_STALE_STEPS {
+            return Ok(());
+        }
 
         // It pays once slow progress has cost a third as much, and the steps still to go would cost more.
         let steps_left = self.steps_to(tolerance);
@@ -144,10 +154,8 @@ impl Curvature {
         } else if self.preconditioner != Preconditioner::Newton && !(is_stale && pays(age, cost)) {
             return Ok(());
         }
-        // A whole Hessian at this point knows better than steps taken elsewhere. Firth's and a sample's are only
-        // approximations, so near the optimum the history is kept.
-        let is_approximate = objective.shards.is_some() || (objective.firth && decrement < 1e-4);
-        if self.is_whole() && !is_approximate {
+        // A whole Hessian at this point knows better than steps taken elsewhere, unless it is only a sample's.
+        if self.is_whole() && !is_near && objective.shards.is_none() {
             self.history.clear();
         }
         self.renew(objective, point)
@@ -189,6 +197,7 @@ impl Curvature {
 
 fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &Point) -> Result<Hessian> {
     let damping = if preconditioner == Preconditioner::Newton { damping(objective, point) } else { Vec::new() };
+    let objective = &Objective { problem: point.augmented.as_ref().unwrap_or(objective.problem), ..objective.clone() };
     Hessian::new(preconditioner, objective, &point.parameters, &damping).ok_or_else(|| {
         let help = "look for extreme values or weights, and rescale them";
         Error::new(ErrorKind::NotConverged, "the fit's curvature overflowed", help)

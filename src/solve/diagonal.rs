@@ -1,50 +1,60 @@
 //! The cheapest approximation of a Hessian: one number for each input, measured about its mean.
+//!
+//! A category's indicators add up to the intercept, which no diagonal can show. About their means they have the curvature
+//! `diag(d) - d dᵀ / Σd`, and that is inverted exactly, by the Sherman–Morrison formula.
 
 use std::ops::Range;
 
 use super::Objective;
 use crate::kernel::sum;
 
+/// A share of the intercept's curvature that rounding hides.
+const UNSEEN: f64 = 1e-14;
+
 #[derive(Clone)]
 pub(super) struct Diagonal {
-    /// Each input's weighted mean, and the inverse of its curvature about that mean.
+    /// Each input's weighted mean, and the inverse of its curvature: about that mean, unless it is in a partition.
     inputs: Vec<[f64; 2]>,
     /// The intercept's curvature.
     total: f64,
-    /// Runs of indicators that can trade places with the intercept, and the ridge that alone resists it.
+    /// Each with its ridge.
     partitions: Vec<(Range<usize>, f64)>,
 }
 
 impl Diagonal {
     pub fn new(objective: &Objective, weights: &[f64]) -> Self {
         let (design, ridge, total) = (&objective.problem.design, &objective.strengths.ridge, sum(weights).max(1e-280));
-        let of_input = |([sum, squares], ridge): ([f64; 2], &f64)| {
-            [sum / total, ((squares - sum * sum / total).max(1e-12 * squares) + ridge).max(1e-280).recip()]
+        let inverse = |curvature: f64, input: usize| (curvature + ridge[input]).max(1e-280).recip();
+        let of_input = |(input, [sum, squares]): (usize, [f64; 2])| {
+            [sum / total, inverse((squares - sum * sum / total).max(1e-12 * squares), input)]
         };
-        let partitions =
-            design.partitions.iter().filter(|run| ridge[run.start] > 0.0 && !objective.strengths.has_lasso());
-        let partitions = partitions.map(|run| (run.clone(), ridge[run.start])).collect();
-        Self { inputs: design.sums(weights).into_iter().zip(ridge).map(of_input).collect(), total, partitions }
+        let mut inputs: Vec<[f64; 2]> = design.sums(weights).into_iter().enumerate().map(of_input).collect();
+        for input in design.partitions.iter().cloned().flatten() {
+            inputs[input][1] = inverse(inputs[input][0] * total, input);
+        }
+        let partitions = design.partitions.iter().map(|run| (run.clone(), ridge[run.start])).collect();
+        Self { inputs, total, partitions }
     }
 
     pub fn solve(&self, vector: &mut [f64], is_free: impl Fn(usize) -> bool) {
         let Some((intercept, weights)) = vector.split_last_mut() else { return };
-        let mut imbalances = Vec::with_capacity(self.partitions.len());
-        for (run, ridge) in &self.partitions {
-            let imbalance = (sum(&weights[run.clone()]) - *intercept) / run.len() as f64;
-            weights[run.clone()].iter_mut().for_each(|value| *value -= imbalance);
-            imbalances.push(imbalance / ridge);
-        }
-        let mut shift = 0.0;
         for (input, (value, [mean, inverse])) in weights.iter_mut().zip(&self.inputs).enumerate() {
             *value = if is_free(input) { (*value - mean * *intercept) * inverse } else { 0.0 };
-            shift += mean * *value;
         }
+        for (run, ridge) in &self.partitions {
+            // Only the ridge, and the levels that are held, resist moving the levels together against the intercept.
+            let (mut imbalance, mut resistance) = (0.0, 0.0);
+            for (input, [mean, inverse]) in run.clone().zip(&self.inputs[run.clone()]) {
+                imbalance += mean * weights[input];
+                resistance += mean * if is_free(input) { ridge * inverse } else { 1.0 };
+            }
+            for (input, [mean, inverse]) in run.clone().zip(&self.inputs[run.clone()]) {
+                if is_free(input) && resistance > UNSEEN {
+                    weights[input] += mean * self.total * inverse * imbalance / resistance;
+                }
+            }
+        }
+        let shift: f64 = weights.iter().zip(&self.inputs).map(|(value, [mean, _])| mean * value).sum();
         *intercept = *intercept / self.total - shift;
-        for ((run, _), imbalance) in self.partitions.iter().zip(imbalances) {
-            let excess = sum(&weights[run.clone()]) / run.len() as f64 - imbalance;
-            weights[run.clone()].iter_mut().for_each(|value| *value -= excess);
-            *intercept += excess;
-        }
     }
 }

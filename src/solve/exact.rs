@@ -48,8 +48,9 @@ fn sample_start(objective: &Objective) -> Solution {
         return null;
     }
     let (sample, mut strengths) = (problem.sample(size, &priors), objective.strengths.clone());
-    // A sample can be separated where the whole is not.
-    let least_ridge = 0.01 * priors.iter().copied().fold(1.0, f64::min) / size as f64;
+    // A sample can be separated where the whole is not. Firth's penalty then holds it back about as much as C = 1.
+    let rarest = priors.iter().copied().fold(1.0, f64::min);
+    let least_ridge = if objective.firth { 1.0 / problem.rows() as f64 } else { 0.01 * rarest / size as f64 };
     strengths.ridge.iter_mut().for_each(|ridge| *ridge = ridge.max(least_ridge));
     let on_sample = Objective::new(&sample, strengths);
     let solver = Solver { rough: Some(ON_SAMPLE), most_steps: Some(200), ..Solver::default() };

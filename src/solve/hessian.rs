@@ -4,7 +4,6 @@ use faer::Mat;
 
 use super::contrasts::{ClassBasis, contrasts, variances};
 use super::diagonal::Diagonal;
-use super::objective::augmented;
 use super::preconditioner::Preconditioner;
 use super::{Objective, Problem};
 use crate::kernel::{Cholesky, centre, map_each, vectorised};
@@ -41,8 +40,7 @@ impl Hessian {
         if kind < Preconditioner::Sampled {
             return Self::blocks(kind, objective, parameters);
         }
-        let augmented = if objective.firth { augmented(problem, parameters) } else { None };
-        let mut matrix = whole(augmented.as_ref().map_or(problem, |(rows, _)| rows), parameters, sample_size);
+        let mut matrix = whole(problem, parameters, sample_size);
         let (ridge, outputs) = (&objective.strengths.ridge, problem.outputs());
         add_ridge(&mut matrix, ridge, outputs);
         damping.iter().enumerate().for_each(|(index, damping)| matrix[(index, index)] += damping);

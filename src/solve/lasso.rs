@@ -10,6 +10,8 @@ const NEARLY_IN: f64 = 0.85;
 const FREE_ROUNDS: usize = 10;
 /// While many inputs are still coming in, a round is solved only this far.
 const ROUGH: f64 = 1e-2;
+/// Categories that are more or less independent take fewer steps than this.
+const STEPS_ON_ALL: usize = 100;
 
 #[inline(always)]
 pub(super) fn soft_threshold(value: f64, by: f64) -> f64 {
@@ -27,6 +29,15 @@ pub(super) fn subgradient(point: &Point, lasso: &[f64]) -> Vec<f64> {
 /// Solves on the inputs in use and the likeliest others, until every input that is left out is right to be zero.
 pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Solution) -> Result<Solution> {
     let (width, outputs) = (objective.problem.design.width(), objective.problem.outputs());
+    if objective.problem.has_many_levels() {
+        // A working set would save nothing, since the commonest levels are always in it.
+        let is_optimal;
+        (solution, is_optimal) =
+            Solver { most_steps: Some(STEPS_ON_ALL), ..solver.clone() }.descend(objective, solution)?;
+        if is_optimal {
+            return Ok(solution);
+        }
+    }
     // A start that is itself a solution, as along a path, needs no rough round.
     let (mut is_rough, mut is_solved) = (solution.value.is_nan(), false);
     let mut was_working = vec![false; width];

@@ -31,7 +31,7 @@ impl Step {
             }
         }
         if objective.strengths.has_lasso() {
-            objective.strengths.recentre(&mut moved, objective.problem.outputs());
+            objective.recentre(&mut moved);
         }
         moved
     }

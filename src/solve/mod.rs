@@ -15,6 +15,7 @@ mod lasso;
 mod lbfgs;
 pub(crate) mod lda;
 mod line_search;
+pub(crate) mod nested;
 mod nnls;
 mod objective;
 pub(crate) mod path;
@@ -29,7 +30,7 @@ mod solver;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use objective::{Objective, quadratic_forms};
+pub(crate) use objective::Objective;
 pub(crate) use problem::Problem;
 pub use shards::Shard;
 pub(crate) use shards::{Shards, Survey};

@@ -1,11 +1,8 @@
 //! What the exact solver minimises: the mean cost plus a penalty.
 
-use faer::Mat;
-
 use super::{Problem, Shards};
-use crate::domain::{Labels, Link, Output, Shape, Strengths, Targets};
-use crate::kernel;
-use crate::kernel::{Cholesky, Design};
+use crate::domain::{Labels, Strengths, Targets};
+use crate::kernel::{Cholesky, Total, vectorised};
 use crate::message::Result;
 
 #[derive(Clone)]
@@ -27,6 +24,14 @@ pub(super) struct Point {
     pub gradient: Vec<f64>,
     /// For each of the cost's gradients, the sum of the absolute values of the rows' parts. Empty unless asked for.
     pub magnitudes: Vec<f64>,
+    /// Under Firth's penalty, the rows whose ordinary gradient this is. Their Hessian stands for its own.
+    pub augmented: Option<Problem>,
+}
+
+impl Point {
+    pub fn new(parameters: Vec<f64>, Total { value, gradient, magnitudes }: Total) -> Self {
+        Self { parameters, value, gradient, magnitudes, augmented: None }
+    }
 }
 
 impl<'a> Objective<'a> {
@@ -42,6 +47,20 @@ impl<'a> Objective<'a> {
     pub(super) fn lasso(&self) -> Vec<f64> {
         let of_inputs = self.strengths.lasso.iter().chain(&[0.0]);
         of_inputs.flat_map(|&lasso| std::iter::repeat_n(lasso, self.problem.outputs())).collect()
+    }
+
+    /// Of the parameters with the same probabilities, finds those that are penalised least. All of an input's classes can
+    /// move together, and so can all of a category's levels, against the intercept.
+    pub(super) fn recentre(&self, parameters: &mut [f64]) {
+        let (design, outputs) = (&self.problem.design, self.problem.outputs());
+        self.strengths.recentre(parameters, outputs);
+        for (run, output) in design.partitions.iter().flat_map(|run| (0..outputs).map(move |output| (run, output))) {
+            let indices = run.clone().map(|input| input * outputs + output);
+            let weights: Vec<f64> = indices.clone().map(|index| parameters[index]).collect();
+            let centre = self.strengths.centre(run.start, &weights);
+            indices.for_each(|index| parameters[index] -= centre);
+            parameters[design.width() * outputs + output] += centre;
+        }
     }
 
     /// What a change in the objective is measured against. Firth's objective can be of either sign.
@@ -67,50 +86,44 @@ impl<'a> Objective<'a> {
     fn firth_cost(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
         let Some((augmented, log_determinant)) = augmented(self.problem, &parameters) else {
             let zeros = vec![0.0; parameters.len()];
-            return Ok(Point { parameters, value: f64::INFINITY, gradient: zeros.clone(), magnitudes: zeros });
+            return Ok(Point::new(
+                parameters,
+                Total { value: f64::INFINITY, gradient: zeros.clone(), magnitudes: zeros },
+            ));
         };
         let value = self.problem.loss(&parameters) - 0.5 * log_determinant / self.problem.targets.total;
-        Ok(Point { value, ..cost(&augmented, None, parameters, with_magnitudes)? })
+        let point = cost(&augmented, None, parameters, with_magnitudes)?;
+        Ok(Point { value, augmented: Some(augmented), ..point })
     }
 }
 
 fn cost(problem: &Problem, shards: Option<&Shards>, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-    let audit = with_magnitudes.then(|| kernel::audit(&problem.design, &problem.shape, &parameters, &problem.targets));
+    let audit = with_magnitudes.then(|| problem.costs(&[&parameters], true).remove(0));
     let ((value, gradient), magnitudes) = match (shards, audit) {
         (Some(shards), audit) => (shards.cost(&problem.shape, &parameters)?, audit.map(|audit| audit.magnitudes)),
         (None, Some(audit)) => ((audit.value, audit.gradient), Some(audit.magnitudes)),
         (None, None) => (problem.cost(&parameters)?, None),
     };
-    Ok(Point { parameters, value, gradient, magnitudes: magnitudes.unwrap_or_default() })
+    Ok(Point::new(parameters, Total { value, gradient, magnitudes: magnitudes.unwrap_or_default() }))
 }
 
 /// The rows whose ordinary gradient is Firth's: half of each one's leverage is added to both of its outcomes.
 ///
 /// They come with the log determinant of the information, or not at all if that is singular.
-pub(super) fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Problem, f64)> {
+fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Problem, f64)> {
     let Problem { design, targets, .. } = problem;
     let curvatures = problem.row_curvatures(parameters);
     let information = Cholesky::new(design.gram(&curvatures))?;
-    let forms = quadratic_forms(design, &information.inverse_factor());
-    let augment = |row: usize| {
-        let (weight, leverage) = (targets.weight(row), forms[row] * curvatures[row]);
-        ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage)
-    };
-    let (soft_labels, weights): (Vec<f64>, Vec<f64>) = (0..problem.rows()).map(augment).unzip();
+    let forms = design.quadratic_forms(&information.inverse_factor());
+    let mut weights: Vec<f64> = (0..problem.rows()).map(|row| targets.weight(row)).collect();
+    let mut soft_labels: Vec<f64> = (0..problem.rows()).map(|row| targets.soft_label(row, 1)).collect();
+    vectorised! {
+        for ((weight, label), (form, curvature)) in weights.iter_mut().zip(&mut soft_labels).zip(forms.iter().zip(&curvatures)) {
+            let leverage = form * curvature;
+            (*label, *weight) = ((*weight * *label + leverage / 2.0) / (*weight + leverage), *weight + leverage);
+        }
+    }
     let labels = Labels::Soft(soft_labels.into(), 1);
     let targets = Targets { labels, weights: Some(weights.into()), ..targets.clone() };
     Some((problem.with_targets(targets), information.log_determinant()))
-}
-
-/// `‖factor × x‖²` for each row `x` of a design, with its intercept last.
-pub(crate) fn quadratic_forms(design: &Design, factor: &Mat<f64>) -> Vec<f64> {
-    let shape = Shape::new(design.width(), &[], factor.nrows(), Output::Binary(Link::Logit));
-    let weights: Vec<f64> = (0..factor.ncols()).flat_map(|input| factor.col_as_slice(input).iter().copied()).collect();
-    kernel::map_logits(design, &shape, &weights, |rows, tile, stride, forms| {
-        let start = forms.len();
-        forms.resize(start + rows.len(), 0.0);
-        for unit in tile.chunks_exact(stride) {
-            forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
-        }
-    })
 }

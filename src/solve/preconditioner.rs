@@ -59,7 +59,9 @@ impl Preconditioner {
             }
             None => (grams * rows) as f64 * problem.design.gram_work() as f64,
         };
-        let factoring = (factors * order) as f64 * order as f64 * (0.6 * order as f64 + 400.0);
+        // Proximal steps factor the matrix again for each active set.
+        let times = if objective.strengths.has_lasso() && problem.has_many_levels() { 10.0 } else { 1.0 };
+        let factoring = times * (factors * order) as f64 * order as f64 * (0.6 * order as f64 + 400.0);
         (factors * order <= MOST_CELLS / order).then(|| 0.5 + (summing + factoring) / problem.pass_work())
     }
 }
@@ -81,7 +83,8 @@ pub(super) fn first_preconditioner(objective: &Objective) -> Preconditioner {
         return Preconditioner::Newton;
     }
     let design = &objective.problem.design;
-    let has_slow_diagonal = objective.shards.is_some() || objective.strengths.has_lasso();
+    let has_slow_diagonal =
+        objective.shards.is_some() || (objective.strengths.has_lasso() && !objective.problem.has_many_levels());
     let budget = if has_slow_diagonal { FIRST_COST_WITHOUT_DIAGONAL } else { FIRST_COST };
     let is_worthwhile = |&(kind, passes): &(Preconditioner, f64)| match kind {
         Preconditioner::Diagonal => false,

@@ -11,7 +11,7 @@ use faer::Mat;
 use super::basis::Substitution;
 use crate::domain::{Activation, Link, Output, Shape, Targets};
 use crate::kernel;
-use crate::kernel::{Design, Inputs, Real, vectorised};
+use crate::kernel::{Design, Inputs, Real, Total, vectorised};
 use crate::message::Result;
 use crate::nn::fused;
 
@@ -91,6 +91,11 @@ impl Problem {
         }))
     }
 
+    /// The same for several models in one pass, and without the node.
+    pub(super) fn costs(&self, models: &[&[f64]], with_magnitudes: bool) -> Vec<Total> {
+        kernel::costs(&self.design, &self.shape, models, &self.targets, with_magnitudes)
+    }
+
     /// The mean cross-entropy alone.
     pub fn loss(&self, parameters: &[f64]) -> f64 {
         kernel::cost(&self.design, &self.shape, parameters, &self.targets, [false; 2]).value
@@ -105,6 +110,12 @@ impl Problem {
     /// Whether a pass costs next to nothing: about a millisecond.
     pub fn is_small(&self) -> bool {
         self.pass_work() < 2e7
+    }
+
+    /// Whether most inputs are the levels of categories, each with rows enough for a diagonal to tell its curvature.
+    pub(super) fn has_many_levels(&self) -> bool {
+        let levels: usize = self.design.partitions.iter().map(ExactSizeIterator::len).sum();
+        levels > 200 && levels > 4 * (self.design.width() - levels) && self.rows() > 10 * levels
     }
 
     /// One output's score on every row, offset included.
@@ -131,8 +142,13 @@ impl Problem {
                     .zip(rows.clone())
                     .for_each(|(z, row)| *z = link.at(*z).curvature(targets.soft_label(row, 1)));
             }
-            curvatures
-                .extend(rows.zip(tile).map(|(row, curvature)| *curvature * (targets.weight(row) / targets.total)));
+            let (tile, share) = (tile[..rows.len()].iter(), targets.total.recip());
+            match &targets.weights {
+                Some(weights) => {
+                    curvatures.extend(tile.zip(&weights[rows]).map(|(curvature, w)| curvature * (w * share)))
+                }
+                None => curvatures.extend(tile.map(|curvature| curvature * share)),
+            }
         })
     }
 

@@ -6,15 +6,15 @@ use super::lasso::{soft_threshold, subgradient};
 use super::lbfgs::Secant;
 use super::line_search::Step;
 use super::objective::Point;
-use crate::kernel::{Cholesky, add_scaled, dot, vectorised};
+use crate::kernel::{Cholesky, Total, add_scaled, dot, vectorised};
 
 const MOST_SWEEPS: usize = 2000;
 const MOST_ACTIVE_SETS: usize = 50;
 
 /// The step to the model's minimum: well within a `tolerance` for the Newton decrement, or without one exactly.
 pub(super) fn proximal_step(matrix: &Mat<f64>, point: &Point, lasso: &[f64], tolerance: Option<f64>) -> Step {
-    let (parameters, gradient) = (point.parameters.clone(), point.gradient.clone());
-    let mut model = Quadratic { matrix, lasso, at: Point { parameters, gradient, magnitudes: Vec::new(), ..*point } };
+    let total = Total { value: point.value, gradient: point.gradient.clone(), magnitudes: Vec::new() };
+    let mut model = Quadratic { matrix, lasso, at: Point::new(point.parameters.clone(), total) };
     match tolerance {
         Some(tolerance) => model.minimise_roughly(tolerance),
         None => model.minimise_exactly(),

@@ -116,8 +116,8 @@ fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
     if curvature.is_newton() && !objective.firth && objective.shards.is_none() {
         // That step squares the error.
         1e-11
-    } else if objective.problem.is_small() && objective.shards.is_none() {
-        // Steps cost next to nothing, and buy the last digits.
+    } else if objective.problem.is_small() && objective.shards.is_none() && objective.fixed.is_none() {
+        // Steps cost next to nothing, and buy the last digits. A profile needs only the value, which has them already.
         1e-17
     } else {
         1e-12

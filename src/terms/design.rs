@@ -1,6 +1,7 @@
 //! The terms of many rows, as a design: dense columns where a feature has a number, and sparse indicators elsewhere.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -8,13 +9,15 @@ use rayon::prelude::*;
 use super::encoding::{Encoding, Factor, Feature, NO_TERM, VariableKind};
 use super::{Values, find_levels};
 use crate::domain::RowSelection;
-use crate::kernel::{Column, Design, Sparse};
+use crate::kernel::{Column, Design, Sparse, map_each};
 use crate::message::{Result, limits};
 
 /// Rows whose indicators are written together, so that they stay in the cache from one feature to the next.
 const BLOCK: usize = 1024;
 /// Fewer blocks than this are not worth a thread.
 const FEWEST_BLOCKS: usize = 16;
+/// Roughly the operations in one value of a curve or a product.
+const WORK_PER_PRODUCT: usize = 100;
 
 /// A categorical factor of a feature, in some table.
 struct Indicator<'a> {
@@ -38,23 +41,56 @@ impl Encoding {
             dense.iter().filter(|(feature, _)| feature.plain().is_none()).map(|(_, terms)| terms.len()).sum();
         let help = "use smaller splines, or leave out interactions of numbers with many levels";
         limits::PRODUCTS.check("the model", products.saturating_mul(rows.len()), help)?;
-        let columns = dense.iter().flat_map(|(feature, terms)| self.dense_columns(feature, terms.len(), values));
+        let work = WORK_PER_PRODUCT * products * rows.len() / dense.len().max(1);
+        let columns = map_each(dense.len(), work, |at| self.dense_columns(dense[at].0, dense[at].1.len(), values));
+        let columns = columns.into_iter().flatten();
         let centres = self.centres.iter().copied().chain(std::iter::repeat(0.0));
         let columns: Vec<Column> =
             columns.zip(centres).map(|(values, centre)| Column { centre, ..Column::new(values) }).collect();
+        let (sparse, partitions) = self.compressed(&others, values, rows, columns.len());
+        let terms = dense.iter().chain(&others).flat_map(|(_, terms)| terms.clone()).collect();
+        Ok(Design { selection: rows.clone(), columns, sparse, terms, partitions })
+    }
 
+    /// The same rows' design once some variables have changed. The terms of the others are kept.
+    pub fn changed_design(&self, design: &Design, values: &[Values], is_changed: &[bool]) -> Design {
+        let (dense, others): (Vec<_>, Vec<_>) = self.ranges().partition(|(feature, _)| self.is_dense(feature));
+        let has_changed = |feature: &Feature| feature.0.iter().any(|factor| is_changed[factor.variable]);
+        let mut design = design.clone();
+        for (feature, terms) in dense.into_iter().filter(|(feature, _)| has_changed(feature)) {
+            let first = design.terms[..design.columns.len()].partition_point(|&term| term < terms.start);
+            for (column, values) in
+                design.columns[first..].iter_mut().zip(self.dense_columns(feature, terms.len(), values))
+            {
+                column.values = values;
+            }
+        }
+        if others.iter().any(|(feature, _)| has_changed(feature)) {
+            design.sparse = self.compressed(&others, values, &design.selection, design.columns.len()).0;
+        }
+        design
+    }
+
+    /// The inputs of features that are not dense, which follow `dense` others, and the runs of them that add up to 1.
+    fn compressed(
+        &self,
+        others: &[(&Feature, Range<usize>)],
+        values: &[Values],
+        rows: &RowSelection,
+        dense: usize,
+    ) -> (Option<Arc<Sparse>>, Vec<Range<usize>>) {
         let mut width = 0;
         let mut partitions = Vec::new();
         let mut categories = Vec::new();
         let mut input = None;
-        for (feature, terms) in &others {
+        for (feature, terms) in others {
             let variable = feature.0[0].variable;
             if let Values::Sparse(sparse, first) = &values[variable] {
                 input = Some(sparse_input(&self.variables[variable].holds, sparse, *first, rows, terms.len()));
                 break;
             }
             if feature.0.iter().all(|factor| !factor.skips_first) {
-                partitions.push(columns.len() + width..columns.len() + width + terms.len());
+                partitions.push(dense + width..dense + width + terms.len());
             }
             categories.push((width as u32, self.indicators(feature, values)));
             width += terms.len();
@@ -64,8 +100,7 @@ impl Encoding {
             (false, None) => Some(Arc::new(compress(&categories, rows, width))),
             (false, Some(input)) => Some(Arc::new(compress(&categories, rows, width).beside(&input))),
         };
-        let terms = dense.iter().chain(&others).flat_map(|(_, terms)| terms.clone()).collect();
-        Ok(Design { selection: rows.clone(), columns, sparse, terms, partitions })
+        (sparse, partitions)
     }
 
     fn indicators<'a>(&self, feature: &Feature, values: &'a [Values]) -> Vec<Indicator<'a>> {
