@@ -55,6 +55,16 @@ impl Cholesky {
         }
     }
 
+    /// `vectorᵀ × matrix × vector`
+    pub fn quadratic_form(&self, vector: &[f64]) -> f64 {
+        (0..vector.len()).map(|at| dot(&self.0.col_as_slice(at)[at..], &vector[at..]).powi(2)).sum()
+    }
+
+    /// One column of `L`.
+    pub fn column(&self, at: usize) -> Vec<f64> {
+        [&vec![0.0; at], &self.0.col_as_slice(at)[at..]].concat()
+    }
+
     /// Becomes the factor of the matrix without one of its rows and columns.
     pub fn remove(&mut self, removed: usize) {
         let size = self.0.nrows() - 1;

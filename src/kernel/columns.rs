@@ -15,11 +15,13 @@ pub(crate) struct Column {
     pub values: Arc<Vec<f64>>,
     pub centre: f64,
     pub scale: f64,
+    /// A bound on the size of that.
+    pub reach: f64,
 }
 
 impl Column {
     pub fn new(values: Arc<Vec<f64>>) -> Self {
-        Self { values, centre: 0.0, scale: 1.0 }
+        Self { values, centre: 0.0, scale: 1.0, reach: f64::INFINITY }
     }
 
     /// Centres and scales it. One that varies only by rounding is made exactly constant.
@@ -29,6 +31,7 @@ impl Column {
         }
         self.centre = centre;
         self.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
+        self.reach = (centre - moments.extent[0]).max(moments.extent[1] - centre) * self.scale;
     }
 
     #[inline(always)]

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::columns::Piece;
 use super::pass::stride;
-use super::vector::{prefetch, sum_pairs};
-use super::{Column, Inputs, Sparse, columns, map_each, vectorised};
+use super::{Column, Inputs, Moments, Sparse, Weighing, columns, map_each};
 use crate::domain::{RowSelection, Targets};
 
 #[derive(Clone, Debug)]
@@ -20,21 +19,6 @@ pub(crate) struct Design {
     pub terms: Vec<usize>,
     /// Runs of indicators that add up to 1 in every row.
     pub partitions: Vec<Range<usize>>,
-}
-
-/// A dense column's weighted mean and population standard deviation, and one of its middle values.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Moments {
-    pub median: f64,
-    pub mean: f64,
-    pub deviation: f64,
-    /// Whether it varies by no more than rounding.
-    pub constant: bool,
-}
-
-impl Moments {
-    /// What a sum of shares is off by, or a number that was written with fifteen digits, as a share of its size.
-    pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 }
 
 impl Design {
@@ -70,6 +54,9 @@ impl Design {
         }
         let (dense, rest) = inputs.split_at(inputs.partition_point(|&input| input < self.columns.len()));
         let sparse = self.sparse.as_ref().filter(|_| !rest.is_empty()).map(|sparse| {
+            if rest.len() == sparse.width {
+                return sparse.clone();
+            }
             let mut places = vec![None; sparse.width];
             rest.iter().zip(0_u32..).for_each(|(input, place)| places[input - self.columns.len()] = Some(place));
             Arc::new(sparse.select(0..sparse.rows(), rest.len(), |column| places[column].map(|place| place as usize)))
@@ -114,41 +101,11 @@ impl Design {
     }
 
     /// The moments of each dense column's own values, under the targets' weights.
-    pub fn moments(&self, &Targets { ref weights, total, .. }: &Targets<f64>) -> Vec<Moments> {
-        // The median is that of a few rows, spaced evenly by weight.
-        const PROBES: usize = 9;
-        let mut probes: [usize; PROBES] = std::array::from_fn(|at| (2 * at + 1) * self.rows() / (2 * PROBES));
-        let shares: Option<Vec<f64>> =
-            weights.as_ref().map(|weights| weights.iter().map(|weight| weight / total).collect());
-        let mut reached = 0.0;
-        for (row, share) in shares.iter().flatten().enumerate() {
-            probes.iter_mut().skip((reached * PROBES as f64 + 0.5) as usize).for_each(|probe| *probe = row);
-            reached += share;
-        }
+    pub fn moments(&self, targets: &Targets<f64>) -> Vec<Moments> {
+        let weighing =
+            Weighing::new(self.rows(), targets.weights.as_deref().map(|weights| (&weights[..], targets.total)));
         map_each(self.columns.len(), 16 * self.rows(), |at| {
-            let values = self.selection.of(&self.columns[at].values);
-            if let Some(next) = self.columns.get(at + 1) {
-                probes.iter().for_each(|&row| prefetch(&next.values, row));
-            }
-            let probed = probes.map(|row| values[row]);
-            // Counting has no branches to mispredict, which shows when there are many short columns.
-            let is_low = |&x: &f64| probed.iter().filter(|&&other| other < x).count() <= PROBES / 2;
-            let median = probed.into_iter().filter(is_low).fold(f64::NEG_INFINITY, f64::max);
-            let (mut shift, mut square) = (0.0, 0.0);
-            vectorised! {
-                for (block, values) in values.chunks(2048).enumerate() {
-                    if let Some(shares) = &shares {
-                        shift += sum_pairs(values, &shares[block * 2048..], |x, share| share * (x - median));
-                        square += sum_pairs(values, &shares[block * 2048..], |x, share| share * (x - median) * (x - median));
-                    } else {
-                        shift += sum_pairs(values, values, |x, _| x - median) / total;
-                        square += sum_pairs(values, values, |x, _| (x - median) * (x - median)) / total;
-                    }
-                }
-            }
-            let rounding = Moments::ROUNDING * median.abs();
-            let constant = square.sqrt() <= rounding && values.iter().all(|x| (x - median).abs() <= rounding);
-            Moments { median, mean: median + shift, deviation: (square - shift * shift).sqrt(), constant }
+            weighing.moments(&self.selection.of(&self.columns[at].values))
         })
     }
 

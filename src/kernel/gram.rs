@@ -2,35 +2,54 @@
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::triangular::matmul;
+use faer::{Accum, Mat, Par};
 
 use super::columns::Piece;
 use super::pass::stride;
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Design, Inputs, add_scaled, columns, sum, vectorised};
+use super::{Column, Design, Inputs, Total, add_scaled, columns, sum, vectorised};
+use crate::domain::{Link, Output, Targets};
 
 /// Columns of a triangular matrix that are multiplied together. Their tile stays in the first-level cache.
 const BAND: usize = 6;
 
+/// A column that stays within this many deviations of its centre gives no row much leverage.
+const TAME: f64 = 7.0;
+
+/// One output's mean cost with its gradient and Hessian.
+pub(crate) struct SecondOrder {
+    pub total: Total,
+    pub hessian: Mat<f64>,
+    /// Each row's weight in the Hessian. Empty unless asked for.
+    pub curvatures: Vec<f64>,
+}
+
+/// One thread's walk through its rows.
+#[derive(Default)]
+struct Walk {
+    sums: Vec<f64>,
+    of_rows: Vec<f64>,
+    gathered: Vec<f64>,
+    tiles: [Vec<f64>; 3],
+}
+
 impl Design {
-    /// Adds up what `add` writes for each tile into `size` numbers. It also gets a buffer to use as it likes.
-    fn accumulate(
-        &self,
-        size: usize,
-        work: usize,
-        add: impl Fn(Range<usize>, &[Piece], &mut Vec<f64>, &mut [f64]) + Sync,
-    ) -> Vec<f64> {
+    /// Adds up the `size` sums that `add` writes for each tile, and joins what it appends for each row.
+    fn accumulate(&self, size: usize, work: usize, add: impl Fn(Range<usize>, &mut Walk) + Sync) -> Walk {
         let part = |rows: Range<usize>| {
-            let (mut total, mut gathered, mut buffer) = (vec![0.0; size], Vec::new(), Vec::new());
+            let mut walk = Walk { sums: vec![0.0; size], ..Walk::default() };
             for rows in tiles(rows, self.tile_rows().min(512)) {
-                self.gather(rows.clone(), &mut gathered);
-                add(rows.clone(), &self.pieces(rows, &gathered), &mut buffer, &mut total);
+                self.gather(rows.clone(), &mut walk.gathered);
+                add(rows, &mut walk);
             }
-            total
+            Walk { sums: walk.sums, of_rows: walk.of_rows, ..Walk::default() }
         };
         fold(self.rows(), work, if size < 1 << 18 { size / 2 } else { 4 * size }, part, |left, right| {
-            add_scaled(left, 1.0, &right)
+            add_scaled(&mut left.sums, 1.0, &right.sums);
+            left.of_rows.extend(right.of_rows);
         })
     }
 
@@ -42,59 +61,73 @@ impl Design {
 
     /// `Xᵀ diag(weights) X`
     pub fn gram(&self, weights: &[f64]) -> Mat<f64> {
-        let (dense, size) = (self.columns.len(), self.width() + 1);
-        // Row-major: the lower triangle, but with the intercept's products in the last column.
-        let sums = self.accumulate(size * size, self.gram_work(), |rows, pieces, tile, sums| {
-            let (stride, row_weights) = (stride(rows.len()), &weights[rows.clone()]);
-            let mut multiply = |tile: &[f64], first: usize, column: usize| {
-                columns::backward::<false>(
-                    &pieces[first..],
-                    (tile, stride),
-                    (&mut sums[first * size + column..], size),
-                );
-                if let Some(sparse) = &self.sparse {
-                    sparse.backward::<_, false>(
-                        rows.clone(),
-                        (tile, stride),
-                        (&mut sums[dense * size + column..], size),
-                    );
-                }
-            };
-            for (band, pieces) in pieces.chunks(BAND).enumerate() {
-                tile.resize(pieces.len() * stride, 0.0);
-                vectorised! {
-                    for (unit, piece) in tile.chunks_exact_mut(stride).zip(pieces) {
-                        for ((product, x), weight) in unit.iter_mut().zip(piece.values).zip(row_weights) {
-                            *product = (x - piece.centre) * piece.scale * weight;
-                        }
-                        unit[rows.len()..].fill(0.0);
+        let size = self.width() + 1;
+        let add = |rows: Range<usize>, Walk { sums, gathered, tiles: [tile, ..], .. }: &mut Walk| {
+            self.add_gram(rows.clone(), gathered, &weights[rows], tile, sums)
+        };
+        symmetric(&self.accumulate(size * size, self.gram_work(), add).sums, size)
+    }
+
+    /// All three cost little more than the Hessian alone, since they read the rows once.
+    pub fn second_order(
+        &self,
+        link: Link,
+        parameters: &[f64],
+        targets: &Targets<f64>,
+        with_curvatures: bool,
+    ) -> SecondOrder {
+        let (width, size) = (self.width(), self.width() + 1);
+        let add = |rows: Range<usize>,
+                   Walk { sums, of_rows, gathered, tiles: [scores, curvatures, spare] }: &mut Walk| {
+            let (of_hessian, rest) = sums.split_at_mut(size * size);
+            scores.clear();
+            scores.resize(stride(rows.len()), parameters[width]);
+            self.forward(rows.clone(), gathered, &parameters[..width], scores);
+            curvatures.clear();
+            curvatures.extend(&scores[..rows.len()]);
+            targets.curvatures(rows.clone(), link, curvatures);
+            rest[size] += targets.cross_entropy(rows.clone(), Output::Binary(link), scores, spare);
+            rest[width] += sum(scores);
+            self.backward(rows.clone(), gathered, scores, &mut rest[..width]);
+            self.add_gram(rows, gathered, curvatures, spare, of_hessian);
+            if with_curvatures {
+                of_rows.extend(&*curvatures);
+            }
+        };
+        let Walk { sums, of_rows, .. } =
+            self.accumulate(size * size + size + 1, self.gram_work() + self.work(1) + 200, add);
+        let (of_hessian, rest) = sums.split_at(size * size);
+        let total = Total { value: rest[size], gradient: rest[..size].to_vec(), magnitudes: Vec::new() };
+        SecondOrder { total, hessian: symmetric(of_hessian, size), curvatures: of_rows }
+    }
+
+    /// `sums` are row-major: the lower triangle, but with the intercept's products in the last column.
+    fn add_gram(&self, rows: Range<usize>, gathered: &[f64], weights: &[f64], tile: &mut Vec<f64>, sums: &mut [f64]) {
+        let (dense, size, stride) = (self.columns.len(), self.width() + 1, stride(rows.len()));
+        let pieces = self.pieces(rows.clone(), gathered);
+        let mut multiply = |tile: &[f64], first: usize, column: usize| {
+            columns::backward::<false>(&pieces[first..], (tile, stride), (&mut sums[first * size + column..], size));
+            if let Some(sparse) = &self.sparse {
+                sparse.backward::<_, false>(rows.clone(), (tile, stride), (&mut sums[dense * size + column..], size));
+            }
+        };
+        tile.resize(tile.len().max(BAND * stride), 0.0);
+        for (band, pieces) in pieces.chunks(BAND).enumerate() {
+            vectorised! {
+                for (unit, piece) in tile.chunks_exact_mut(stride).zip(pieces) {
+                    for ((product, x), weight) in unit.iter_mut().zip(piece.values).zip(weights) {
+                        *product = (x - piece.centre) * piece.scale * weight;
                     }
                 }
-                multiply(tile, band * BAND, band * BAND);
             }
-            tile.clear();
-            tile.extend_from_slice(row_weights);
-            tile.resize(stride, 0.0);
-            multiply(tile, 0, size - 1);
-            sums[size * size - 1] += sum(row_weights);
-            if let Some(sparse) = &self.sparse {
-                sparse.gram(rows, weights, &mut sums[dense * size + dense..], size);
-            }
-        });
-        let mut gram = Mat::zeros(size, size);
-        for (j, row) in sums.chunks_exact(size).enumerate() {
-            gram.col_as_slice_mut(j)[..=j].copy_from_slice(&row[..=j]);
+            multiply(&tile[..pieces.len() * stride], band * BAND, band * BAND);
         }
-        gram.col_as_slice_mut(size - 1)
-            .iter_mut()
-            .zip(sums.chunks_exact(size))
-            .for_each(|(entry, row)| *entry = row[size - 1]);
-        for band in (0..size).step_by(16) {
-            for i in band..size {
-                (band..i.min(band + 16)).for_each(|j| gram[(i, j)] = gram[(j, i)]);
-            }
+        tile[..rows.len()].copy_from_slice(weights);
+        multiply(&tile[..stride], 0, size - 1);
+        sums[size * size - 1] += sum(weights);
+        if let Some(sparse) = &self.sparse {
+            sparse.gram(rows, weights, &mut sums[dense * size + dense..], size);
         }
-        gram
     }
 
     /// `‖factor × x‖²` for each row `x`, with its intercept last. The factor is lower triangular.
@@ -108,32 +141,61 @@ impl Design {
             weights.copied().collect::<Vec<f64>>()
         };
         let bands: Vec<Vec<f64>> = (0..size).step_by(band_width).map(band).collect();
-        let part = |rows: Range<usize>| {
-            let (mut forms, mut gathered, mut tile) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
-            for rows in tiles(rows, 256) {
-                self.gather(rows.clone(), &mut gathered);
-                let (start, stride) = (forms.len(), stride(rows.len()));
-                forms.resize(start + rows.len(), 0.0);
-                for band in &bands {
-                    let (weights, of_intercept) = band.split_at(band.len() / size * self.width());
-                    tile.clear();
-                    of_intercept.iter().for_each(|&weight| tile.resize(tile.len() + stride, weight));
-                    self.forward(rows.clone(), &gathered, weights, &mut tile);
-                    vectorised! {
-                        for unit in tile.chunks_exact(stride) {
-                            forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
-                        }
+        let add = |rows: Range<usize>, Walk { of_rows: forms, gathered, tiles: [tile, ..], .. }: &mut Walk| {
+            let (start, stride) = (forms.len(), stride(rows.len()));
+            forms.resize(start + rows.len(), 0.0);
+            for band in &bands {
+                let (weights, of_intercept) = band.split_at(band.len() / size * self.width());
+                tile.clear();
+                of_intercept.iter().for_each(|&weight| tile.resize(tile.len() + stride, weight));
+                self.forward(rows.clone(), gathered, weights, tile);
+                vectorised! {
+                    for unit in tile.chunks_exact(stride) {
+                        forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
                     }
                 }
             }
-            vec![forms]
         };
-        fold(self.rows(), self.work(size), 0, part, |left, right| left.extend(right)).concat()
+        self.accumulate(0, self.work(size), add).of_rows
+    }
+
+    /// The lower triangle of `X diag(ridges)⁻¹ Xᵀ`, for dense columns.
+    pub fn row_products(&self, ridges: &[f64]) -> Mat<f64> {
+        let rows = self.rows();
+        let part = |inputs: Range<usize>| {
+            let (mut products, mut block) = (Mat::zeros(rows, rows), Mat::zeros(rows, 256));
+            for inputs in tiles(inputs, block.ncols()) {
+                for (at, input) in inputs.clone().enumerate() {
+                    let Column { values, centre, scale, .. } = &self.columns[input];
+                    let (factor, values) = (scale / ridges[input].sqrt(), self.selection.of(values));
+                    block
+                        .col_as_slice_mut(at)
+                        .iter_mut()
+                        .zip(&*values)
+                        .for_each(|(entry, x)| *entry = (x - centre) * factor);
+                }
+                let block = block.subcols(0, inputs.len());
+                matmul(
+                    &mut products,
+                    TriangularLower,
+                    Accum::Add,
+                    block,
+                    Rectangular,
+                    block.transpose(),
+                    Rectangular,
+                    1.0,
+                    Par::Seq,
+                );
+            }
+            products
+        };
+        fold(self.columns.len(), rows * (rows + 40), 4 * rows * rows, part, |left, right| *left += right)
     }
 
     /// The weighted sum and sum of squares of each input: the last column and the diagonal of [`Self::gram`].
     pub fn sums(&self, weights: &[f64]) -> Vec<[f64; 2]> {
-        let sums = self.accumulate(2 * self.width(), self.work(1), |rows, pieces, _, sums| {
+        let walk = self.accumulate(2 * self.width(), self.work(1), |rows, Walk { sums, gathered, .. }| {
+            let pieces = self.pieces(rows.clone(), gathered);
             let (dense, rest) = sums.as_chunks_mut::<2>().0.split_at_mut(pieces.len());
             vectorised! {
                 for (&Piece { values, centre, scale }, [total, square]) in pieces.iter().zip(dense) {
@@ -150,22 +212,27 @@ impl Design {
                 });
             }
         });
-        sums.as_chunks().0.to_vec()
+        walk.sums.as_chunks().0.to_vec()
     }
 
     /// Each row's sum of squares, with every input scaled to a mean square of about 1: a cheap stand-in for leverage.
+    ///
+    /// A tame column counts as 1 without being read. If all are, so that the rows are alike, this is empty.
     pub fn leverage_bounds(&self) -> Vec<f32> {
-        let mut squares = vec![0.0; self.width() - self.columns.len()];
-        if let Some(sparse) = &self.sparse {
-            (0..sparse.rows()).for_each(|row| sparse.for_row(row, |column, x| squares[column] += x * x));
-        }
+        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| column.reach > TAME);
+        let wild = self.select(&(0..self.width()).filter(is_wild).collect::<Vec<_>>());
+        if wild.width() == 0 { Vec::new() } else { wild.squares((1 + self.width() - wild.width()) as f64) }
+    }
+
+    fn squares(&self, least: f64) -> Vec<f32> {
+        let squares = self.sparse.as_ref().map_or_else(Vec::new, |sparse| sparse.squares());
         let factors: Vec<f64> = squares.iter().map(|square| self.rows() as f64 / square.max(1e-290)).collect();
         let part = |rows: Range<usize>| {
             let (mut sizes, mut gathered, mut tile) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
             for rows in tiles(rows, 2048.min(4 * self.tile_rows())) {
                 self.gather(rows.clone(), &mut gathered);
                 tile.clear();
-                tile.resize(rows.len(), 1.0);
+                tile.resize(rows.len(), least);
                 let pieces = self.pieces(rows.clone(), &gathered);
                 vectorised! {
                     for piece in &pieces {
@@ -185,4 +252,22 @@ impl Design {
         };
         fold(self.rows(), self.work(1), 0, part, |left, right| left.extend(right)).concat()
     }
+}
+
+/// From sums as [`Design::add_gram`] leaves them.
+fn symmetric(sums: &[f64], size: usize) -> Mat<f64> {
+    let mut gram = Mat::zeros(size, size);
+    for (j, row) in sums.chunks_exact(size).enumerate() {
+        gram.col_as_slice_mut(j)[..=j].copy_from_slice(&row[..=j]);
+    }
+    gram.col_as_slice_mut(size - 1)
+        .iter_mut()
+        .zip(sums.chunks_exact(size))
+        .for_each(|(entry, row)| *entry = row[size - 1]);
+    for band in (0..size).step_by(16) {
+        for i in band..size {
+            (band..i.min(band + 16)).for_each(|j| gram[(i, j)] = gram[(j, i)]);
+        }
+    }
+    gram
 }

@@ -212,3 +212,30 @@ impl<F: Real> Targets<F> {
         padding.fill(F::zero());
     }
 }
+
+impl Targets<f64> {
+    /// For one output, replaces each of these rows' scores by the second derivative of its part of the mean cost.
+    pub fn curvatures(&self, rows: Range<usize>, link: Link, scores: &mut [f64]) {
+        self.offsets.iter().for_each(|offsets| add_scaled(scores, 1.0, &offsets[rows.clone()]));
+        let share = self.total.recip();
+        if link == Link::Logit {
+            vectorised! {
+                for z in scores.iter_mut() {
+                    let e = (-z.abs()).exp_negative();
+                    *z = e / ((1.0 + e) * (1.0 + e));
+                }
+            }
+        } else {
+            scores
+                .iter_mut()
+                .zip(rows.clone())
+                .for_each(|(z, row)| *z = link.at(*z).curvature(self.soft_label(row, 1)));
+        }
+        vectorised! {
+            match &self.weights {
+                Some(weights) => scores.iter_mut().zip(&weights[rows]).for_each(|(z, weight)| *z *= weight * share),
+                None => scores.iter_mut().for_each(|z| *z *= share),
+            }
+        }
+    }
+}

@@ -68,6 +68,18 @@ impl Sparse {
         copy
     }
 
+    /// Each column's sum of squares.
+    pub(super) fn squares(&self) -> Vec<f64> {
+        let part = |entries: Range<usize>| {
+            let mut squares = vec![0.0; self.width];
+            for entry in entries {
+                squares[self.columns[entry] as usize] += self.values.get(entry).map_or(1.0, |value| value * value);
+            }
+            squares
+        };
+        super::split::fold(self.columns.len(), 50, self.width, part, |left, right| super::add_scaled(left, 1.0, &right))
+    }
+
     /// These columns, and then those of `right`.
     pub fn beside(&self, right: &Self) -> Self {
         let mut joined = Self::new(self.width + right.width);
@@ -136,11 +148,11 @@ impl Sparse {
 
     /// Adds the lower triangle of `rowsᵀ × diag(weights) × rows` to a matrix whose rows are `step` apart.
     pub(super) fn gram(&self, rows: Range<usize>, weights: &[f64], gram: &mut [f64], step: usize) {
-        for row in rows {
+        for (row, weight) in rows.zip(weights) {
             let entries = self.starts[row]..self.starts[row + 1];
             let value = |entry: usize| self.values.get(entry).copied().unwrap_or(1.0);
             for entry in entries.clone() {
-                let (line, weight) = (&mut gram[self.columns[entry] as usize * step..], weights[row] * value(entry));
+                let (line, weight) = (&mut gram[self.columns[entry] as usize * step..], weight * value(entry));
                 for other in entries.start..=entry {
                     line[self.columns[other] as usize] += weight * value(other);
                 }

@@ -1,45 +1,98 @@
 //! Importance sampling of rows, without randomness: the same rows are chosen every time.
 
-use super::split::fold;
-use super::vectorised;
+use std::ops::Range;
 
-/// `Σ weights × sizes`
-pub(crate) fn importance(weights: &[f64], sizes: &[f32]) -> f64 {
-    let (mut lanes, mut total) = ([0.0; 32], 0.0);
-    vectorised! {
-        for (weights, sizes) in weights.chunks(32).zip(sizes.chunks(32)) {
-            lanes.iter_mut().zip(weights).zip(sizes).for_each(|((lane, weight), &size)| *lane += weight * f64::from(size));
-        }
-    }
-    lanes.iter().for_each(|lane| total += lane);
-    total
+use super::split::{fold, tiles};
+use super::{sum, vectorised};
+
+/// Neighbouring rows share their draw, since they share a cache line and cost no more to fetch than one.
+const NEIGHBOURS: usize = 4;
+const TILE_ROWS: usize = 512;
+
+/// How much each row matters: its weight times its size.
+pub(crate) struct Importance<'a> {
+    pub rows: usize,
+    /// Writes some rows' weights.
+    pub weights: &'a (dyn Fn(Range<usize>, &mut [f64]) + Sync),
+    /// Empty if they are all 1.
+    pub sizes: &'a [f32],
 }
 
-/// Keeps each row with probability `weight × size / threshold`, and returns those rows with how many each stands for.
-pub(crate) fn subsample(weights: &[f64], sizes: &[f32], threshold: f64) -> (Vec<u32>, Vec<f64>) {
-    let scale = threshold.recip();
-    let part = |rows: std::ops::Range<usize>| {
-        let mut kept = Vec::new();
-        vectorised! {
-            for start in rows.clone().step_by(64) {
-                let (end, mut mask) = (rows.end.min(start + 64), 0_u64);
-                for (at, (weight, &size)) in weights[start..end].iter().zip(&sizes[start..end]).enumerate() {
-                    mask |= u64::from(uniform((start + at) as u32) < weight * f64::from(size) * scale) << at;
-                }
-                while mask != 0 {
-                    kept.push(start as u32 + mask.trailing_zeros());
-                    mask &= mask - 1;
+/// Some rows, each with its weight and the number of rows that it stands for.
+#[derive(Default)]
+pub(crate) struct Subsample {
+    pub rows: Vec<u32>,
+    pub weights: Vec<f64>,
+    pub factors: Vec<f64>,
+}
+
+impl Importance<'_> {
+    /// Visits each tile's rows, weights and importances.
+    fn for_tiles(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[f64], &[f64])) {
+        let (mut weights, mut importances) = ([0.0; TILE_ROWS], [0.0; TILE_ROWS]);
+        for rows in tiles(rows, TILE_ROWS) {
+            let weights = &mut weights[..rows.len()];
+            (self.weights)(rows.clone(), weights);
+            if self.sizes.is_empty() {
+                visit(rows, weights, weights);
+                continue;
+            }
+            vectorised! {
+                for ((importance, weight), &size) in importances.iter_mut().zip(&*weights).zip(&self.sizes[rows.clone()]) {
+                    *importance = weight * f64::from(size);
                 }
             }
+            visit(rows, weights, &importances[..weights.len()]);
         }
-        kept
-    };
-    let kept: Vec<u32> = fold(weights.len(), 20, 0, part, |left, right| left.extend(right));
-    let factors = kept
-        .iter()
-        .map(|&row| (threshold / (weights[row as usize] * f64::from(sizes[row as usize]))).max(1.0))
-        .collect();
-    (kept, factors)
+    }
+
+    pub fn total(&self) -> f64 {
+        let part = |rows: Range<usize>| {
+            let mut total = 0.0;
+            self.for_tiles(rows, |_, _, importances| total += sum(importances));
+            total
+        };
+        fold(self.rows, 20, 0, part, |left, right| *left += right)
+    }
+
+    /// Keeps each row with probability `importance / threshold`.
+    pub fn subsample(&self, threshold: f64) -> Subsample {
+        let part = |rows: Range<usize>| {
+            let mut kept = Subsample::default();
+            self.for_tiles(rows, |rows, weights, importances| {
+                for (first, mut mask) in (0..).step_by(64).zip(draw(rows.start, importances, threshold)) {
+                    while mask != 0 {
+                        let at = first + mask.trailing_zeros() as usize;
+                        kept.rows.push((rows.start + at) as u32);
+                        kept.weights.push(weights[at]);
+                        kept.factors.push((threshold / importances[at]).max(1.0));
+                        mask &= mask - 1;
+                    }
+                }
+            });
+            kept
+        };
+        fold(self.rows, 20, 0, part, |left, right| {
+            left.rows.extend(right.rows);
+            left.weights.extend(right.weights);
+            left.factors.extend(right.factors);
+        })
+    }
+}
+
+/// One bit for each of a tile's rows, which start at `first`: whether it is kept.
+fn draw(first: usize, importances: &[f64], threshold: f64) -> [u64; TILE_ROWS / 64] {
+    let (mut is_kept, mut masks) = ([0_u8; TILE_ROWS], [0; TILE_ROWS / 64]);
+    vectorised! {
+        for ((is_kept, importance), row) in is_kept.iter_mut().zip(importances).zip(first as u32..) {
+            *is_kept = u8::from(uniform(row / NEIGHBOURS as u32) * threshold < *importance);
+        }
+    }
+    for (byte, flags) in is_kept.as_chunks().0.iter().enumerate() {
+        // The product has the eight flags side by side in its top byte.
+        masks[byte / 8] |= u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (byte % 8 * 8);
+    }
+    masks
 }
 
 /// A number in `[0, 1)` that bears no relation to any pattern in the order of the rows.

@@ -52,7 +52,7 @@ pub(crate) fn sum<F: Real>(values: &[F]) -> F {
 
 /// The least and the greatest of the values that are not NaN.
 pub(crate) fn extent(values: &[f64]) -> [f64; 2] {
-    const LANES: usize = 32;
+    const LANES: usize = 16;
     let (blocks, rest) = values.as_chunks::<LANES>();
     vectorised! {
         let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
@@ -62,8 +62,14 @@ pub(crate) fn extent(values: &[f64]) -> [f64; 2] {
                 greatest[lane] = if block[lane] > greatest[lane] { block[lane] } else { greatest[lane] };
             }
         }
-        let least = least.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
-        [least, greatest.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max)]
+        let [mut low, mut high] = [least[0], greatest[0]];
+        for &value in least.iter().chain(rest) {
+            low = if value < low { value } else { low };
+        }
+        for &value in greatest.iter().chain(rest) {
+            high = if value > high { value } else { high };
+        }
+        [low, high]
     }
 }
 

@@ -92,9 +92,7 @@ impl Problem {
         let (weights, order) = (self.targets.relative_weights(), self.term_order());
         // Terms that a sample tells apart with ease are independent in the whole.
         let size = 50 * (self.design.width() + 20);
-        if self.rows() > 4 * size
-            && kernel::are_independent(&self.gram(&weights, self.importance(&weights) / size as f64), 100.0 * SUSPECT)
-        {
+        if self.rows() > 4 * size && kernel::are_independent(&self.gram(&weights, Some(size)), 100.0 * SUSPECT) {
             return self.clone();
         }
         let gram = self.design.gram(&weights);

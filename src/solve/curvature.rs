@@ -8,17 +8,19 @@ use super::lasso::subgradient;
 use super::lbfgs::{LbfgsHistory, Secant};
 use super::line_search::Step;
 use super::objective::{Objective, Point};
-use super::preconditioner::{Preconditioner, affordable, first_preconditioner};
+use super::preconditioner::{Preconditioner, affordable, second_order_cost};
 use super::quadratic;
 use crate::kernel::{add_scaled, dot};
 use crate::message::{Error, ErrorKind, Result};
 
 /// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
 const MOST_STALE_STEPS: f64 = 30.0;
+/// Beyond this decrement, the Hessian changes too quickly to be worth knowing exactly.
+const NEAR_OPTIMUM: f64 = 0.02;
 /// A Newton decrement in the log-likelihood under which a step is less than a standard error long.
 const NEAR_FIRTHS: f64 = 1.0;
 /// Steps that Firth's Hessian is kept for when they are that short.
-const FIRTH_STALE_STEPS: usize = 8;
+const FIRTH_STALE_STEPS: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct Curvature {
@@ -36,8 +38,7 @@ pub(crate) struct Curvature {
 }
 
 impl Curvature {
-    pub(super) fn new(objective: &Objective, point: &Point) -> Result<Self> {
-        let preconditioner = first_preconditioner(objective);
+    pub(super) fn new(preconditioner: Preconditioner, objective: &Objective, point: &mut Point) -> Result<Self> {
         let hessian = hessian(preconditioner, objective, point)?;
         let (history, decrements) = (LbfgsHistory::default(), Vec::new());
         Ok(Self { preconditioner, hessian, history, steps: 0, decrements, is_own: true, has_failed: false })
@@ -55,7 +56,15 @@ impl Curvature {
         Some(Self { hessian, preconditioner: self.preconditioner.min(Preconditioner::Sampled), ..self })
     }
 
-    /// Whether the Hessian is the exact one at the current point.
+    /// Whether the Hessian is the cost's own, and was found at the current point.
+    pub(super) fn is_exact(&self, objective: &Objective) -> bool {
+        self.preconditioner >= Preconditioner::Exact
+            && self.is_own
+            && self.decrements.is_empty()
+            && objective.has_second_order()
+    }
+
+    /// Whether the Hessian is found afresh at every step.
     pub(super) fn is_newton(&self) -> bool {
         self.preconditioner == Preconditioner::Newton && self.is_own
     }
@@ -84,10 +93,20 @@ impl Curvature {
             }
         };
         let mut direction: Vec<f64> = point.gradient.iter().map(|gradient| -gradient).collect();
-        self.history.solve(&mut direction, !self.is_whole() || objective.firth, |vector| {
+        let precondition = |vector: &mut [f64]| {
             self.hessian.solve(vector, None);
             project(vector);
-        });
+        };
+        let scale = match (&self.hessian, self.history.latest()) {
+            // Separated classes leave Firth's objective far flatter than its Hessian in most directions, though not in
+            // all. The usual scale heeds the steep ones, so its geometric mean is taken with that along the step.
+            (Hessian::Factored { factor, .. }, Some(latest)) if objective.firth => {
+                (self.history.scale(precondition) * factor.quadratic_form(&latest.step) / latest.curvature).sqrt()
+            }
+            (Hessian::Factored { .. }, _) => 1.0,
+            _ => self.history.scale(precondition),
+        };
+        self.history.solve(&mut direction, scale, precondition);
         // Once more, since near the optimum the first projection cancels nearly everything.
         project(&mut direction);
         Step { newton_decrement: -dot(&point.gradient, &direction), direction, stops_at_zero: 0 }
@@ -100,7 +119,9 @@ impl Curvature {
         let is_zero = |index: usize| index < weights && point.parameters[index] == 0.0;
         let free: Vec<bool> = (0..gradient.len()).map(|index| !is_zero(index) || gradient[index] != 0.0).collect();
         let mut direction: Vec<f64> = gradient.iter().map(|gradient| -gradient).collect();
-        self.history.restricted(&free).solve(&mut direction, true, |vector| self.hessian.solve(vector, Some(&free)));
+        let (history, precondition) =
+            (self.history.restricted(&free), |vector: &mut [f64]| self.hessian.solve(vector, Some(&free)));
+        history.solve(&mut direction, history.scale(precondition), precondition);
         for (index, change) in direction.iter_mut().enumerate() {
             if is_zero(index) && *change * gradient[index] >= 0.0 {
                 *change = 0.0;
@@ -109,15 +130,42 @@ impl Curvature {
         Step { newton_decrement: -dot(&gradient, &direction), direction, stops_at_zero: weights }
     }
 
+    /// Whether the next pass should bring the exact Hessian along, after a step with this decrement.
+    ///
+    /// A pass over a tall table waits for memory, so that costs little. Near the optimum it squares the error.
+    pub(super) fn wants_hessian(&self, objective: &Objective, decrement: f64, tolerance: f64) -> bool {
+        if self.preconditioner == Preconditioner::Newton {
+            return objective.has_second_order();
+        }
+        let Some(cost) =
+            second_order_cost(objective).filter(|_| self.is_whole() && decrement < NEAR_OPTIMUM)
+        else {
+            return false;
+        };
+        // An exact Hessian from that far away gains about as much at each step, and any other gains what it has so far.
+        let rate = match (self.preconditioner, self.decrements.first()) {
+            (Preconditioner::Exact, first) if self.is_own => (4.0 * first.unwrap_or(&decrement)).min(0.1),
+            _ => self.decrements.last().map_or(decrement.sqrt() / 4.0, |last| (decrement / last).clamp(1e-6, 0.5)),
+        };
+        let next = rate * decrement;
+        let passes = |rate: f64| ((tolerance / next).ln() / rate.ln()).max(0.0);
+        passes(rate) - passes(2.0 * next) > cost * 1.0
+    }
+
     /// Learns from the step that led to `point`, and renews or replaces the Hessian where that pays.
     pub(super) fn update(
         &mut self,
         objective: &Objective,
-        point: &Point,
+        point: &mut Point,
         secant: Secant,
         decrement: f64,
         tolerance: f64,
     ) -> Result<()> {
+        if point.hessian.is_some() {
+            (self.preconditioner, self.steps) = (self.preconditioner.max(Preconditioner::Exact), self.steps + 1);
+            self.history.clear();
+            return self.renew(objective, point);
+        }
         match &mut self.hessian {
             Hessian::Matrix(matrix) => quadratic::bfgs_update(matrix, &secant),
             _ => self.history.push(secant),
@@ -137,6 +185,8 @@ impl Curvature {
         let cost = self.preconditioner.cost(objective).unwrap_or(f64::INFINITY);
         let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner);
         let age = self.decrements.len();
+        let is_cheaper_in_passing =
+            self.is_whole() && decrement < NEAR_OPTIMUM * 10.0 && age < 4 && second_order_cost(objective).is_some();
         let distance: f64 = self.decrements.iter().map(|decrement| decrement.sqrt()).sum();
         let is_stale =
             !self.is_own || self.preconditioner == Preconditioner::Exact || (distance > 0.1 && 2 * age >= self.steps);
@@ -151,7 +201,9 @@ impl Curvature {
             && pays(self.steps, cost)
         {
             (self.preconditioner, self.steps) = (kind, 0);
-        } else if self.preconditioner != Preconditioner::Newton && !(is_stale && pays(age, cost)) {
+        } else if self.preconditioner != Preconditioner::Newton
+            && !(is_stale && pays(age, cost) && !is_cheaper_in_passing)
+        {
             return Ok(());
         }
         // A whole Hessian at this point knows better than steps taken elsewhere, unless it is only a sample's.
@@ -171,7 +223,7 @@ impl Curvature {
 
     /// After a failure, forgets all that may be stale, and after a second goes over to Newton's steps. False if that
     /// changes nothing.
-    pub(super) fn distrust(&mut self, objective: &Objective, point: &Point) -> Result<bool> {
+    pub(super) fn distrust(&mut self, objective: &Objective, point: &mut Point) -> Result<bool> {
         let is_fresh = self.is_own && self.decrements.is_empty() && self.history.is_empty();
         let has_newton = !self.is_newton() && Preconditioner::Newton.cost(objective).is_some();
         if has_newton && (is_fresh || self.has_failed) {
@@ -185,7 +237,7 @@ impl Curvature {
         Ok(true)
     }
 
-    fn renew(&mut self, objective: &Objective, point: &Point) -> Result<()> {
+    fn renew(&mut self, objective: &Objective, point: &mut Point) -> Result<()> {
         // The old one goes first, since both may be large.
         self.hessian = Hessian::Matrix(faer::Mat::new());
         self.hessian = hessian(self.preconditioner, objective, point)?;
@@ -195,10 +247,16 @@ impl Curvature {
     }
 }
 
-fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &Point) -> Result<Hessian> {
+fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &mut Point) -> Result<Hessian> {
     let damping = if preconditioner == Preconditioner::Newton { damping(objective, point) } else { Vec::new() };
-    let objective = &Objective { problem: point.augmented.as_ref().unwrap_or(objective.problem), ..objective.clone() };
-    Hessian::new(preconditioner, objective, &point.parameters, &damping).ok_or_else(|| {
+    let hessian = match (point.hessian.take(), &point.augmented) {
+        (Some(matrix), _) => Hessian::of_cost(matrix, objective, &damping),
+        (None, Some(problem)) => {
+            Hessian::new(preconditioner, &Objective { problem, ..objective.clone() }, &point.parameters, &damping)
+        }
+        (None, None) => Hessian::new(preconditioner, objective, &point.parameters, &damping),
+    };
+    hessian.ok_or_else(|| {
         let help = "look for extreme values or weights, and rescale them";
         Error::new(ErrorKind::NotConverged, "the fit's curvature overflowed", help)
     })

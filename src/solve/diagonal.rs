@@ -10,6 +10,8 @@ use crate::kernel::sum;
 
 /// A share of the intercept's curvature that rounding hides.
 const UNSEEN: f64 = 1e-14;
+/// Under L1, levels that move together soon reach zero, which resists them about as much as this share would.
+const OF_KINKS: f64 = 0.02;
 
 #[derive(Clone)]
 pub(super) struct Diagonal {
@@ -19,6 +21,7 @@ pub(super) struct Diagonal {
     total: f64,
     /// Each with its ridge.
     partitions: Vec<(Range<usize>, f64)>,
+    least_resistance: f64,
 }
 
 impl Diagonal {
@@ -33,7 +36,8 @@ impl Diagonal {
             inputs[input][1] = inverse(inputs[input][0] * total, input);
         }
         let partitions = design.partitions.iter().map(|run| (run.clone(), ridge[run.start])).collect();
-        Self { inputs, total, partitions }
+        let least_resistance = if objective.strengths.has_lasso() { OF_KINKS } else { 0.0 };
+        Self { inputs, total, partitions, least_resistance }
     }
 
     pub fn solve(&self, vector: &mut [f64], is_free: impl Fn(usize) -> bool) {
@@ -48,6 +52,7 @@ impl Diagonal {
                 imbalance += mean * weights[input];
                 resistance += mean * if is_free(input) { ridge * inverse } else { 1.0 };
             }
+            let resistance: f64 = resistance.max(self.least_resistance);
             for (input, [mean, inverse]) in run.clone().zip(&self.inputs[run.clone()]) {
                 if is_free(input) && resistance > UNSEEN {
                     weights[input] += mean * self.total * inverse * imbalance / resistance;

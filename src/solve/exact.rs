@@ -3,7 +3,7 @@
 use super::hessian::observed_information;
 use super::separation::Separation;
 use super::solver::not_converged;
-use super::{Objective, Problem, Shards, Solution, Solver, lasso, separation};
+use super::{Objective, Problem, Shards, Solution, Solver, dual, lasso, separation};
 use crate::kernel;
 use crate::kernel::Cholesky;
 use crate::message::{Error, Result};
@@ -19,6 +19,9 @@ const SHORT_STEP: f64 = 1e-4;
 
 /// The minimiser of an objective that is known to have one. With a `device`, all but the last steps are taken there.
 pub(crate) fn minimise(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Result<Solution> {
+    if let Some(start) = device.is_none().then(|| dual::solve(objective)).flatten() {
+        return solver.confirm(objective, start);
+    }
     from_start(solver, objective, start(solver, objective, device)?)
 }
 
@@ -43,7 +46,8 @@ fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Res
 fn sample_start(objective: &Objective) -> Solution {
     let (problem, priors) = (objective.problem, objective.problem.priors());
     let null = Solution::from(problem.null_parameters(&priors));
-    let size = (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
+    let size =
+        (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
     if problem.rows() < 4 * size || problem.design.columns.is_empty() {
         return null;
     }
@@ -104,6 +108,9 @@ fn is_proven_finite(problem: &Problem, solution: &Solution, information: &Choles
     }
     let mut step = solution.gradient.clone();
     information.solve(&mut step);
-    let changes = kernel::logits(&problem.design, &problem.shape, &step);
-    changes.iter().all(|change| change.abs() < SHORT_STEP)
+    // The columns' reaches usually settle it without a pass.
+    let reach = |input: usize| problem.design.columns.get(input).map_or(1.0, |column| column.reach);
+    let bound: f64 = step.iter().enumerate().map(|(at, change)| change.abs() * reach(at / problem.outputs())).sum();
+    (problem.design.sparse.is_none() && bound < SHORT_STEP)
+        || kernel::logits(&problem.design, &problem.shape, &step).iter().all(|change| change.abs() < SHORT_STEP)
 }

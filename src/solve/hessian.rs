@@ -1,5 +1,7 @@
 //! The objective's second derivatives, from a diagonal to the whole matrix.
 
+use std::ops::Range;
+
 use faer::Mat;
 
 use super::contrasts::{ClassBasis, contrasts, variances};
@@ -40,8 +42,12 @@ impl Hessian {
         if kind < Preconditioner::Sampled {
             return Self::blocks(kind, objective, parameters);
         }
-        let mut matrix = whole(problem, parameters, sample_size);
-        let (ridge, outputs) = (&objective.strengths.ridge, problem.outputs());
+        Self::of_cost(whole(problem, parameters, sample_size), objective, damping)
+    }
+
+    /// From the whole Hessian of the cost alone.
+    pub fn of_cost(mut matrix: Mat<f64>, objective: &Objective, damping: &[f64]) -> Option<Self> {
+        let (ridge, outputs) = (&objective.strengths.ridge, objective.problem.outputs());
         add_ridge(&mut matrix, ridge, outputs);
         damping.iter().enumerate().for_each(|(index, damping)| matrix[(index, index)] += damping);
         if objective.strengths.has_lasso() {
@@ -56,9 +62,7 @@ impl Hessian {
             if kind == Preconditioner::Diagonal {
                 return Some(Block::Diagonal(Diagonal::new(objective, &curvatures)));
             }
-            let for_each_block =
-                |sampled: usize| problem.importance(&curvatures) * (outputs - 1) as f64 / sampled as f64;
-            let mut matrix = problem.gram(&curvatures, kind.sample_size(problem).map_or(0.0, for_each_block));
+            let mut matrix = problem.gram(&curvatures, kind.sample_size(problem).map(|size| size / (outputs - 1)));
             add_ridge(&mut matrix, &objective.strengths.ridge, 1);
             Cholesky::damped(&matrix).map(Block::Dense)
         };
@@ -147,33 +151,51 @@ fn factorise(mut matrix: Mat<f64>, ridge: &[f64], classes: usize) -> Option<Chol
 
 /// The cost's Hessian. A softmax's is the sum over pairs of classes of `(e_k - e_l)(e_k - e_l)ᵀ ⊗ Xᵀ diag(w p_k p_l) X`.
 fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> Mat<f64> {
-    let threshold = |curvatures: &[f64]| sample_size.map_or(0.0, |size| problem.importance(curvatures) / size as f64);
     let (size, classes) = (problem.design.width() + 1, problem.outputs());
-    if classes == 1 {
-        let curvatures = problem.row_curvatures(parameters);
-        return problem.gram(&curvatures, threshold(&curvatures));
+    match (classes, sample_size) {
+        (1, None) => return problem.second_order(parameters, false).hessian,
+        (1, Some(_)) => return problem.gram(&problem.row_curvatures(parameters), sample_size),
+        _ => {}
     }
     let (p, weights) = (problem.probabilities(parameters), problem.targets.relative_weights());
-    let mut of_all_pairs = vec![0.0; weights.len()];
-    for p in &p {
-        for ((total, p), weight) in of_all_pairs.iter_mut().zip(p).zip(&weights) {
-            *total += weight * p * (1.0 - p) / 2.0;
-        }
-    }
-    let threshold = threshold(&of_all_pairs);
-    let mut matrix = Mat::zeros(size * classes, size * classes);
-    for k in 1..classes {
-        let grams = map_each(k, 100 * weights.len() + 100 * size * size, |l| {
-            let curvatures: Vec<f64> =
-                vectorised!(p[k].iter().zip(&p[l]).zip(&weights).map(|((a, b), weight)| a * b * weight).collect());
-            problem.gram(&curvatures, threshold)
-        });
-        for (l, gram) in grams.iter().enumerate() {
-            for (j, i) in (0..size).flat_map(|j| (0..size).map(move |i| (j, i))) {
-                for (a, b, sign) in [(k, k, 1.0), (l, l, 1.0), (k, l, -1.0), (l, k, -1.0)] {
-                    matrix[(i * classes + a, j * classes + b)] += sign * gram[(i, j)];
-                }
+    let of_all_pairs = |rows: Range<usize>, totals: &mut [f64]| {
+        totals.fill(0.0);
+        for p in &p {
+            for ((total, p), weight) in totals.iter_mut().zip(&p[rows.clone()]).zip(&weights[rows.clone()]) {
+                *total += weight * p * (1.0 - p) / 2.0;
             }
+        }
+    };
+    let threshold = sample_size.map(|size| problem.importance(&of_all_pairs).total() / size as f64);
+    let gram = |(k, l): (usize, usize)| {
+        let of_pair = |rows: Range<usize>, curvatures: &mut [f64]| {
+            let factors = p[k][rows.clone()].iter().zip(&p[l][rows.clone()]).zip(&weights[rows]);
+            vectorised!(
+                curvatures.iter_mut().zip(factors).for_each(|(product, ((a, b), weight))| *product = a * b * weight)
+            );
+        };
+        let Some(threshold) = threshold else {
+            let mut curvatures = vec![0.0; problem.rows()];
+            of_pair(0..problem.rows(), &mut curvatures);
+            return problem.design.gram(&curvatures);
+        };
+        problem.gram_of(problem.importance(&of_pair).subsample(threshold))
+    };
+    let mut matrix = Mat::zeros(size * classes, size * classes);
+    let pairs: Vec<(usize, usize)> = (1..classes).flat_map(|k| (0..k).map(move |l| (k, l))).collect();
+    let grams = map_each(pairs.len(), 100 * weights.len() + 100 * size * size, |at| gram(pairs[at]));
+    // One block of classes × classes at a time, since the matrix is far larger than the cache.
+    let mut block = vec![0.0; classes * classes];
+    for (j, i) in (0..size).flat_map(|j| (0..size).map(move |i| (j, i))) {
+        block.fill(0.0);
+        for (&(k, l), gram) in pairs.iter().zip(&grams) {
+            let entry = gram[(i, j)];
+            (block[k * classes + l], block[l * classes + k]) = (-entry, -entry);
+            block[k * classes + k] += entry;
+            block[l * classes + l] += entry;
+        }
+        for (class, column) in block.chunks_exact(classes).enumerate() {
+            matrix.col_as_slice_mut(j * classes + class)[i * classes..][..classes].copy_from_slice(column);
         }
     }
     matrix

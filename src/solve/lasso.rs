@@ -1,7 +1,9 @@
 //! The L1 penalty: its optimality conditions, and a working set of inputs that grows until they hold for all.
 
-use super::objective::{Objective, Point};
+use super::objective::{Extra, Objective, Point};
+use super::solver::optimal;
 use super::{Solution, Solver};
+use crate::kernel::Total;
 use crate::message::Result;
 
 /// An input whose gradient has reached this share of its L1 strength may soon need a weight.
@@ -41,8 +43,9 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
     // A start that is itself a solution, as along a path, needs no rough round.
     let (mut is_rough, mut is_solved) = (solution.value.is_nan(), false);
     let mut was_working = vec![false; width];
+    objective.recentre(&mut solution.parameters);
     for round in 0.. {
-        let point = objective.evaluate(solution.parameters.clone(), false)?;
+        let point = objective.evaluate(solution.parameters.clone(), Extra::None)?;
         let is_used = |input: usize| point.parameters[input * outputs..][..outputs].iter().any(|&weight| weight != 0.0);
         let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
         let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
@@ -60,8 +63,9 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         working.iter().for_each(|&input| was_working[input] = true);
 
         is_rough &= 5 * violators > working.len() && round < FREE_ROUNDS;
-        let solver = Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
-        solution = minimise_within(&solver, objective, &working, solution)?;
+        let solver =
+            Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
+        solution = minimise_within(&solver, objective, &working, &point, solution.steps)?;
         is_solved = !is_rough;
     }
     Ok(solution)
@@ -70,27 +74,34 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
 /// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`, from the largest down.
 fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
     let outputs = objective.problem.outputs();
+    let nearly_in = NEARLY_IN;
     let kkt_ratio = |input: usize| {
         let gradients = point.gradient[input * outputs..][..outputs].iter();
         gradients.fold(0.0, |largest: f64, gradient| largest.max(gradient.abs())) / objective.strengths.lasso[input]
     };
     let mut candidates: Vec<_> = inputs.into_iter().map(|input| (kkt_ratio(input), input)).collect();
-    candidates.retain(|&(ratio, _)| ratio > NEARLY_IN);
+    candidates.retain(|&(ratio, _)| ratio > nearly_in);
     candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
     candidates
 }
 
 /// The optimum with all weights but those of the `working` inputs at zero.
-fn minimise_within(solver: &Solver, objective: &Objective, working: &[usize], start: Solution) -> Result<Solution> {
+fn minimise_within(
+    solver: &Solver,
+    objective: &Objective,
+    working: &[usize],
+    start: &Point,
+    steps: usize,
+) -> Result<Solution> {
     let (problem, outputs) = (objective.problem, objective.problem.outputs());
     let rows = working.iter().copied().chain([problem.design.width()]);
     let indices: Vec<usize> = rows.flat_map(|input| input * outputs..(input + 1) * outputs).collect();
     let part = problem.select(working);
-    let within = indices.iter().map(|&index| start.parameters[index]).collect::<Vec<f64>>();
-    let solved = solver.minimise(
-        &Objective::new(&part, objective.strengths.select(working)),
-        Solution { steps: start.steps, ..within.into() },
-    )?;
+    let within = |values: &[f64]| indices.iter().map(|&index| values[index]).collect::<Vec<f64>>();
+    let total = Total { value: start.value, gradient: within(&start.gradient), magnitudes: Vec::new() };
+    let objective = Objective::new(&part, objective.strengths.select(working));
+    let solved =
+        optimal(solver.descend_from(&objective, Point::new(within(&start.parameters), total), None, steps)?)?;
     let mut parameters = vec![0.0; start.parameters.len()];
     indices.iter().zip(&solved.parameters).for_each(|(&index, &value)| parameters[index] = value);
     Ok(Solution { value: solved.value, steps: solved.steps, ..parameters.into() })

@@ -59,9 +59,20 @@ impl LbfgsHistory {
         history
     }
 
-    /// The two-loop recursion: replaces `vector` by the inverse curvature times it. With `rescale`, the preconditioner is
-    /// trusted for its shape but not for its size.
-    pub fn solve(&self, vector: &mut [f64], rescale: bool, precondition: impl Fn(&mut [f64])) {
+    pub fn latest(&self) -> Option<&Secant> {
+        self.0.front()
+    }
+
+    /// For a preconditioner that is trusted for its shape but not for its size: the factor that suits the latest step.
+    pub fn scale(&self, precondition: impl Fn(&mut [f64])) -> f64 {
+        let Some(latest) = self.latest() else { return 1.0 };
+        let mut solved = latest.change.clone();
+        precondition(&mut solved);
+        latest.curvature / dot(&latest.change, &solved)
+    }
+
+    /// The two-loop recursion: replaces `vector` by the inverse curvature times it.
+    pub fn solve(&self, vector: &mut [f64], scale: f64, precondition: impl Fn(&mut [f64])) {
         let mut amounts = Vec::with_capacity(self.0.len());
         for secant in &self.0 {
             let amount = dot(&secant.step, vector) / secant.curvature;
@@ -69,12 +80,7 @@ impl LbfgsHistory {
             amounts.push(amount);
         }
         precondition(vector);
-        if rescale && let Some(latest) = self.0.front() {
-            let mut solved = latest.change.clone();
-            precondition(&mut solved);
-            let scale = latest.curvature / dot(&latest.change, &solved);
-            vector.iter_mut().for_each(|value| *value *= scale);
-        }
+        vector.iter_mut().for_each(|value| *value *= scale);
         for (secant, amount) in self.0.iter().zip(amounts).rev() {
             add_scaled(vector, amount - dot(&secant.change, vector) / secant.curvature, &secant.step);
         }

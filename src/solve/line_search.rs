@@ -1,6 +1,6 @@
 //! A step, and how far to go along it.
 
-use super::objective::{Objective, Point};
+use super::objective::{Extra, Objective, Point};
 use crate::kernel::add_scaled;
 use crate::message::Result;
 
@@ -45,19 +45,14 @@ impl Step {
 /// The whole step if it lowers the objective enough, and otherwise a part that meets Wolfe's conditions.
 ///
 /// A wild row is a wall that the curvature does not show until it is reached. Bisection finds it in one search.
-pub(super) fn line_search(
-    objective: &Objective,
-    point: &Point,
-    step: &Step,
-    with_magnitudes: bool,
-) -> Result<Option<Point>> {
+pub(super) fn line_search(objective: &Objective, point: &Point, step: &Step, extra: Extra) -> Result<Option<Point>> {
     if step.newton_decrement.is_nan() || step.newton_decrement <= 0.0 {
         return Ok(None);
     }
     let (mut too_short, mut length, mut too_long) = (0.0, 1.0, 1.0);
     let mut best = None;
     for _ in 0..MOST_TRIALS {
-        let next = objective.evaluate(step.taken(objective, point, length), with_magnitudes)?;
+        let next = objective.evaluate(step.taken(objective, point, length), extra)?;
         if next.parameters == point.parameters {
             break;
         }

@@ -9,6 +9,7 @@ mod certificate;
 mod contrasts;
 mod curvature;
 mod diagonal;
+mod dual;
 pub(crate) mod exact;
 mod hessian;
 mod lasso;

@@ -112,11 +112,12 @@ impl<'a> Nested<'a> {
             None => {}
         }
         let mut step = point.gradient.clone();
-        self.history.solve(&mut step, true, |vector| {
+        let precondition = |vector: &mut [f64]| {
             let solved: Vec<f64> = (0..vector.len()).map(|at| dot(self.covariance.col_as_slice(at), vector)).collect();
             vector.copy_from_slice(&solved);
             self.project(vector);
-        });
+        };
+        self.history.solve(&mut step, self.history.scale(precondition), precondition);
         add_scaled(&mut self.trial, -1.0, &step);
         self.newton_decrement = dot(&step, &point.gradient);
         self.point = Some(point);

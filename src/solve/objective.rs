@@ -1,8 +1,10 @@
 //! What the exact solver minimises: the mean cost plus a penalty.
 
+use faer::Mat;
+
 use super::{Problem, Shards};
 use crate::domain::{Labels, Strengths, Targets};
-use crate::kernel::{Cholesky, Total, vectorised};
+use crate::kernel::{Cholesky, SecondOrder, Total};
 use crate::message::Result;
 
 #[derive(Clone)]
@@ -26,11 +28,22 @@ pub(super) struct Point {
     pub magnitudes: Vec<f64>,
     /// Under Firth's penalty, the rows whose ordinary gradient this is. Their Hessian stands for its own.
     pub augmented: Option<Problem>,
+    /// The cost's, if it was asked for and has not been used yet.
+    pub hessian: Option<Mat<f64>>,
+}
+
+/// What to find at a point besides its value and its gradient.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extra {
+    None,
+    Magnitudes,
+    /// For one output, without Firth's penalty or shards.
+    Hessian,
 }
 
 impl Point {
     pub fn new(parameters: Vec<f64>, Total { value, gradient, magnitudes }: Total) -> Self {
-        Self { parameters, value, gradient, magnitudes, augmented: None }
+        Self { parameters, value, gradient, magnitudes, augmented: None, hessian: None }
     }
 }
 
@@ -68,11 +81,19 @@ impl<'a> Objective<'a> {
         if self.firth { point.value.abs().max(0.01) } else { point.value }
     }
 
-    pub(super) fn evaluate(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
+    /// Whether a pass can bring the exact Hessian along.
+    pub(super) fn has_second_order(&self) -> bool {
+        self.problem.outputs() == 1 && !self.firth && self.shards.is_none()
+    }
+
+    pub(super) fn evaluate(&self, parameters: Vec<f64>, extra: Extra) -> Result<Point> {
         let mut point = if self.firth {
-            self.firth_cost(parameters, with_magnitudes)?
+            self.firth_cost(parameters, extra == Extra::Magnitudes)?
+        } else if extra == Extra::Hessian {
+            let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, false);
+            Point { hessian: Some(hessian), ..Point::new(parameters, total) }
         } else {
-            cost(self.problem, self.shards, parameters, with_magnitudes)?
+            cost(self.problem, self.shards, parameters, extra == Extra::Magnitudes)?
         };
         let outputs = self.problem.outputs();
         let inputs = point.gradient.chunks_exact_mut(outputs).zip(point.parameters.chunks_exact(outputs));
@@ -84,14 +105,16 @@ impl<'a> Objective<'a> {
     }
 
     fn firth_cost(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-        let Some((augmented, log_determinant)) = augmented(self.problem, &parameters) else {
+        let SecondOrder { total, hessian, curvatures } = self.problem.second_order(&parameters, true);
+        let Some(information) = Cholesky::new(hessian) else {
             let zeros = vec![0.0; parameters.len()];
             return Ok(Point::new(
                 parameters,
                 Total { value: f64::INFINITY, gradient: zeros.clone(), magnitudes: zeros },
             ));
         };
-        let value = self.problem.loss(&parameters) - 0.5 * log_determinant / self.problem.targets.total;
+        let value = total.value - 0.5 * information.log_determinant() / self.problem.targets.total;
+        let augmented = augmented(self.problem, &information, curvatures);
         let point = cost(&augmented, None, parameters, with_magnitudes)?;
         Ok(Point { value, augmented: Some(augmented), ..point })
     }
@@ -108,22 +131,14 @@ fn cost(problem: &Problem, shards: Option<&Shards>, parameters: Vec<f64>, with_m
 }
 
 /// The rows whose ordinary gradient is Firth's: half of each one's leverage is added to both of its outcomes.
-///
-/// They come with the log determinant of the information, or not at all if that is singular.
-fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Problem, f64)> {
+fn augmented(problem: &Problem, information: &Cholesky, curvatures: Vec<f64>) -> Problem {
     let Problem { design, targets, .. } = problem;
-    let curvatures = problem.row_curvatures(parameters);
-    let information = Cholesky::new(design.gram(&curvatures))?;
-    let forms = design.quadratic_forms(&information.inverse_factor());
-    let mut weights: Vec<f64> = (0..problem.rows()).map(|row| targets.weight(row)).collect();
-    let mut soft_labels: Vec<f64> = (0..problem.rows()).map(|row| targets.soft_label(row, 1)).collect();
-    vectorised! {
-        for ((weight, label), (form, curvature)) in weights.iter_mut().zip(&mut soft_labels).zip(forms.iter().zip(&curvatures)) {
-            let leverage = form * curvature;
-            (*label, *weight) = ((*weight * *label + leverage / 2.0) / (*weight + leverage), *weight + leverage);
-        }
+    let (mut soft_labels, mut weights) = (design.quadratic_forms(&information.inverse_factor()), curvatures);
+    for (row, (form, curvature)) in soft_labels.iter_mut().zip(&mut weights).enumerate() {
+        let (weight, leverage) = (targets.weight(row), *form * *curvature);
+        (*form, *curvature) =
+            ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage);
     }
     let labels = Labels::Soft(soft_labels.into(), 1);
-    let targets = Targets { labels, weights: Some(weights.into()), ..targets.clone() };
-    Some((problem.with_targets(targets), information.log_determinant()))
+    problem.with_targets(Targets { labels, weights: Some(weights.into()), ..targets.clone() })
 }

@@ -26,6 +26,8 @@ const FIRST_COST: f64 = 6.0;
 /// The same where a diagonal would do badly: under L1, on dense columns, which are usually correlated, and on shards,
 /// whose passes cost far more than those over their sample.
 const FIRST_COST_WITHOUT_DIAGONAL: f64 = 90.0;
+/// Arithmetic on rows that a pass has already fetched is this many times quicker than the pass.
+const OVERLAP: f64 = 3.5;
 /// An exact Hessian this cheap is found afresh at every step.
 const NEWTON_COST: f64 = 2.0;
 
@@ -35,8 +37,12 @@ impl Preconditioner {
         let (size, outputs) = (problem.design.width() + 1, problem.outputs());
         let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
         let (sampled, all) = match self {
-            Self::Blocks => (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
-            Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
+            Self::Blocks => {
+                (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1))
+            }
+            Self::Sampled => {
+                (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1))
+            }
             Self::Diagonal | Self::Exact | Self::Newton => return None,
         };
         (2 * sampled < all).then_some(sampled)
@@ -64,6 +70,18 @@ impl Preconditioner {
         let factoring = times * (factors * order) as f64 * order as f64 * (0.6 * order as f64 + 400.0);
         (factors * order <= MOST_CELLS / order).then(|| 0.5 + (summing + factoring) / problem.pass_work())
     }
+}
+
+/// What the exact Hessian adds to a pass that is bound by memory, in passes. `None` where that does not apply or is much.
+pub(super) fn second_order_cost(objective: &Objective) -> Option<f64> {
+    let problem = objective.problem;
+    let cost =
+        (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
+    (objective.has_second_order()
+        && !problem.is_small()
+        && problem.design.sparse.is_none()
+        && cost < 4.0)
+    .then_some(cost)
 }
 
 fn pairs(classes: usize) -> usize {

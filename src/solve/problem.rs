@@ -2,6 +2,7 @@
 //!
 //! Parameters are `[inputs + 1, outputs]`, row-major, with the intercepts last.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use burn::prelude::*;
@@ -9,9 +10,9 @@ use burn::tensor::DType;
 use faer::Mat;
 
 use super::basis::Substitution;
-use crate::domain::{Activation, Link, Output, Shape, Targets};
+use crate::domain::{Activation, Labels, Link, Output, Shape, Targets};
 use crate::kernel;
-use crate::kernel::{Design, Inputs, Real, Total, vectorised};
+use crate::kernel::{Design, Importance, Inputs, SecondOrder, Subsample, Total};
 use crate::message::Result;
 use crate::nn::fused;
 
@@ -127,29 +128,15 @@ impl Problem {
 
     /// For one output, the second derivative of each row's part of the cost in its score.
     pub fn row_curvatures(&self, parameters: &[f64]) -> Vec<f64> {
-        let (link, targets) = (self.link(), &self.targets);
         kernel::map_logits(&self.design, &self.shape, parameters, |rows, tile, _, curvatures| {
-            targets.offsets.iter().for_each(|offsets| kernel::add_scaled(tile, 1.0, &offsets[rows.clone()]));
-            if link == Link::Logit {
-                vectorised! {
-                    for z in tile.iter_mut() {
-                        let e = (-z.abs()).exp_negative();
-                        *z = e / ((1.0 + e) * (1.0 + e));
-                    }
-                }
-            } else {
-                tile.iter_mut()
-                    .zip(rows.clone())
-                    .for_each(|(z, row)| *z = link.at(*z).curvature(targets.soft_label(row, 1)));
-            }
-            let (tile, share) = (tile[..rows.len()].iter(), targets.total.recip());
-            match &targets.weights {
-                Some(weights) => {
-                    curvatures.extend(tile.zip(&weights[rows]).map(|(curvature, w)| curvature * (w * share)))
-                }
-                None => curvatures.extend(tile.map(|curvature| curvature * share)),
-            }
+            self.targets.curvatures(rows.clone(), self.link(), tile);
+            curvatures.extend(&tile[..rows.len()]);
         })
+    }
+
+    /// For one output, the cost with its gradient and Hessian, in one pass.
+    pub(super) fn second_order(&self, parameters: &[f64], with_curvatures: bool) -> SecondOrder {
+        self.design.second_order(self.link(), parameters, &self.targets, with_curvatures)
     }
 
     /// The curvatures that the model expects, whatever the labels. Under the logit link they are the same.
@@ -180,29 +167,38 @@ impl Problem {
         })
     }
 
-    /// The sum of the rows' weights times their leverage bounds: how much they matter to a Gram matrix.
-    pub fn importance(&self, weights: &[f64]) -> f64 {
-        kernel::importance(weights, self.leverage_bounds())
+    /// How much rows with these weights matter to a Gram matrix.
+    pub(super) fn importance<'a>(&'a self, weights: &'a (dyn Fn(Range<usize>, &mut [f64]) + Sync)) -> Importance<'a> {
+        Importance { rows: self.rows(), weights, sizes: self.leverage_bounds() }
     }
 
-    /// `Xᵀ diag(weights) X`, from a sample if `threshold` is above 0. Rows that matter more than it are all kept.
-    pub fn gram(&self, weights: &[f64], threshold: f64) -> Mat<f64> {
-        if threshold == 0.0 {
-            return self.design.gram(weights);
-        }
-        let (rows, factors) = kernel::subsample(weights, self.leverage_bounds(), threshold);
-        let weights: Vec<f64> = rows.iter().zip(factors).map(|(&row, factor)| weights[row as usize] * factor).collect();
+    /// `Xᵀ diag(weights) X`, from a sample of about `size` rows if that is given.
+    pub(super) fn gram(&self, weights: &[f64], size: Option<usize>) -> Mat<f64> {
+        let Some(size) = size else { return self.design.gram(weights) };
+        let copy = |rows: Range<usize>, own: &mut [f64]| own.copy_from_slice(&weights[rows]);
+        let importance = self.importance(&copy);
+        self.gram_of(importance.subsample(importance.total() / size as f64))
+    }
+
+    pub(super) fn gram_of(&self, Subsample { rows, mut weights, factors }: Subsample) -> Mat<f64> {
+        weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
         self.design.pick(&rows).gram(&weights)
     }
 
     /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.
     pub fn sample(&self, size: usize, priors: &[f64]) -> Self {
         let rarity: Vec<f64> = priors.iter().map(|prior| (prior * self.targets.total).recip()).collect();
-        let balanced: Vec<f64> = (0..self.rows())
-            .map(|row| self.targets.parts(row).map(|(class, weight)| weight * rarity[class]).sum())
-            .collect();
-        let (rows, factors) =
-            kernel::subsample(&balanced, self.leverage_bounds(), self.importance(&balanced) / size as f64);
+        let balanced = |rows: Range<usize>, weights: &mut [f64]| match (&self.targets.labels, &self.targets.weights) {
+            (Labels::Classes(classes), None) => {
+                weights.iter_mut().zip(&classes[rows]).for_each(|(weight, &class)| *weight = rarity[class as usize])
+            }
+            _ => {
+                let of_row = |row: usize| self.targets.parts(row).map(|(class, weight)| weight * rarity[class]).sum();
+                weights.iter_mut().zip(rows).for_each(|(weight, row)| *weight = of_row(row))
+            }
+        };
+        let importance = self.importance(&balanced);
+        let Subsample { rows, factors, .. } = importance.subsample(importance.total() / size as f64);
         let weights =
             rows.iter().zip(factors).map(|(&row, factor)| self.targets.weight(row as usize) * factor).collect();
         let targets = self.targets.pick(&rows).weighted(weights);

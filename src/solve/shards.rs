@@ -1,5 +1,6 @@
 //! Rows that live on Burn devices, where the cost is evaluated by its definition.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use burn::prelude::*;
@@ -8,8 +9,7 @@ use burn::tensor::DType;
 use super::Problem;
 use crate::domain;
 use crate::domain::{Labels, RowSelection, Shape};
-use crate::kernel;
-use crate::kernel::{Column, Design, Moments, RowCopy, add_scaled};
+use crate::kernel::{Column, Design, Importance, Moments, RowCopy, Subsample, add_scaled};
 use crate::message::{Error, ErrorKind, Result, limits};
 use crate::nn::device::{PART_CELLS, guarded};
 use crate::nn::{Targets, definition, device, fused};
@@ -146,6 +146,7 @@ impl Survey {
                 mean,
                 deviation: (squares[at] - shifts[at] * shifts[at]).sqrt(),
                 constant: squares[at].sqrt() <= Moments::ROUNDING * mean.abs(),
+                extent: [f64::NEG_INFINITY, f64::INFINITY],
             }
         };
         Ok(Self { moments: (0..width).map(moments).collect(), parts, rows, counts })
@@ -168,9 +169,15 @@ impl Survey {
             let sizes: Vec<f32> =
                 fetch(scaled.clone().square().sum_dim(1))?.iter().map(|&size| 1.0 + size as f32).collect();
             let found: Vec<i64> = labels.clone().try_into_vec_as().map_err(Error::device)?;
-            let rarity: Vec<f64> = found.iter().map(|&class| self.counts[class as usize].recip()).collect();
+            let rarity = |rows: Range<usize>, weights: &mut [f64]| {
+                weights
+                    .iter_mut()
+                    .zip(&found[rows])
+                    .for_each(|(weight, &class)| *weight = self.counts[class as usize].recip())
+            };
             let threshold = if self.rows <= size { 1e-300 } else { (classes * (width + 1)) as f64 / size as f64 };
-            let (kept, factors) = kernel::subsample(&rarity, &sizes, threshold);
+            let Subsample { rows: kept, factors, .. } =
+                Importance { rows: found.len(), weights: &rarity, sizes: &sizes }.subsample(threshold);
             if !kept.is_empty() {
                 let cells =
                     fetch(inputs.clone().select(0, Tensor::<1, Int>::from_data(kept.as_slice(), &inputs.device())))?;

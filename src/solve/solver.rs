@@ -4,7 +4,8 @@ use super::certificate::{TOLERANCE, backward_error};
 use super::curvature::{Curvature, is_damped};
 use super::lbfgs::Secant;
 use super::line_search::line_search;
-use super::objective::{Objective, Point};
+use super::objective::{Extra, Objective, Point};
+use super::preconditioner::{Preconditioner, first_preconditioner};
 use crate::message::{Error, ErrorKind, Listener, Result, Setting, sentence};
 
 /// Far more than L-BFGS needs on any problem that has been tried.
@@ -13,6 +14,8 @@ const MOST_STEPS: usize = 20_000;
 const MOST_NEWTON_STEPS: usize = 1000;
 /// A whole Hessian is not trusted after a step that gains under this share of its Newton decrement. A half is due.
 const POOR_GAIN: f64 = 0.05;
+/// The Newton decrement that the last step may be expected to leave. Steps that shrink slowly leave more.
+const LEFT_OVER: f64 = 5e-14;
 /// Steps in which the backward error must halve, or the curvature is no longer trusted.
 const PATIENCE: usize = 8;
 
@@ -45,19 +48,37 @@ pub(crate) struct Solver {
 impl Solver {
     /// The optimum, or an error.
     pub fn minimise(&self, objective: &Objective, start: Solution) -> Result<Solution> {
-        match self.descend(objective, start)? {
-            (solution, true) => Ok(solution),
-            (solution, false) => Err(not_converged(solution.steps)),
+        optimal(self.descend(objective, start)?)
+    }
+
+    /// The same from a start that should be the optimum already, and so is offered to the certificate first.
+    pub(super) fn confirm(&self, objective: &Objective, start: Solution) -> Result<Solution> {
+        let point = objective.evaluate(start.parameters, Extra::Magnitudes)?;
+        if backward_error(objective, &point) > TOLERANCE / 10.0 {
+            return optimal(self.descend_from(objective, point, None, start.steps)?);
         }
+        Ok(Solution { parameters: point.parameters, value: point.value, gradient: point.gradient, ..start })
     }
 
     /// The lowest point that was reached, and whether it is the optimum.
     pub(super) fn descend(&self, objective: &Objective, mut start: Solution) -> Result<(Solution, bool)> {
         objective.strengths.recentre(&mut start.parameters, objective.problem.outputs());
-        let mut point = objective.evaluate(start.parameters, false)?;
-        let mut curvature = match start.curvature {
+        let is_exact = start.curvature.is_none() && first_preconditioner(objective) >= Preconditioner::Exact;
+        let extra = if is_exact && objective.has_second_order() { Extra::Hessian } else { Extra::None };
+        self.descend_from(objective, objective.evaluate(start.parameters, extra)?, start.curvature, start.steps)
+    }
+
+    /// The same from a point that has been evaluated, and was reached in `earlier` steps.
+    pub(super) fn descend_from(
+        &self,
+        objective: &Objective,
+        mut point: Point,
+        curvature: Option<Curvature>,
+        earlier: usize,
+    ) -> Result<(Solution, bool)> {
+        let mut curvature = match curvature {
             Some(curvature) => curvature.reused(),
-            None => Curvature::new(objective, &point)?,
+            None => Curvature::new(first_preconditioner(objective), objective, &mut point)?,
         };
         let (mut steps, mut newton_steps, mut is_optimal) = (0, 0, false);
         let mut last_decrement = f64::INFINITY;
@@ -76,12 +97,22 @@ impl Solver {
             // Where rounding has taken over, the decrement stops falling. Near a rough tolerance, which only a device's
             // `f32` rounds at, it may merely have risen for a step, as that of L-BFGS does.
             let is_near_rounding = decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.shards.is_some());
-            let is_last = decrement <= tolerance || (is_near_rounding && last_decrement <= decrement);
+            // On a large problem, a pass is saved where steps shrink so quickly that the next would not be needed.
+            let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
+            let rate = if curvature.is_exact(objective) { rate * rate } else { rate };
+            let is_quick =
+                !objective.problem.is_small() && decrement < 1e-6 && decrement * rate < LEFT_OVER;
+            let is_last = decrement <= tolerance || is_quick || (is_near_rounding && last_decrement <= decrement);
             // A rough solution is never certified, so it must not end on a step that damping has shortened.
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
             last_decrement = decrement;
 
-            let next = line_search(objective, &point, &step, is_last && self.rough.is_none())?;
+            let extra = match is_last {
+                true if self.rough.is_none() => Extra::Magnitudes,
+                false if curvature.wants_hessian(objective, decrement, tolerance) => Extra::Hessian,
+                _ => Extra::None,
+            };
+            let next = line_search(objective, &point, &step, extra)?;
             let is_stuck = next.is_none();
             let gain = next.as_ref().map_or(0.0, |next| (point.value - next.value) / step.newton_decrement);
             let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8;
@@ -99,16 +130,20 @@ impl Solver {
             }
             match secant {
                 Some(secant) if is_trusted || curvature.is_newton() => {
-                    curvature.update(objective, &point, secant, decrement, tolerance)?
+                    curvature.update(objective, &mut point, secant, decrement, tolerance)?
                 }
-                _ if curvature.distrust(objective, &point)? => {}
+                _ if curvature.distrust(objective, &mut point)? => {}
                 _ => break,
             }
         }
         let Point { parameters, value, gradient, .. } = point;
-        let steps = start.steps + steps;
+        let steps = earlier + steps;
         Ok((Solution { parameters, value, gradient, steps, curvature: Some(curvature) }, is_optimal))
     }
+}
+
+pub(super) fn optimal((solution, is_optimal): (Solution, bool)) -> Result<Solution> {
+    if is_optimal { Ok(solution) } else { Err(not_converged(solution.steps)) }
 }
 
 /// The Newton decrement, as a share of the objective, at which one more step should pass the certificate.
@@ -126,7 +161,7 @@ fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
 
 fn certify(objective: &Objective, point: &mut Point) -> Result<f64> {
     if point.magnitudes.is_empty() {
-        *point = objective.evaluate(std::mem::take(&mut point.parameters), true)?;
+        *point = objective.evaluate(std::mem::take(&mut point.parameters), Extra::Magnitudes)?;
     }
     Ok(backward_error(objective, point))
 }

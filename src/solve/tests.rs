@@ -8,6 +8,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::certificate::{TOLERANCE, backward_error};
+use super::objective::Extra;
 use super::separation::Separation;
 use super::{Objective, Problem, Solver, exact, hessian, separation};
 use crate::domain::{Labels, Link, RowSelection, Strengths, Targets};
@@ -45,11 +46,11 @@ proptest! {
         let problem = random_problem(&mut random, classes, 1.0);
         let objective = Objective { firth: firth && classes == 2, ..Objective::new(&problem, Strengths::new(&[1.0; 3], 0.1, 0.0)) };
         let parameters = uniform(&mut random, problem.shape.parameters());
-        for (index, gradient) in objective.evaluate(parameters.clone(), false)?.gradient.into_iter().enumerate() {
+        for (index, gradient) in objective.evaluate(parameters.clone(), Extra::None)?.gradient.into_iter().enumerate() {
             let moved = |by: f64| {
                 let mut moved = parameters.clone();
                 moved[index] += by;
-                objective.evaluate(moved, false).unwrap().value
+                objective.evaluate(moved, Extra::None).unwrap().value
             };
             prop_assert!((gradient - (moved(1e-5) - moved(-1e-5)) / 2e-5).abs() < 1e-8);
         }
@@ -79,7 +80,7 @@ proptest! {
         let parameters = uniform(&mut random, problem.shape.parameters());
         let mut probabilities = problem.scores(&parameters);
         softmax_rows(&mut probabilities, classes);
-        for (index, found) in Objective::unpenalised(&problem).evaluate(parameters, true)?.magnitudes.into_iter().enumerate() {
+        for (index, found) in Objective::unpenalised(&problem).evaluate(parameters, Extra::Magnitudes)?.magnitudes.into_iter().enumerate() {
             let x = |row: usize| problem.design.columns.get(index / classes).map_or(1.0, |column| column.scaled(row));
             let residual = |row: usize| probabilities[row * classes + index % classes] - f64::from(row % classes == index % classes);
             let expected: f64 = (0..ROWS).map(|row| (x(row) * residual(row)).abs() / ROWS as f64).sum();
@@ -103,7 +104,7 @@ proptest! {
             let noise = uniform(&mut random, optimum.len());
             offered.push(optimum.iter().zip(noise).map(|(weight, noise)| weight * (1.0 + noise / 2_f64.powi(steps as i32))).collect());
         }
-        let points: Vec<_> = offered.into_iter().map(|parameters| objective.evaluate(parameters, true).unwrap()).collect();
+        let points: Vec<_> = offered.into_iter().map(|parameters| objective.evaluate(parameters, Extra::Magnitudes).unwrap()).collect();
         let lowest = points.iter().map(|point| point.value).fold(f64::INFINITY, f64::min);
         prop_assert!(backward_error(&objective, &points[0]) <= TOLERANCE);
         for point in points.iter().filter(|point| backward_error(&objective, point) <= TOLERANCE) {
@@ -135,7 +136,7 @@ fn a_wild_row_hides_the_way_from_newtons_decrement_but_not_from_the_certificate(
     let x = vec![1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, 1e18];
     let problem = problem(vec![x], vec![1, 1, 1, 0, 0, 0, 0, 1, 1], 2);
     let objective = Objective::unpenalised(&problem);
-    let trapped = objective.evaluate(vec![38e-18, 0.0], true).unwrap();
+    let trapped = objective.evaluate(vec![38e-18, 0.0], Extra::Magnitudes).unwrap();
     let mut step = trapped.gradient.clone();
     hessian::observed_information(&problem, &trapped.parameters).unwrap().solve(&mut step);
     assert!(crate::kernel::dot(&step, &trapped.gradient) < 1e-16);
