@@ -46,7 +46,9 @@ pub use inference::{
 };
 pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result, Sentence, Setting};
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation, ThresholdMetrics};
-pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
+pub use model::{
+    AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, Reason, Reasons, StandardErrors, Tuning,
+};
 pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Steps, StepsConfig, Targets};
 pub use read::{Batches, Format, Reader};
 pub use report::{Details, PredictionCsv, Reworded, Summary, json_text, residuals_csv};

@@ -177,6 +177,21 @@ fn predict_writes_one_line_for_each_row() {
 }
 
 #[test]
+fn predict_gives_reasons_and_notes_and_both_commands_count_rows_out_of_range() {
+    let folder = Folder::new();
+    folder.write("new.csv", "drug,cured\n1,yes\n100,no\n");
+    let (text, notes) = folder.run("predict model.json new.csv --reasons 2 --notes");
+    let lines: Vec<Vec<&str>> = text.lines().map(|line| line.splitn(6, ',').collect()).collect();
+    assert_eq!(lines[0], ["prediction", "p_no", "p_yes", "reason_1", "contribution_1", "note"]);
+    assert_eq!((lines[1][3], lines[1][5]), ("drug", ""));
+    assert_close(&[lines[1][4].parse().unwrap()], &[0.5 * 9_f64.ln()], 1e-8);
+    for text in [lines[2][5], &notes, &folder.run("evaluate model.json new.csv").1] {
+        assert_has(text, &["`drug`", "100", "training range of 0 to 1"]);
+    }
+    folder.fails("predict model.json new.csv --reasons 0", 2, "--reasons");
+}
+
+#[test]
 fn the_threshold_and_the_costs_are_saved_and_decide() {
     let folder = Folder::new();
     for (option, threshold, label) in [("--threshold 0.8", 0.8, "no,"), ("--costs 1,4", 0.2, "yes,")] {

@@ -154,13 +154,13 @@ fn version_two() -> Value {
             "numbered": ["y"],
         },
         "variables": [
-            { "name": "x", "holds": { "numbers": { "fill": 1.5 } } },
+            { "name": "x", "holds": { "numbers": { "fill": 1.5 } }, "range": [0.5, 4.0] },
             { "name": "g", "holds": { "levels": { "names": ["a"], "imputed": false } } },
             { "name": "(sparse)", "holds": { "sparse": { "first": 1, "width": 0, "indices": [] } } },
         ],
         "features": [plain(0), plain(1), plain(2)],
         "offset": null, "reference_levels": true, "centres": [1.0], "scales": [0.5], "matrix_width": null,
-        "keeps_missing": true,
+        "keeps_missing": true, "means": { "terms": [1.5], "margins": [] },
     });
     let uncertainty = json!({
         "errors": { "clustered": 5 }, "level": 0.9,
@@ -294,7 +294,8 @@ fn places(value: &Value, at: String) -> Vec<String> {
 fn no_single_edit_makes_a_model_that_panics() {
     let edits = json!([null, 0, 1, 2, -1, 255, u64::MAX, 1e308, -1e308, 1e-320, true, false, "", [], [0], [[]]]);
     let in_both_versions = |kind| [(kind, saved(kind)), (kind, saved_again(&load(&saved(kind)).unwrap()))];
-    for (kind, file) in KINDS.into_iter().flat_map(in_both_versions) {
+    let with_means = Classifier::new().features(["x:g", "z"]).fit(&rows("dense"), "y").unwrap();
+    for (kind, file) in KINDS.into_iter().flat_map(in_both_versions).chain([("means", saved_again(&with_means))]) {
         let table = rows(kind);
         for place in places(&file, String::new()) {
             for edit in edits.as_array().unwrap() {
@@ -305,6 +306,7 @@ fn no_single_edit_makes_a_model_that_panics() {
                     let _ = (model.summary().to_string(), model.to_json(&Details::default()), model.covariance());
                     let _ = (model.predict(&table), model.predict_intervals(&table), model.variance_inflation());
                     let _ = model.predict_row(&[("x", 1.into()), ("z", 1.into()), ("g", "b".into())]);
+                    let _ = (model.reasons(&table, 2), model.notes(&table));
                     let _ = model.evaluate(&table).map(|evaluation| evaluation.to_string());
                 }));
                 assert!(used.is_ok(), "{kind}: {place} = {edit}");

@@ -134,6 +134,29 @@ class Bench:
         ours = self.fit(path, "--features", "age")["read"]
         show(f"read {path.stat().st_size / 1e6:.0f} MB, mixed", ours, "Polars", timed(lambda: pl.read_csv(path)))
 
+    def reasons(self) -> None:
+        """`predict --reasons 3` as a multiple of `predict`, file to file on a million rows."""
+        rows, rng = 1_000_000, self.rng
+        path, model, out = (self.folder / name for name in ("rows.csv", "model.json", "out.csv"))
+
+        def table(numbers: int, classes: int = 2, **levels: int) -> pl.DataFrame:
+            problem = dense(rng, rows, numbers, classes)
+            words = {name: pl.Series(rng.integers(0, count, rows)).cast(pl.String) for name, count in levels.items()}
+            columns = pl.from_numpy(problem.x, schema=problem.terms, orient="row")
+            return columns.with_columns(y=problem.y, **{name: "v" + word for name, word in words.items()})
+
+        for job, data, features in (
+            ("2 numbers, 1 category", table(2, region=3), "."),
+            ("20 numbers", table(20), "."),
+            ("20 numbers, 5 classes", table(20, classes=5), "."),
+            ("curves and products", table(6, region=5, zip=900), ".,spline(x0)*region,x1*x2"),
+        ):
+            data.write_csv(path)
+            self.run("fit", path, "--target", "y", "--features", features, "--out", model)
+            predict = partial(self.run, "predict", model, path, "--out", out)
+            plain, explained = timed(predict, 5), timed(partial(predict, "--reasons", 3), 5)
+            print(f"{job:28} predict {plain:8.4f} s   --reasons 3 {explained:8.4f} s   {explained / plain:6.2f} times")
+
     def start_up(self) -> None:
         importing = timed(lambda: subprocess.run([sys.executable, "-c", "import sklearn"], check=True))
         ours = timed(lambda: self.run("fit", PENGUINS, "--target", "species"), 9)
@@ -205,7 +228,7 @@ class Bench:
 
 
 def main() -> None:
-    groups = ["files", "start_up", "awkward", "statistics", "choice_of_c"]
+    groups = ["files", "reasons", "start_up", "awkward", "statistics", "choice_of_c"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(groups)} (default: all)")
     parser.add_argument("--binary", required=True, help="the logitnet program")

@@ -14,6 +14,7 @@ pub(crate) struct Plan {
     pub balanced: bool,
     decision: Option<Decision>,
     pub runtime: Runtime,
+    pub is_trial: bool,
 }
 
 impl Classifier {
@@ -37,7 +38,14 @@ impl Classifier {
             (columns.roles.weights, columns.roles.sampling) = (Some(weights.clone()), true);
         }
         let estimator = Estimator::new(&self.model, self.inference);
-        Ok(Plan { columns, estimator, balanced: self.balanced, decision: self.decision, runtime: self.runtime.clone() })
+        Ok(Plan {
+            columns,
+            estimator,
+            balanced: self.balanced,
+            decision: self.decision,
+            runtime: self.runtime.clone(),
+            is_trial: false,
+        })
     }
 
     /// The settings that were given and that not every estimator takes.
@@ -131,9 +139,9 @@ impl Plan {
         self.decision().threshold()
     }
 
-    /// For one fit of many, which reports no progress and finds no standard errors.
+    /// For one fit of many, which reports no progress and finds no standard errors, ranges or means.
     pub fn as_trial(&self) -> Self {
-        let mut plan = self.clone();
+        let mut plan = Self { is_trial: true, ..self.clone() };
         plan.runtime.listener = Listener::default();
         if let Estimator::Likelihood { inference, .. }
         | Estimator::Firth { inference }

@@ -19,7 +19,7 @@ pub(super) struct Prepared<'a> {
 impl Plan {
     pub(super) fn prepare<'a>(&self, dataset: &'a Dataset, rows: &'a RowSelection) -> Result<Prepared<'a>> {
         let (unbalanced, classes) = (dataset.targets(rows)?, dataset.classes.len());
-        let (encoder, design) = Encoder::learn(dataset, rows, &unbalanced, self.estimator.coding())?;
+        let (encoder, design) = Encoder::learn(dataset, rows, &unbalanced, self.estimator.coding(), self.is_trial)?;
         self.check_size(&encoder)?;
         let targets = if self.balanced { unbalanced.balanced(classes) } else { unbalanced.clone() };
         let problem = Problem::new(design, targets, classes, self.estimator.link());

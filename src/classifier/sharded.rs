@@ -37,9 +37,9 @@ impl Classifier {
         for (index, (column, moments)) in columns.iter_mut().zip(&survey.moments).enumerate() {
             standardise(column, moments, moments.mean, || format!("V{}", index + 1))?;
         }
-        let (centres, scales) = columns.iter().map(|column| (column.centre, column.scale)).unzip();
+        let (means, scales) = columns.iter().map(|column| (column.centre, column.scale)).unzip();
         let encoder = Encoder {
-            encoding: Encoding::of_numbers(centres, scales),
+            encoding: Encoding::of_numbers(means, scales, &survey.ranges),
             roles: Roles { target: Table::LABEL.to_owned(), ..Roles::default() },
             classes: (0..classes).map(|class| class.to_string()).collect::<Vec<_>>().into(),
             reference_class: 0,

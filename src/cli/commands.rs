@@ -218,7 +218,8 @@ fn predict(flags: &Predict) -> Result<()> {
     let mut batches = batches(&reader, &flags.data)?;
     let first = batches.next().transpose()?.unwrap_or_default();
     let keep = items(&flags.keep, &first);
-    let mut csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(keep);
+    let csv = PredictionCsv::new(&model).logits(flags.logits).intervals(flags.intervals).keep(keep);
+    let mut csv = csv.reasons(flags.reasons.map_or(0, usize::from)).notes(flags.notes);
     let mut file = out.map(drafts::create).transpose()?;
     for table in [Ok(first)].into_iter().chain(batches) {
         let lines = csv.lines(&table?)?;

@@ -1,5 +1,6 @@
 //! The commands and their own flags.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -145,6 +146,12 @@ pub struct Predict {
     /// Add an interval for each probability (the model needs standard errors)
     #[arg(long, conflicts_with = "logits")]
     pub intervals: bool,
+    /// Add the N columns that moved each row's log-odds most, and by how much
+    #[arg(long, value_name = "N")]
+    pub reasons: Option<NonZeroUsize>,
+    /// Add a column that says what is odd about a row, such as a number far out of range
+    #[arg(long)]
+    pub notes: bool,
     /// Write here in place of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,

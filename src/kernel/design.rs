@@ -152,6 +152,16 @@ impl Design {
         })
     }
 
+    /// The weighted mean of each of a model's `width` terms. Those of the dense columns are in their `moments`.
+    pub fn term_means(&self, moments: &[Moments], targets: &Targets<f64>, width: usize) -> Vec<f64> {
+        let of_sparse = self.sparse.iter().flat_map(|sparse| sparse.means(targets));
+        let mut means = vec![0.0; width];
+        for (mean, &term) in moments.iter().map(|moments| moments.mean).chain(of_sparse).zip(&self.terms) {
+            means[term] = mean;
+        }
+        means
+    }
+
     /// The run of the table's rows that these rows are, if they are one.
     fn run(&self, rows: &Range<usize>) -> Option<Range<usize>> {
         match &self.selection {

@@ -13,6 +13,7 @@ mod gram;
 mod loss;
 mod pass;
 mod real;
+mod rescale;
 mod rows;
 mod single;
 mod sparse;
@@ -26,8 +27,9 @@ pub(crate) use cholesky::{Cholesky, EliminatedRow, Elimination, are_independent,
 pub(crate) use columns::Column;
 pub(crate) use design::{Design, Moments};
 pub(crate) use loss::{cost_of_logits, sigmoid_pair, softmax_rows};
-pub(crate) use pass::{Inputs, add_gradient, audit, cost, logits, map_logits};
+pub(crate) use pass::{Inputs, add_gradient, audit, cost, logits, map_logits, mean_logits};
 pub(crate) use real::Real;
+pub(crate) use rescale::{Rescale, secant};
 pub(crate) use rows::{RowCopy, Rows};
 pub(crate) use single::row_logits;
 pub(crate) use sparse::Sparse;

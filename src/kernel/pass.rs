@@ -84,6 +84,11 @@ impl<'a, F: Real> Pass<'a, F> {
     /// Leaves the logits in the last layer's tile.
     fn forward(&mut self, rows: Range<usize>) {
         self.inputs.gather(rows.clone(), &mut self.gathered);
+        self.through_layers(rows);
+    }
+
+    /// The same, from inputs that have been gathered.
+    fn through_layers(&mut self, rows: Range<usize>) {
         for (depth, layer) in self.shape.layers.iter().enumerate() {
             let (earlier, later) = self.layers.split_at_mut(depth);
             let (tile, weights) = (&mut later[0], &self.parameters[layer.weights()]);
@@ -280,11 +285,33 @@ pub(crate) fn map_logits<F: Real, T: Send>(
     joined
 }
 
+/// The `[rows, outputs]` mean logits of several `members`, which share each tile of inputs, and so its steps.
+pub(crate) fn mean_logits(inputs: &dyn Inputs<f64>, shape: &Shape, members: &[Vec<f64>]) -> Vec<f64> {
+    let part = |rows: Range<usize>| {
+        let (mut pass, mut logits) = (Pass::new(inputs, shape, &members[0]), Vec::new());
+        for rows in pass.tiles(rows) {
+            inputs.gather(rows.clone(), &mut pass.gathered);
+            let mut mean = vec![0.0; shape.outputs() * stride(rows.len())];
+            for (parameters, count) in members.iter().zip(1..) {
+                pass.parameters = parameters;
+                pass.through_layers(rows.clone());
+                let own = &pass.layers[shape.layers.len() - 1];
+                mean.iter_mut().zip(own).for_each(|(mean, logit)| *mean += (logit - *mean) / f64::from(count));
+            }
+            append_rows(rows.clone(), &mut mean, stride(rows.len()), &mut logits);
+        }
+        logits
+    };
+    fold(inputs.rows(), members.len() * work(inputs, shape), 0, part, |left, right| left.extend(right))
+}
+
 /// `[rows, outputs]` logits.
 pub(crate) fn logits<F: Real>(inputs: &dyn Inputs<F>, shape: &Shape, parameters: &[F]) -> Vec<F> {
-    map_logits(inputs, shape, parameters, |rows, tile, stride, logits| {
-        for row in 0..rows.len() {
-            logits.extend(tile[row..].iter().step_by(stride));
-        }
-    })
+    map_logits(inputs, shape, parameters, append_rows)
+}
+
+fn append_rows<F: Real>(rows: Range<usize>, tile: &mut [F], stride: usize, logits: &mut Vec<F>) {
+    for row in 0..rows.len() {
+        logits.extend(tile[row..].iter().step_by(stride));
+    }
 }

@@ -26,7 +26,7 @@ pub(crate) fn row_logits(
     }
 }
 
-fn through_steps(steps: &StepUnits, mut values: Vec<f64>) -> Vec<f64> {
+pub(super) fn through_steps(steps: &StepUnits, mut values: Vec<f64>) -> Vec<f64> {
     values.reserve(steps.narrow.len());
     vectorised! {
         for step in &steps.narrow {
@@ -59,17 +59,22 @@ fn through_layers(shape: &Shape, parameters: &[f64], inputs: impl Iterator<Item 
     let (mut below, mut above) = buffer.split_at_mut(widest);
     affine(first, parameters, inputs, &mut below[..first.units]);
     for (lower, layer) in shape.layers.iter().zip(later) {
-        match lower.activation {
-            Activation::Softmax => super::softmax_rows(&mut below[..lower.units], lower.units),
-            activation => activation.activate(&mut below[..lower.units], GROUP),
-        }
+        activate_row(lower.activation, &mut below[..lower.units]);
         affine(layer, parameters, below[..lower.units].iter().copied(), &mut above[..layer.units]);
         std::mem::swap(&mut below, &mut above);
     }
     logits.copy_from_slice(&below[..logits.len()]);
 }
 
-fn affine(layer: &Span, parameters: &[f64], inputs: impl Iterator<Item = f64>, logits: &mut [f64]) {
+/// Turns one row's logits in a layer into its outputs.
+pub(super) fn activate_row(activation: Activation, logits: &mut [f64]) {
+    match activation {
+        Activation::Softmax => super::softmax_rows(logits, logits.len()),
+        _ => activation.activate(logits, GROUP),
+    }
+}
+
+pub(super) fn affine(layer: &Span, parameters: &[f64], inputs: impl Iterator<Item = f64>, logits: &mut [f64]) {
     logits.copy_from_slice(&parameters[layer.biases()]);
     vectorised! {
         for (x, weights) in inputs.zip(parameters[layer.weights()].chunks_exact(layer.units)) {

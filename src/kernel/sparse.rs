@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Real, vectorised};
+use super::split::fold;
+use super::{Real, add_scaled, vectorised};
+use crate::domain::Targets;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sparse {
@@ -81,6 +83,19 @@ impl Sparse {
             joined.end_row();
         }
         joined
+    }
+
+    /// Each column's mean under the targets' weights.
+    pub(super) fn means(&self, targets: &Targets<f64>) -> Vec<f64> {
+        let part = |rows: Range<usize>| {
+            let mut means = vec![0.0; self.width];
+            for row in rows {
+                let weight = targets.weight(row) / targets.total;
+                self.for_row(row, |column, value| means[column] += weight * value);
+            }
+            means
+        };
+        fold(self.rows(), self.work(0), self.width, part, |left, right| add_scaled(left, 1.0, &right))
     }
 
     /// `tile += rows × weights`

@@ -17,6 +17,9 @@ pub(crate) const PARAMETERS: Limit = Limit { most: 50_000_000, what: "parameters
 pub(crate) const COVARIANCE: Limit = Limit { most: 5_000, what: "rows in its covariance matrix" };
 pub(crate) const TENSOR: Limit = Limit { most: 2_000_000_000, what: "cells" };
 pub(crate) const PRODUCTS: Limit = Limit { most: 500_000_000, what: "cells in its curves and numeric interactions" };
+pub(crate) const FACTORS: Limit = Limit { most: 8, what: "columns to split a contribution among" };
+pub(crate) const SHARES: Limit = Limit { most: 50_000_000, what: "Shapley weights in its products" };
+pub(crate) const REASONS: Limit = Limit { most: 50_000_000, what: "reasons" };
 
 /// A column's spread must lie between this and its inverse, so that variances fit an `f64`.
 pub(crate) const MAGNITUDE: f64 = 1e140;

@@ -40,6 +40,8 @@ pub enum NoticeKind {
     Folds,
     /// Rows were scored without a value that training never had. Only a [`Caveat`](crate::Caveat) gives this.
     UnseenIgnored,
+    /// Rows were scored with a number far outside its training range. Only a [`Caveat`](crate::Caveat) gives this.
+    OutOfRange,
 }
 
 /// Something that the user should know about a result. It displays as a sentence.

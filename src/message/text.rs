@@ -65,6 +65,11 @@ pub(crate) fn grouped(number: usize) -> String {
     }
 }
 
+/// A number with every digit, in powers of ten only where it is very large or small.
+pub(crate) fn number_text(number: f64) -> String {
+    if number == 0.0 || (1e-16..1e16).contains(&number.abs()) { number.to_string() } else { format!("{number:e}") }
+}
+
 /// "1 row", "2 rows".
 pub(crate) fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })

@@ -10,7 +10,7 @@ use crate::message::text::{counted, named};
 use crate::message::{Error, Result};
 use crate::metrics::{Evaluation, Scored, WeightKind};
 use crate::table::Table;
-use crate::terms::{Cause, Caveat, Response, Roles, Value, Values, require_rows};
+use crate::terms::{Cause, Caveat, Notes, Response, Roles, Tally, Value, Values, require_rows};
 
 /// A row with a larger logit has overflowed: the difference of two such logits might not be finite.
 const LARGEST_LOGIT: f64 = 1e307;
@@ -82,8 +82,27 @@ pub struct Prediction<'a> {
     pub label: Option<&'a str>,
     /// The probability of each class. Empty if the row could not be scored.
     pub probabilities: Vec<f64>,
-    /// Why not, or which of its levels were unseen and added nothing.
+    /// Why not, or what was odd about it: unseen levels that added nothing, and numbers far out of range.
     pub caveats: Vec<Caveat>,
+}
+
+/// The rows of a table that have a score.
+pub(crate) struct Scores {
+    pub values: Vec<Values>,
+    pub rows: RowSelection,
+    /// `[rows, classes]`
+    pub logits: Vec<f64>,
+    pub table_rows: usize,
+}
+
+impl Scores {
+    /// From `width` values for each scored row, to as many for each row of the table.
+    pub fn spread<T: Copy>(&self, values: Vec<T>, width: usize, absent: T) -> Vec<T> {
+        if self.rows.len() == self.table_rows || width == 0 {
+            return values;
+        }
+        spread(&self.rows, &values, self.table_rows, width, absent)
+    }
 }
 
 /// The rows of a table that have both a label and a score.
@@ -102,14 +121,31 @@ pub(crate) struct Labelled {
 impl Model {
     /// Scores every row. Columns are found by name, and their types, levels and markers come from the model alone.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
-        let filled = table.filled_rows();
-        let classes = self.classes().len();
         let mut caveats = Vec::new();
-        Caveat::new(Cause::EmptyRow, None, None, table.rows() - filled.len()).add_to(&mut caveats);
-        let (rows, scored) = self.score(&self.encoder.encoding.read(table)?, filled, &mut caveats)?;
-        let logits =
-            if rows.len() == table.rows() { scored } else { spread(&rows, &scored, table.rows(), classes, f64::NAN) };
-        Ok(Predictions::new(self.classes().to_vec(), self.threshold(), logits, caveats))
+        let scores = self.score_table(table, &mut caveats)?;
+        Ok(self.predictions(scores, caveats))
+    }
+
+    /// What is odd about each row: why it has no score, or its unseen levels and its numbers far out of range. Most rows
+    /// have nothing. [`Predictions::caveats`] counts the same things.
+    pub fn notes(&self, table: &Table) -> Result<Vec<Vec<Caveat>>> {
+        let mut notes = Notes { caveats: Vec::new(), by_row: Some(vec![Vec::new(); table.rows()]) };
+        self.score_table(table, &mut notes)?;
+        Ok(notes.by_row.unwrap_or_default())
+    }
+
+    pub(crate) fn score_table(&self, table: &Table, tally: &mut impl Tally) -> Result<Scores> {
+        let all = RowSelection::All(table.rows());
+        let filled = tally.remove(&all, |row| table.is_blank(row), |_| Caveat::new(Cause::EmptyRow, None, None));
+        let values = self.encoder.encoding.read(table)?;
+        let (rows, logits) = self.score(&values, filled, tally)?;
+        Ok(Scores { values, rows, logits, table_rows: table.rows() })
+    }
+
+    pub(crate) fn predictions(&self, mut scores: Scores, caveats: Vec<Caveat>) -> Predictions {
+        let logits = std::mem::take(&mut scores.logits);
+        let logits = scores.spread(logits, self.classes().len(), f64::NAN);
+        Predictions::new(self.classes().to_vec(), self.threshold(), logits, caveats)
     }
 
     /// Scores values that are given row by row. NaN is a missing cell.
@@ -168,8 +204,9 @@ impl Model {
         let class = offset.and_then(|offset| self.score_inputs(&inputs, offset, &mut probabilities));
         let Some(class) = class else {
             if offset.is_some() {
-                caveats.push(Caveat::new(Cause::Overflow, None, None, 1));
+                caveats.push(Caveat::new(Cause::Overflow, None, None));
             }
+            caveats.drain(..caveats.len() - 1);
             return Ok(Prediction { label: None, probabilities: Vec::new(), caveats });
         };
         Ok(Prediction { label: Some(&self.classes()[class]), probabilities, caveats })
@@ -261,15 +298,12 @@ impl Model {
     /// The members' mean logits on `inputs`, which are in the order of the design's.
     fn mean_logits(&self, design: &Design, inputs: &dyn Inputs<f64>) -> Vec<f64> {
         let units = self.shape.layers[0].units;
-        let of_member = |own: &[f64]| {
-            kernel::logits(inputs, &self.shape, &design.parameters(own, units, self.centres.len() * units))
-        };
-        let mut members = self.estimate.parameters.chunks_exact(self.shape.parameters()).map(of_member);
-        let mut mean = members.next().unwrap_or_default();
-        for (logits, count) in members.zip(2..) {
-            mean.iter_mut().zip(logits).for_each(|(mean, logit)| *mean += (logit - *mean) / f64::from(count));
+        let members = self.estimate.parameters.chunks_exact(self.shape.parameters());
+        let members: Vec<_> = members.map(|own| design.parameters(own, units, self.centres.len() * units)).collect();
+        match &members[..] {
+            [only] => kernel::logits(inputs, &self.shape, only),
+            _ => kernel::mean_logits(inputs, &self.shape, &members),
         }
-        mean
     }
 
     /// The `[rows, classes]` logits of rows that can be scored. Of two classes they are 0 and the log-odds.
@@ -281,24 +315,26 @@ impl Model {
         Ok(scores.into_iter().flat_map(|z| [0.0, self.link().log_odds(z)]).collect())
     }
 
-    /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `caveats` counts the others.
+    /// Those of `rows` that can be scored, and their `[rows, classes]` logits. `tally` gets the others, and the odd ones.
     pub(crate) fn score(
         &self,
         values: &[Values],
         rows: RowSelection,
-        caveats: &mut Vec<Caveat>,
+        tally: &mut impl Tally,
     ) -> Result<(RowSelection, Vec<f64>)> {
-        let rows = self.encoder.encoding.screen(values, rows, caveats);
-        let classes = self.classes().len();
-        let logits = self.class_logits(values, &rows)?;
+        let mut rows = self.encoder.encoding.screen(values, rows, tally);
+        let mut logits = self.class_logits(values, &rows)?;
         let is_finite = |logits: &[f64]| logits.iter().all(|z| z.abs() < LARGEST_LOGIT);
-        if is_finite(&logits) {
-            return Ok((rows, logits));
+        if !is_finite(&logits) {
+            let by_row: Vec<&[f64]> = logits.chunks_exact(self.classes().len()).collect();
+            let (kept, overflowed): (Vec<u32>, _) =
+                (0..rows.len() as u32).partition(|&row| is_finite(by_row[row as usize]));
+            tally.record(rows.pick(&overflowed).iter(), |_| Caveat::new(Cause::Overflow, None, None));
+            logits = kept.iter().flat_map(|&row| by_row[row as usize]).copied().collect();
+            rows = rows.pick(&kept);
         }
-        let (kept, logits): (Vec<u32>, Vec<&[f64]>) =
-            (0..).zip(logits.chunks_exact(classes)).filter(|(_, logits)| is_finite(logits)).unzip();
-        Caveat::new(Cause::Overflow, None, None, rows.len() - kept.len()).add_to(caveats);
-        Ok((rows.pick(&kept), logits.concat()))
+        self.encoder.encoding.remark(values, &rows, tally);
+        Ok((rows, logits))
     }
 }
 

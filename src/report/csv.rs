@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use crate::inference::{OddsRatio, Residual};
 use crate::message::text::acts_in_terminal;
 use crate::message::{Error, Result, Setting, sentence};
-use crate::model::Model;
+use crate::model::{Explainer, Model};
 use crate::table::{Table, is_number};
-use crate::terms::Caveat;
+use crate::terms::{Caveat, Notes};
 
 /// Text as one cell. What a spreadsheet would run as a formula gets an apostrophe; a number or a lone sign is none.
 fn text_cell(text: &str) -> String {
@@ -37,6 +37,10 @@ pub struct PredictionCsv<'a> {
     model: &'a Model,
     logits: bool,
     intervals: bool,
+    reasons: usize,
+    /// Made at the first batch, with the names of its columns as cells.
+    explainer: Option<(Explainer<'a>, Vec<String>)>,
+    notes: bool,
     keep: Vec<String>,
     has_header: bool,
     caveats: Vec<Caveat>,
@@ -45,7 +49,17 @@ pub struct PredictionCsv<'a> {
 impl<'a> PredictionCsv<'a> {
     /// A writer that has written nothing yet.
     pub fn new(model: &'a Model) -> Self {
-        Self { model, logits: false, intervals: false, keep: Vec::new(), has_header: false, caveats: Vec::new() }
+        Self {
+            model,
+            logits: false,
+            intervals: false,
+            reasons: 0,
+            explainer: None,
+            notes: false,
+            keep: Vec::new(),
+            has_header: false,
+            caveats: Vec::new(),
+        }
     }
 
     /// Writes `z_<class>`, the logits, in place of the probabilities.
@@ -58,6 +72,16 @@ impl<'a> PredictionCsv<'a> {
         Self { intervals, ..self }
     }
 
+    /// Adds `reason_1`, `contribution_1`, …: [`Model::reasons`]. There are no more pairs than the model has columns.
+    pub fn reasons(self, reasons: usize) -> Self {
+        Self { reasons, explainer: None, ..self }
+    }
+
+    /// Adds `note`, which says what is odd about a row: [`Model::notes`].
+    pub fn notes(self, notes: bool) -> Self {
+        Self { notes, ..self }
+    }
+
     /// Copies these columns to the end of each row. Read them with [`Reader::verbatim`](crate::Reader::verbatim).
     pub fn keep<T: Into<String>>(self, columns: impl IntoIterator<Item = T>) -> Self {
         Self { keep: columns.into_iter().map(Into::into).collect(), ..self }
@@ -66,13 +90,25 @@ impl<'a> PredictionCsv<'a> {
     /// One line for each row of `table`, after the header if this is the first.
     pub fn lines(&mut self, table: &Table) -> Result<String> {
         const BLOCK: usize = 1024;
-        let predictions = self.model.predict(table)?;
+        if self.reasons > 0 && self.explainer.is_none() {
+            let explainer = Explainer::new(self.model, self.reasons)?;
+            let cells = explainer.columns().iter().map(|column| format!(",{}", text_cell(column))).collect();
+            self.explainer = Some((explainer, cells));
+        }
+        let mut notes = Notes { caveats: Vec::new(), by_row: self.notes.then(|| vec![Vec::new(); table.rows()]) };
+        let scores = self.model.score_table(table, &mut notes)?;
+        let reasons = match &self.explainer {
+            Some((explainer, cells)) => Some((explainer.rank(&scores)?, cells)),
+            None => None,
+        };
+        let predictions = self.model.predictions(scores, notes.caveats);
         let classes = self.model.classes();
         let intervals = self.intervals.then(|| self.model.predict_intervals(table)).transpose()?;
         let kept: Vec<Vec<String>> = self.keep.iter().map(|name| table.text(name)).collect::<Result<_>>()?;
         let labels: Vec<String> = classes.iter().map(|class| text_cell(class)).collect();
+        let pairs = self.pairs();
         let block = |start: usize| {
-            let mut text = String::with_capacity(BLOCK.min(table.rows()) * 24 * classes.len());
+            let mut text = String::with_capacity(BLOCK.min(table.rows()) * 24 * (classes.len() + 2 * pairs));
             for row in start..table.rows().min(start + BLOCK) {
                 text.push_str(predictions.class(row).map_or("", |class| &labels[class]));
                 let numbers = if self.logits { predictions.logits(row) } else { predictions.probabilities(row) };
@@ -81,6 +117,18 @@ impl<'a> PredictionCsv<'a> {
                     (0..2 * classes.len()).for_each(|index| {
                         push_number(&mut text, intervals[row].as_ref().map(|limits| limits[index / 2][index % 2]))
                     });
+                }
+                if let Some((ranking, cells)) = &reasons {
+                    let ranked = ranking.of(row);
+                    for &(column, contribution) in ranked {
+                        text.push_str(&cells[column]);
+                        push_number(&mut text, Some(contribution));
+                    }
+                    text.extend(std::iter::repeat_n(",,", pairs - ranked.len()));
+                }
+                if let Some(by_row) = &notes.by_row {
+                    let note = by_row[row].iter().map(Caveat::note).collect::<Vec<_>>().join("; ");
+                    text.extend([",", &text_cell(&note)]);
                 }
                 kept.iter().for_each(|column| text.extend([",", &text_cell(&column[row])]));
                 text.push('\n');
@@ -100,6 +148,11 @@ impl<'a> PredictionCsv<'a> {
         &self.caveats
     }
 
+    /// How many reasons each row has.
+    fn pairs(&self) -> usize {
+        self.explainer.as_ref().map_or(0, |(explainer, _)| explainer.count)
+    }
+
     fn header(&self) -> String {
         let classes = self.model.classes();
         let prefix = if self.logits { "z" } else { "p" };
@@ -108,6 +161,8 @@ impl<'a> PredictionCsv<'a> {
         if self.intervals {
             names.extend(classes.iter().flat_map(|class| [format!("low_{class}"), format!("high_{class}")]));
         }
+        names.extend((1..=self.pairs()).flat_map(|rank| [format!("reason_{rank}"), format!("contribution_{rank}")]));
+        names.extend(self.notes.then(|| "note".to_owned()));
         names.iter().chain(&self.keep).map(|name| text_cell(name)).collect::<Vec<_>>().join(",") + "\n"
     }
 }

@@ -92,6 +92,8 @@ pub(crate) struct Survey {
     /// Each class's number of rows.
     pub counts: Vec<f64>,
     pub moments: Vec<Moments>,
+    /// Each column's least and greatest value.
+    pub ranges: Vec<[f64; 2]>,
 }
 
 impl Survey {
@@ -123,6 +125,7 @@ impl Survey {
         // Measured from the first row, so that a column far from zero keeps its digits.
         let origin = fetch(parts[0].inputs.clone().narrow(0, 0, 1))?;
         let (mut counts, mut shifts, mut squares) = (Vec::new(), vec![0.0; width], vec![0.0; width]);
+        let mut ranges: Vec<[f64; 2]> = origin.iter().map(|&value| [value; 2]).collect();
         for Shard { inputs, labels } in &parts {
             for label in labels.clone().try_into_vec_as::<i64>().map_err(Error::device)? {
                 let class = usize::try_from(label)
@@ -134,6 +137,10 @@ impl Survey {
             let shifted = inputs.clone() - row(&origin, inputs);
             add_scaled(&mut shifts, 1.0 / rows as f64, &fetch(shifted.clone().sum_dim(0))?);
             add_scaled(&mut squares, 1.0 / rows as f64, &fetch(shifted.square().sum_dim(0))?);
+            let (least, greatest) = (fetch(inputs.clone().min_dim(0))?, fetch(inputs.clone().max_dim(0))?);
+            for (([low, high], least), greatest) in ranges.iter_mut().zip(least).zip(greatest) {
+                (*low, *high) = (low.min(least), high.max(greatest));
+            }
         }
         if counts.len() < 2 || counts.contains(&0.0) {
             let help = "number two or more classes from 0, with no gaps";
@@ -148,7 +155,7 @@ impl Survey {
                 constant: squares[at].sqrt() <= Moments::ROUNDING * mean.abs(),
             }
         };
-        Ok(Self { moments: (0..width).map(moments).collect(), parts, rows, counts })
+        Ok(Self { moments: (0..width).map(moments).collect(), ranges, parts, rows, counts })
     }
 
     /// The shards under the `columns`' centres and scales, and a bounded sample of them that keeps what is rare.

@@ -142,7 +142,7 @@ impl Table {
         &self.0.columns
     }
 
-    pub(super) fn is_blank(&self, row: usize) -> bool {
+    pub(crate) fn is_blank(&self, row: usize) -> bool {
         self.0.blanks.binary_search(&row).is_ok()
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::domain::RowSelection;
 use crate::message::text::{counted, shortened};
 use crate::message::{Notice, NoticeKind};
 
@@ -21,11 +22,13 @@ pub enum Cause {
     Overflow,
     /// A value has no logarithm, and the model takes one. The row has no score.
     OutsideDomain,
+    /// A number is beyond its column's training range by more than that range's width. The row is scored.
+    OutOfRange,
 }
 
 impl Cause {
     pub(super) fn is_scored(self) -> bool {
-        self == Self::UnseenIgnored
+        matches!(self, Self::UnseenIgnored | Self::OutOfRange)
     }
 }
 
@@ -37,15 +40,43 @@ pub struct Caveat {
     pub cause: Cause,
     /// In which column, if it was one.
     pub column: Option<String>,
-    /// The first unseen or unusable value.
+    /// The first unseen, unusable or far value.
     pub example: Option<String>,
     /// In how many rows.
     pub rows: usize,
+    /// The training range that a value is far from, in words.
+    pub(super) range: Option<String>,
 }
 
 impl Caveat {
-    pub(crate) fn new(cause: Cause, column: Option<&str>, example: Option<String>, rows: usize) -> Self {
-        Self { cause, column: column.map(str::to_owned), example, rows }
+    /// Of one row.
+    pub(crate) fn new(cause: Cause, column: Option<&str>, example: Option<String>) -> Self {
+        Self { cause, column: column.map(str::to_owned), example, rows: 1, range: None }
+    }
+
+    /// What is said beside the one row that it is about.
+    pub(crate) fn note(&self) -> String {
+        self.worded("")
+    }
+
+    fn worded(&self, before_example: &str) -> String {
+        let column = self.column.as_ref().map_or_else(String::new, |column| format!(" in `{column}`"));
+        let example = self.example.as_ref().map(|text| format!(", {before_example}\"{}\"", shortened(text, 60)));
+        let example = example.unwrap_or_default();
+        match self.cause {
+            Cause::MissingCell => format!("not scored: a missing cell{column}"),
+            Cause::UnseenLevel => format!("not scored: an unseen level{column}{example}"),
+            Cause::UnseenIgnored => {
+                format!("scored with an unseen value{column}{example}, which adds nothing to the score")
+            }
+            Cause::OutOfRange => {
+                let range = self.range.as_deref().unwrap_or_default();
+                format!("scored with a value{column}{example}, far outside its training range of {range}")
+            }
+            Cause::OutsideDomain => format!("not scored: a value with no logarithm{column}{example}"),
+            Cause::EmptyRow => "not scored: every cell is empty".to_owned(),
+            Cause::Overflow => "not scored: the numbers are so large that the logits overflow".to_owned(),
+        }
     }
 
     /// Adds these rows to a tally, as when a file is predicted in batches.
@@ -60,21 +91,12 @@ impl Caveat {
 
 impl From<&Caveat> for Notice {
     fn from(caveat: &Caveat) -> Self {
-        let rows = counted(caveat.rows, "row");
-        let column = caveat.column.as_ref().map_or_else(String::new, |column| format!(" in `{column}`"));
-        let example =
-            caveat.example.as_ref().map_or_else(String::new, |text| format!(", such as \"{}\"", shortened(text, 60)));
-        let message = match caveat.cause {
-            Cause::MissingCell => format!("{rows} not scored: a missing cell{column}"),
-            Cause::UnseenLevel => format!("{rows} not scored: an unseen level{column}{example}"),
-            Cause::UnseenIgnored => {
-                format!("{rows} scored with an unseen value{column}{example}, which adds nothing to the score")
-            }
-            Cause::OutsideDomain => format!("{rows} not scored: a value with no logarithm{column}{example}"),
-            Cause::EmptyRow => format!("{rows} not scored: every cell is empty"),
-            Cause::Overflow => format!("{rows} not scored: the numbers are so large that the logits overflow"),
+        let kind = match caveat.cause {
+            Cause::UnseenIgnored => NoticeKind::UnseenIgnored,
+            Cause::OutOfRange => NoticeKind::OutOfRange,
+            _ => NoticeKind::RowsDropped,
         };
-        let kind = if caveat.cause.is_scored() { NoticeKind::UnseenIgnored } else { NoticeKind::RowsDropped };
+        let message = format!("{} {}", counted(caveat.rows, "row"), caveat.worded("such as "));
         Self::new(kind, caveat.column.iter().cloned().collect(), message)
     }
 }
@@ -82,5 +104,48 @@ impl From<&Caveat> for Notice {
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Notice::from(self).fmt(f)
+    }
+}
+
+/// Where the odd rows of a table are recorded.
+pub(crate) trait Tally {
+    /// Rows that share a cause and a column. `caveat` gives that of one row.
+    fn record(&mut self, rows: impl Iterator<Item = usize> + Clone, caveat: impl Fn(usize) -> Caveat);
+
+    /// Records the rows that are odd, and returns the others.
+    fn remove(
+        &mut self,
+        rows: &RowSelection,
+        is_odd: impl Fn(usize) -> bool,
+        caveat: impl Fn(usize) -> Caveat,
+    ) -> RowSelection {
+        let others = rows.filter(|row| !is_odd(row));
+        if others.len() < rows.len() {
+            self.record(rows.iter().filter(|&row| is_odd(row)), caveat);
+        }
+        others
+    }
+}
+
+impl Tally for Vec<Caveat> {
+    fn record(&mut self, mut rows: impl Iterator<Item = usize> + Clone, caveat: impl Fn(usize) -> Caveat) {
+        if let Some(first) = rows.next() {
+            Caveat { rows: 1 + rows.count(), ..caveat(first) }.add_to(self);
+        }
+    }
+}
+
+/// The counts by cause and, if there is room for them, each row's own caveats.
+pub(crate) struct Notes {
+    pub caveats: Vec<Caveat>,
+    pub by_row: Option<Vec<Vec<Caveat>>>,
+}
+
+impl Tally for Notes {
+    fn record(&mut self, rows: impl Iterator<Item = usize> + Clone, caveat: impl Fn(usize) -> Caveat) {
+        if let Some(by_row) = &mut self.by_row {
+            rows.clone().for_each(|row| by_row[row].push(caveat(row)));
+        }
+        self.caveats.record(rows, caveat);
     }
 }

@@ -2,9 +2,10 @@
 
 use super::encoding::{Encoding, Factor, Feature, Variable, VariableKind};
 use super::features::Selection;
+use super::values::range_of;
 use super::{Columns, Response, Values, wild};
 use crate::domain::{RowSelection, Targets};
-
+use crate::kernel::map_each;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
 use crate::table::{Levels, Missing, Remedies, Table, kinds, without_header};
 
@@ -13,7 +14,7 @@ pub(crate) struct Dataset {
     pub table: Table,
     /// With every column named as the table names it.
     pub settings: Columns,
-    /// Without levels, fills or centres, which depend on the rows.
+    /// Without levels, fills or centres, which depend on the rows. Any ranges are those of all the `rows`.
     pub(super) outline: Encoding,
     pub values: Vec<Values>,
     pub response: Response,
@@ -79,7 +80,7 @@ impl Dataset {
         dataset.classes = dataset.response.classes(&dataset.rows, rules, positive.as_deref(), is_categorical)?;
         dataset.choose_reference_class()?;
         dataset.notices.extend(dataset.response.lone_classes(&dataset.classes, &dataset.rows)?);
-        dataset.notices.extend(dataset.wild_values());
+        dataset.scan_numbers();
         Ok(dataset)
     }
 
@@ -98,14 +99,23 @@ impl Dataset {
         Ok(())
     }
 
-    fn wild_values(&self) -> Vec<Notice> {
-        let mut columns = Vec::new();
-        for (variable, values) in self.outline.variables.iter().zip(&self.values) {
-            if let Values::Numbers(numbers) = values {
-                columns.push((variable.name.as_str(), numbers.values.as_slice()));
-            }
+    /// Finds each numeric column's range, and names its wild value.
+    fn scan_numbers(&mut self) {
+        let scan = |index: usize| {
+            let Values::Numbers(numbers) = &self.values[index] else { return None };
+            let used = self.rows.of(&numbers.values);
+            let range = range_of(&used)?;
+            let row_of = |value: f64| Some((value, self.rows.iter().find(|&row| numbers.values[row] == value)?));
+            Some((range, wild::wild_value(&used, range).and_then(row_of)))
+        };
+        let scans = map_each(self.values.len(), self.rows.len(), scan);
+        let mut found = Vec::new();
+        for (variable, scan) in self.outline.variables.iter_mut().zip(scans) {
+            let Some((range, wild)) = scan else { continue };
+            variable.range = Some(range);
+            found.extend(wild.map(|(value, row)| (variable.name.as_str(), value, row)));
         }
-        wild::notices(&self.table, &columns, &self.rows)
+        self.notices.extend(wild::notices(&self.table, found));
     }
 
     fn outline(
@@ -122,6 +132,7 @@ impl Dataset {
             } else {
                 VariableKind::Numbers { fill: imputed.then_some(0.0) }
             },
+            range: None,
         };
         let mut variables: Vec<Variable> = columns.into_iter().map(variable).collect();
         for (column, _) in settings.references.iter().filter(|(column, _)| *column != settings.roles.target) {
@@ -141,7 +152,7 @@ impl Dataset {
         }
         if let Some((sparse, first)) = table.sparse() {
             features.push(Feature(vec![Factor::new(variables.len(), 1)]));
-            variables.push(Variable { name: "(sparse)".to_owned(), holds: VariableKind::of_sparse(sparse, *first) });
+            variables.push(Variable::new("(sparse)".to_owned(), VariableKind::of_sparse(sparse, *first)));
         }
         if features.is_empty() && settings.features.is_none() {
             let message = format!("{} has no column to predict `{}` from", table.name(), settings.roles.target);
@@ -151,7 +162,7 @@ impl Dataset {
             ));
         }
         let offset = settings.offset.as_ref().map(|name| {
-            variables.push(Variable { name: name.clone(), holds: VariableKind::Numbers { fill: None } });
+            variables.push(Variable::new(name.clone(), VariableKind::Numbers { fill: None }));
             variables.len() - 1
         });
         let matrix_width = table.origin().matrix_width;

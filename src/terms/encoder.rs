@@ -172,15 +172,17 @@ impl Encoder {
     }
 
     pub(crate) fn for_training(dataset: &Dataset) -> Result<Self> {
-        Ok(Self::learn(dataset, &dataset.rows, &dataset.targets(&dataset.rows)?, Coding::ForTraining)?.0)
+        Ok(Self::learn(dataset, &dataset.rows, &dataset.targets(&dataset.rows)?, Coding::ForTraining, false)?.0)
     }
 
-    /// The encoder that some rows of a dataset show, and their standardised design.
+    /// The encoder that some rows of a dataset show, and their standardised design. A trial, which is only
+    /// scored, goes without ranges and means.
     pub(crate) fn learn(
         dataset: &Dataset,
         rows: &RowSelection,
         targets: &Targets<f64>,
         coding: Coding,
+        is_trial: bool,
     ) -> Result<(Self, Design)> {
         let mut encoding = dataset.encoding(rows, targets, coding == Coding::ReferenceLevels)?;
         if coding == Coding::ForTraining {
@@ -188,6 +190,12 @@ impl Encoder {
         }
         let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
         let mut moments = design.moments(targets);
+        let mut ranges = vec![None; encoding.variables.len()];
+        if !is_trial {
+            encoding.means = encoding.learn_means(&dataset.values, &design, &moments, targets)?;
+            ranges = dataset.ranges(rows);
+        }
+        encoding.variables.iter_mut().zip(ranges).for_each(|(variable, range)| variable.range = range);
         if coding == Coding::ForTraining {
             moments =
                 map_each(moments.len(), PROBES * 100, |input| robust(moments[input], &design.columns[input], rows));

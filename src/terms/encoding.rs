@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Basis, Reading};
+use super::{Basis, Means, Reading};
 use crate::kernel::Sparse;
 use crate::message::limits;
 use crate::message::text::folded;
@@ -32,6 +32,8 @@ pub(crate) struct Encoding {
     pub matrix_width: Option<usize>,
     /// Whether a category's missing cell is scored even if training had none. It then adds nothing.
     pub keeps_missing: bool,
+    /// Only reasons use them. A trial fit has none, and nor have most version 1 files.
+    pub means: Option<Means>,
 }
 
 /// A column that the model reads.
@@ -39,6 +41,14 @@ pub(crate) struct Encoding {
 pub(crate) struct Variable {
     pub name: String,
     pub holds: VariableKind,
+    /// The least and the greatest of its numbers in training. A trial fit and a version 1 file have none.
+    pub range: Option<[f64; 2]>,
+}
+
+impl Variable {
+    pub fn new(name: String, holds: VariableKind) -> Self {
+        Self { name, holds, range: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -115,7 +125,7 @@ impl VariableKind {
 }
 
 /// A product of factors, most often of one. It has a term for each combination of its factors' levels and bases' terms.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Feature(pub Vec<Factor>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -184,12 +194,17 @@ impl Feature {
 
 impl Encoding {
     /// Numeric columns named `V1`, `V2`, …, each a feature.
-    pub fn of_numbers(centres: Vec<f64>, scales: Vec<f64>) -> Self {
-        let variables = (1..=centres.len())
-            .map(|number| Variable { name: format!("V{number}"), holds: VariableKind::Numbers { fill: None } })
-            .collect();
+    pub fn of_numbers(means: Vec<f64>, scales: Vec<f64>, ranges: &[[f64; 2]]) -> Self {
+        let variable = |(&range, number): (&[f64; 2], usize)| Variable {
+            name: format!("V{number}"),
+            holds: VariableKind::Numbers { fill: None },
+            range: Some(range),
+        };
+        let variables = ranges.iter().zip(1..).map(variable).collect();
+        let centres = means.clone();
+        let means = Some(Means::of_terms(means));
         let features = (0..centres.len()).map(|variable| Feature(vec![Factor::new(variable, 1)])).collect();
-        Self { variables, features, matrix_width: Some(centres.len()), centres, scales, ..Self::default() }
+        Self { variables, features, matrix_width: Some(centres.len()), centres, scales, means, ..Self::default() }
     }
 
     #[inline]
@@ -245,13 +260,17 @@ impl Encoding {
         feature.0.iter().any(|factor| is_numeric(factor) && !factor.indicates_missing)
     }
 
+    /// How many terms a feature has.
+    #[inline]
+    pub(super) fn width_of(&self, feature: &Feature) -> usize {
+        feature.0.iter().fold(1, |width: usize, factor| width.saturating_mul(self.span(factor)))
+    }
+
     /// Each feature with the range of its terms. The intercept is not counted among the terms.
     pub fn ranges(&self) -> impl Iterator<Item = (&Feature, Range<usize>)> {
         self.features.iter().scan(0_usize, |end, feature| {
             let start = *end;
-            *end = start.saturating_add(
-                feature.0.iter().fold(1, |width: usize, factor| width.saturating_mul(self.span(factor))),
-            );
+            *end = start.saturating_add(self.width_of(feature));
             Some((feature, start..*end))
         })
     }
@@ -332,5 +351,7 @@ impl Encoding {
             && self.dense_terms().count() == self.centres.len()
             && self.scales.len() == self.centres.len()
             && self.scales.iter().all(|scale| scale.is_normal())
+            && self.variables.iter().filter_map(|variable| variable.range).all(|[low, high]| low <= high)
+            && self.means.iter().all(|means| means.suit(self))
     }
 }

@@ -1,7 +1,6 @@
 //! Rows with a missing cell: which are left out of a fit, and what the user is told of them.
 
-use super::Dataset;
-
+use super::{Dataset, Values};
 use crate::domain::RowSelection;
 use crate::message::text::{counted, grouped, listed, shortened};
 use crate::message::{Error, Notice, NoticeKind, Result, Sentence, Setting, sentence};
@@ -33,17 +32,18 @@ impl Dataset {
         let roles = response.iter().map(|(name, values)| (*name, values, false));
         let variables = self.outline.variables.iter().zip(&self.values);
         let features = variables.map(|(variable, values)| (variable.name.as_str(), values, variable.holds.imputes()));
-        let mut dropped = Tally::new();
-        let mut imputed = Tally::new();
-        for (name, values, is_imputed) in roles.chain(features).filter(|(_, values, _)| values.has_missing()) {
-            let count = present.iter().filter(|&row| values.is_missing(row)).count();
-            if count > 0 && is_imputed {
-                imputed.push((name.to_owned(), count));
-            } else if count > 0 {
-                dropped.push((name.to_owned(), count));
-                self.rows = self.rows.filter(|row| !values.is_missing(row));
-            }
+        let with_holes = roles.chain(features).filter(|(_, values, _)| values.has_missing());
+        let (imputed, required): (Vec<_>, Vec<_>) = with_holes.partition(|&(.., is_imputed)| is_imputed);
+        for (_, values, _) in &required {
+            self.rows = self.rows.filter(|row| !values.is_missing(row));
         }
+        let tally = |columns: Vec<(&str, &Values, bool)>, rows: &RowSelection| -> Tally {
+            let count = |values: &Values| rows.iter().filter(|&row| values.is_missing(row)).count();
+            let counts = columns.into_iter().map(|(name, values, _)| (name.to_owned(), count(values)));
+            counts.filter(|&(_, count)| count > 0).collect()
+        };
+        let imputed = tally(imputed, &self.rows);
+        let mut dropped = tally(required, &present);
         dropped.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         self.rows_dropped = present.len() - self.rows.len();
 

@@ -1,6 +1,7 @@
 //! What an encoding learns from the training rows: levels, references, knots, and means and indicators for missing cells.
 
-use super::encoding::{Encoding, Factor, Feature, Landmarks, VariableKind};
+use super::encoding::{Encoding, Factor, Feature, Landmarks, Variable, VariableKind};
+use super::values::range_of;
 use super::{Dataset, Values, find_levels};
 use crate::domain::{Distribution, RowSelection, Targets};
 use crate::kernel::map_each;
@@ -29,6 +30,16 @@ impl Dataset {
         let help = "leave out the columns or interactions with the most levels";
         limits::TERMS.check("the model", encoding.width(), help)?;
         Ok(encoding)
+    }
+
+    /// Each variable's range on `rows`. Those of all the rows were found with the wild values.
+    pub(super) fn ranges(&self, rows: &RowSelection) -> Vec<Option<[f64; 2]>> {
+        let range = |(variable, values): (&Variable, &Values)| match (variable.range, values) {
+            (Some(range), _) if rows.len() == self.rows.len() => Some(range),
+            (_, Values::Numbers(numbers)) => range_of(&rows.of(&numbers.values)),
+            _ => None,
+        };
+        self.outline.variables.iter().zip(&self.values).map(range).collect()
     }
 
     /// The bases and landmarks of the variables in a curve, a power or a product, from their cells that are not missing.

@@ -6,7 +6,9 @@ use crate::message::Result;
 
 impl Dataset {
     pub fn with_features_of(&self, settings: &Columns) -> Result<Self> {
-        let own = Self::new(&self.table, &self.settings.roles.target, settings)?;
+        let mut own = Self::new(&self.table, &self.settings.roles.target, settings)?;
+        // They are of other rows.
+        own.outline.variables.iter_mut().for_each(|variable| variable.range = None);
         let values = match &self.origins {
             Some(copies) => own.values.iter().map(|values| values.pick(copies, 0.0)).collect(),
             None => own.values,

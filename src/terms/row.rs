@@ -73,7 +73,8 @@ impl Reading {
 }
 
 impl Encoding {
-    /// Writes one row into `terms`, which start as zeros, and returns its offset. `None` if it cannot be scored.
+    /// Writes one row into `terms`, which start as zeros, and returns its offset. `None` if it cannot be scored, and
+    /// then the last of the `caveats` says why.
     pub fn row(&self, cells: &[(&str, Value)], caveats: &mut Vec<Caveat>, terms: &mut [f64]) -> Result<Option<f64>> {
         let mut readings = Vec::with_capacity(self.variables.len());
         for (index, variable) in self.variables.iter().enumerate() {
@@ -82,16 +83,19 @@ impl Encoding {
             if let Reading::Unusable = reading {
                 let cause = self.cause(variable, cell == Value::Missing);
                 let example = (cause != Cause::MissingCell).then(|| cell.text());
-                caveats.push(Caveat::new(cause, Some(&variable.name), example, 1));
+                caveats.push(Caveat::new(cause, Some(&variable.name), example));
                 if !cause.is_scored() {
                     return Ok(None);
                 }
             }
-            if let (Reading::Number(number), Some(floor)) = (reading, self.floor(index))
-                && number <= floor
-            {
-                caveats.push(Caveat::new(Cause::OutsideDomain, Some(&variable.name), Some(number.to_string()), 1));
-                return Ok(None);
+            if let Reading::Number(number) = reading {
+                if self.floor(index).is_some_and(|floor| number <= floor) {
+                    caveats.push(variable.outside_domain(number));
+                    return Ok(None);
+                }
+                if variable.is_far_from(number) {
+                    caveats.push(variable.out_of_range(number));
+                }
             }
             readings.push(reading);
         }
@@ -133,7 +137,7 @@ impl Encoding {
         }
     }
 
-    fn reading(&self, Variable { name, holds }: &Variable, cell: Value) -> Result<Reading> {
+    fn reading(&self, Variable { name, holds, .. }: &Variable, cell: Value) -> Result<Reading> {
         let number = |number: Option<f64>| {
             number.filter(|number| number.is_finite()).map(Reading::Number).ok_or_else(|| {
                 let message = format!("`{name}` holds numbers, but this value is \"{}\"", cell.text());
@@ -156,7 +160,7 @@ impl Encoding {
 
     /// The value of a variable, which is looked for first at its own index. Markers of a missing cell are applied.
     fn cell<'a>(&self, cells: &[(&str, Value<'a>)], index: usize) -> Result<Value<'a>> {
-        let Variable { name, holds } = &self.variables[index];
+        let Variable { name, holds, .. } = &self.variables[index];
         let is_marker = |text: &str| match holds {
             VariableKind::Numbers { .. } => self.rules.is_missing_number(name, text),
             _ => self.rules.is_declared_missing(name, text),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::encoding::{Encoding, Variable, VariableKind};
 use crate::domain::RowSelection;
-use crate::kernel::{Sparse, map_each};
+use crate::kernel::{Sparse, extent, map_each};
 use crate::message::text::counted;
 use crate::message::{Error, Result, Setting, sentence};
 use crate::read::Format;
@@ -65,6 +65,11 @@ impl Values {
     }
 }
 
+/// The least and the greatest of the numbers that are not missing, if there are any.
+pub(super) fn range_of(numbers: &[f64]) -> Option<[f64; 2]> {
+    Some(extent(numbers)).filter(|[least, greatest]| least <= greatest)
+}
+
 /// The level of each spelling.
 pub(crate) fn find_levels(labels: &Labels, levels: &Levels) -> Vec<Option<usize>> {
     labels
@@ -103,7 +108,7 @@ impl Encoding {
             table.position(&variable.name)?;
         }
         let values = map_each(self.variables.len(), 20 * table.rows(), |index| {
-            let Variable { name, holds } = &self.variables[index];
+            let Variable { name, holds, .. } = &self.variables[index];
             Ok(match holds {
                 VariableKind::Numbers { .. } => {
                     Values::Numbers(table.column(name)?.numbers(table, &self.rules, remedies(index))?)

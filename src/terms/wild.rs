@@ -1,8 +1,6 @@
 //! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
 
-use crate::domain::RowSelection;
-use crate::kernel::{extent, map_each};
-use crate::message::text::{counted, shortened};
+use crate::message::text::{counted, number_text, shortened};
 use crate::message::{Notice, NoticeKind, Setting, sentence};
 use crate::table::Table;
 
@@ -11,16 +9,11 @@ const RATIO: f64 = 20.0;
 /// Columns that get a note of their own. A wide table of rare counts may have hundreds.
 const MOST_NOTES: usize = 12;
 
-/// A note for each of these named columns that has a wild value on `rows`.
-pub(super) fn notices(table: &Table, columns: &[(&str, &[f64])], rows: &RowSelection) -> Vec<Notice> {
-    let found = map_each(columns.len(), rows.len(), |index| {
-        let (name, values) = columns[index];
-        let value = wild_value(&rows.of(values))?;
-        Some((name, value, rows.iter().find(|&row| values[row] == value)?))
-    });
-    let mut found = found.into_iter().flatten();
+/// Notes on wild values, each given as `(column, value, row)`.
+pub(super) fn notices(table: &Table, found: Vec<(&str, f64, usize)>) -> Vec<Notice> {
+    let mut found = found.into_iter();
     let notice = |(name, value, row): (&str, f64, usize)| {
-        let text = if value.abs() < 1e16 { value.to_string() } else { format!("{value:e}") };
+        let text = number_text(value);
         let what = format!(
             "{}: in column `{}`, {text} is over {RATIO} times as far from the median as any other value",
             table.place(row),
@@ -43,8 +36,7 @@ pub(super) fn notices(table: &Table, columns: &[(&str, &[f64])], rows: &RowSelec
 }
 
 /// The least or the greatest value, if it is wild. NaN is a missing cell.
-fn wild_value(values: &[f64]) -> Option<f64> {
-    let [least, greatest] = extent(values);
+pub(super) fn wild_value(values: &[f64], [least, greatest]: [f64; 2]) -> Option<f64> {
     // The others lie within 2 / RATIO of the range from the far end, which most columns refute in their first rows.
     let reach = 2.0 / RATIO * (greatest - least);
     let stands_apart =

@@ -77,7 +77,7 @@ macro_rules! stored_as_they_are {
         })+
     };
 }
-stored_as_they_are!(bool, char, u8, usize, f64, String, Arc<[u32]>, [Option<f64>; 2], [f64; 4]);
+stored_as_they_are!(bool, char, u8, usize, f64, String, Arc<[u32]>, [Option<f64>; 2], [f64; 2], [f64; 4]);
 
 /// A long array, which is written from where it lies.
 impl<'a> Stores<'a, Vec<f64>> for Cow<'a, [f64]> {

@@ -137,6 +137,7 @@ impl Model {
     pub fn restore(self) -> Option<model::Model> {
         let mut model = self.migrate().restore()?;
         model.encoder.encoding.scales = scales_from_weights(&model);
+        model.encoder.encoding.means = known_means(&model).map(terms::Means::of_terms);
         Some(model)
     }
 
@@ -170,6 +171,22 @@ fn scales_from_weights(model: &model::Model) -> Vec<f64> {
     model.encoder.encoding.dense_terms().map(scale).collect()
 }
 
+/// Version 1 has a term's mean only as its centre behind hidden layers, or as the fill of a plain numeric column.
+fn known_means(model: &model::Model) -> Option<Vec<f64>> {
+    let encoding = &model.encoder.encoding;
+    if !encoding.margins().is_empty() {
+        return None;
+    }
+    if !model.hidden().is_empty() && encoding.centres.len() == encoding.width() {
+        return Some(encoding.centres.clone());
+    }
+    let fill = |feature: &terms::Feature| match encoding.variables[feature.plain()?].holds {
+        terms::VariableKind::Numbers { fill } => fill,
+        _ => None,
+    };
+    encoding.features.iter().map(fill).collect()
+}
+
 impl Encoding {
     fn migrate(self) -> v2::Encoding {
         let Rules { mut na, no_default_na, case, decimal } = self.rules;
@@ -194,6 +211,7 @@ impl Encoding {
             centres: self.centres,
             matrix_width: None,
             keeps_missing: false,
+            means: None,
         }
     }
 }
@@ -212,7 +230,7 @@ impl Variable {
             Self::Levels { name, levels, imputed } => (name, v2::VariableKind::Levels { levels, imputed }),
             Self::Sparse { name, first, width } => (name, v2::VariableKind::Sparse { first, width, indices: None }),
         };
-        v2::Variable { name, holds }
+        v2::Variable { name, holds, range: None }
     }
 }
 

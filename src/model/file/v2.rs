@@ -89,7 +89,9 @@ stored! { struct Encoding for terms::Encoding {
     "scales" => scales: Vec<f64>,
     "matrix_width" => matrix_width: Option<usize>,
     "keeps_missing" => keeps_missing: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "means" => means: Option<Means>,
 } }
+stored! { struct Means for terms::Means { "terms" => terms: Vec<f64>, "margins" => margins: Vec<f64>, } }
 stored! { struct Factor for terms::Factor {
     "variable" => variable: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")] "basis" => basis: Option<usize>,
@@ -119,6 +121,7 @@ stored! { struct Rules for table::Rules {
 stored! { struct Variable for terms::Variable {
     "name" => name: String,
     "holds" => holds: VariableKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "range" => range: Option<[f64; 2]>,
 } }
 stored! { enum VariableKind for terms::VariableKind {
     "numbers" => Numbers { "fill" => fill: Option<f64> },
@@ -206,7 +209,7 @@ stored! { enum NoticeKind for message::NoticeKind {
     "rows_dropped" => RowsDropped, "imputed" => Imputed, "not_features" => NotFeatures, "codes" => Codes,
     "open_ended" => OpenEnded, "wild_value" => WildValue, "header" => Header, "lone_class" => LoneClass,
     "aliased" => Aliased, "no_inference" => NoInference, "no_profile_limit" => NoProfileLimit, "device" => Device,
-    "folds" => Folds, "unseen_ignored" => UnseenIgnored,
+    "folds" => Folds, "unseen_ignored" => UnseenIgnored, "out_of_range" => OutOfRange,
 } }
 stored! { enum Part for message::Part { "text" => Text(text: String), "setting" => Setting(setting: Setting), } }
 stored! { enum Format for read::Format { "csv" => Csv, "svmlight" => Svmlight, } }
