@@ -14,7 +14,7 @@ use crate::kernel::{Design, Rescale, dot, row_logits, secant};
 use crate::message::{Error, ErrorKind, Result, limits};
 use crate::metrics::Scored;
 use crate::table::Table;
-use crate::terms::{Contributions, Shapley, Slopes};
+use crate::terms::{Shapley, Slopes};
 
 /// Rows that a thread takes at a time.
 const BLOCK: usize = 1024;
@@ -135,22 +135,23 @@ impl<'a> Explainer<'a> {
         let block_rows =
             if self.rescale.is_some() { BLOCK_INPUTS.div_ceil(self.model.shape.widest()).min(BLOCK) } else { BLOCK };
         let mut pairs = vec![(0, 0.0); rows.len() * count];
-        let fill = |contributions: &mut Contributions, (block, pairs): (usize, &mut [(usize, f64)])| {
+        let fill = |(block, pairs): (usize, &mut [(usize, f64)])| {
             let rows = block * block_rows..units.len().min((block + 1) * block_rows);
             let multipliers = self.rescale.as_ref().map(|rescale| {
                 let row = |row: usize| (self.terms(&design, row), self.output_weights(units[row]));
                 rescale.multipliers(&rows.clone().map(row).collect::<Vec<_>>())
             });
+            let mut found = Vec::new();
             for (row, pairs) in rows.clone().zip(pairs.chunks_exact_mut(count)) {
                 let slopes = match &multipliers {
                     Some(multipliers) => &self.shapley.slopes(&multipliers[row - rows.start]),
                     None => self.slopes[units[row]].get_or_init(|| self.linear_slopes(units[row])),
                 };
-                pairs.copy_from_slice(contributions.largest(count, slopes, &design, row));
+                slopes.largest(count, &design, row, &mut found);
+                pairs.copy_from_slice(&found);
             }
         };
-        let blocks = pairs.par_chunks_mut(block_rows * count.max(1)).enumerate();
-        blocks.for_each_init(|| Contributions::new(&self.shapley), fill);
+        pairs.par_chunks_mut(block_rows * count.max(1)).enumerate().for_each(fill);
         if self.model.link() != Link::Logit {
             self.to_log_odds(&self.model.scores(values, rows)?.1, &mut pairs);
         }

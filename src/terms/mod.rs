@@ -40,7 +40,7 @@ pub(crate) use response::{Response, Roles};
 pub(crate) use robust::training_bound;
 pub(crate) use row::Reading;
 pub use row::Value;
-pub(crate) use shapley::{Contributions, Shapley, Slopes};
+pub(crate) use shapley::{Shapley, Slopes};
 pub(crate) use spline::Spline;
 pub use term::Term;
 pub(crate) use values::{Values, find_levels};

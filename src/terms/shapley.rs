@@ -4,11 +4,9 @@
 //! times the training mean of the other factors' product. A column's Shapley value is a fixed combination of those
 //! worths. So it is linear both in the terms' multipliers and in the row's inputs, which are its terms and margins.
 
-use std::ops::Range;
-
 use indexmap::{IndexMap, IndexSet};
 
-use super::encoding::{Encoding, Feature, VariableKind};
+use super::encoding::{Encoding, Feature, Variable, VariableKind};
 use super::{Means, Values};
 use crate::domain::RowSelection;
 use crate::kernel::Design;
@@ -29,8 +27,9 @@ const CONSTANT: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Shapley {
-    /// The names of the columns. Each index of sparse input is one.
+    /// The names of the columns. After the `named` ones, each index of sparse input is one.
     pub columns: Vec<String>,
+    named: usize,
     /// Its terms are the inputs: the margins', and then the model's own from `first_term`.
     inputs: Encoding,
     pub first_term: usize,
@@ -43,62 +42,34 @@ pub(crate) struct Shapley {
 pub(crate) struct Slopes {
     /// Each column's contribution to a row that has no stored input.
     constants: Vec<f64>,
-    /// The columns, from the largest constant to the smallest.
-    by_size: Vec<usize>,
+    /// The columns of sparse input, from the largest constant to the smallest.
+    sparse_by_size: Vec<usize>,
     /// `(column, slope)`. Those of an input run from its start to the next.
     slopes: Vec<(usize, f64)>,
     starts: Vec<usize>,
-}
-
-/// Room for the contributions of one row after another.
-pub(crate) struct Contributions {
-    /// `(column, contribution)`
-    found: Vec<(usize, f64)>,
-    /// Each column's index in `found`, while a row is added up.
-    indices: Vec<Option<u32>>,
 }
 
 impl Shapley {
     pub fn new(encoding: &Encoding, means: &Means) -> Result<Self> {
         check_size(encoding)?;
         let mut inputs = encoding.with_features([encoding.margins(), encoding.features.clone()].concat());
-        let first_term = means.margins.len();
         let centres = [&means.margins[..], &encoding.term_centres()].concat();
-        let means = [&means.margins[..], &means.terms].concat();
         inputs.centres = inputs.dense_terms().map(|input| centres[input]).collect();
-        let centres = inputs.term_centres();
-        let starts: IndexMap<&Feature, usize> = inputs.ranges().map(|(part, terms)| (part, terms.start)).collect();
 
-        // The offset is the first margin, and counts as one more term.
-        let offset = encoding.offset.map(|_| (&inputs.features[0], encoding.width()..encoding.width() + 1));
-        let mut columns = IndexSet::new();
-        let mut shares = Vec::new();
-        for (feature, terms) in encoding.ranges().chain(offset) {
-            let (variables, subsets) = (feature.variables(), feature.subsets());
-            let everyone = subsets.len() - 1;
-            for (index, term) in terms.enumerate() {
-                let input_of = |subset: &Feature| starts[subset] + encoding.index_within(subset, feature, index);
-                let input_of: Vec<Option<usize>> =
-                    subsets.iter().map(|subset| (!subset.0.is_empty()).then(|| input_of(subset))).collect();
-                for (player, &variable) in variables.iter().enumerate() {
-                    let variable = &encoding.variables[variable];
-                    let is_sparse = matches!(variable.holds, VariableKind::Sparse { .. });
-                    let name = if is_sparse { encoding.name_within(feature, index) } else { variable.name.clone() };
-                    let column = columns.insert_full(name).0 as u32;
-                    let mut constant = Share { input: CONSTANT, column, term: term as u32, coefficient: 0.0 };
-                    for coalition in 0..=everyone {
-                        let mean_of_rest = input_of[everyone - coalition].map_or(1.0, |rest| means[rest]);
-                        let coefficient = shapley_weight(variables.len(), player, coalition) * mean_of_rest;
-                        constant.coefficient += coefficient * input_of[coalition].map_or(1.0, |input| centres[input]);
-                        let share = |input: usize| Share { input: input as u32, coefficient, ..constant };
-                        shares.extend(input_of[coalition].map(share));
-                    }
-                    shares.push(constant);
-                }
-            }
+        let is_sparse = |variable: &Variable| matches!(variable.holds, VariableKind::Sparse { .. });
+        // A set, since an offset may be a feature too.
+        let variables = encoding.variables.iter().filter(|variable| !is_sparse(variable));
+        let named: IndexSet<&String> = variables.map(|variable| &variable.name).collect();
+        let mut columns: Vec<String> = named.iter().map(|&name| name.clone()).collect();
+        if let Some(last) = encoding.features.last().filter(|last| is_sparse(&encoding.variables[last.0[0].variable])) {
+            columns.extend((0..encoding.width_of(last)).map(|term| encoding.name_within(last, term)));
         }
-        shares.sort_by_key(|share| (share.input, share.column));
-        Ok(Self { columns: columns.into_iter().collect(), inputs, first_term, shares })
+        let column_of = |variable: usize, term: usize| {
+            let variable = &encoding.variables[variable];
+            if is_sparse(variable) { named.len() + term } else { named.get_index_of(&variable.name).unwrap_or(0) }
+        };
+        let shares = shares(encoding, &inputs, &[&means.margins[..], &means.terms].concat(), column_of);
+        Ok(Self { columns, named: named.len(), inputs, first_term: means.margins.len(), shares })
     }
 
     /// The inputs of rows that can be scored. The model's own terms are centred as it has them.
@@ -122,10 +93,84 @@ impl Shapley {
             }
         }
         starts.resize(self.first_term + multipliers.len() + 1, slopes.len());
-        let mut by_size: Vec<usize> = (0..constants.len()).collect();
-        by_size.sort_unstable_by_key(|&column| rank(&(column, constants[column])));
-        Slopes { constants, by_size, slopes, starts }
+        let mut sparse_by_size: Vec<usize> = (self.named..constants.len()).collect();
+        sparse_by_size.sort_unstable_by_key(|&column| rank(&(column, constants[column])));
+        Slopes { constants, sparse_by_size, slopes, starts }
     }
+}
+
+impl Slopes {
+    /// Leaves in `found` the `count` largest contributions to a row of [`Shapley::design`], each after its column.
+    pub fn largest(&self, count: usize, design: &Design, row: usize, found: &mut Vec<(usize, f64)>) {
+        let named = self.constants.len() - self.sparse_by_size.len();
+        found.clear();
+        found.extend(self.constants[..named].iter().copied().enumerate());
+        design.for_row(
+            row,
+            #[inline(always)]
+            |input, value| {
+                let input = design.terms[input];
+                for &(column, slope) in &self.slopes[self.starts[input]..self.starts[input + 1]] {
+                    if column < named {
+                        found[column].1 += slope * value;
+                    } else {
+                        found.push((column, self.constants[column] + slope * value));
+                    }
+                }
+            },
+        );
+        // Of the sparse indices that the row lacks, only the first few can be among the largest.
+        let stored = found.len();
+        for &column in &self.sparse_by_size {
+            if found.len() - stored == count {
+                break;
+            }
+            if found[..stored].binary_search_by_key(&column, |&(column, _)| column).is_err() {
+                found.push((column, self.constants[column]));
+            }
+        }
+        if count < found.len() {
+            found.select_nth_unstable_by_key(count, rank);
+            found.truncate(count);
+        }
+        found.sort_unstable_by_key(rank);
+    }
+}
+
+/// Every column's shares, from the `means` of the `inputs`. `column_of` takes a variable and a term within its feature.
+fn shares(
+    encoding: &Encoding,
+    inputs: &Encoding,
+    means: &[f64],
+    column_of: impl Fn(usize, usize) -> usize,
+) -> Vec<Share> {
+    let centres = inputs.term_centres();
+    let starts: IndexMap<&Feature, usize> = inputs.ranges().map(|(subset, terms)| (subset, terms.start)).collect();
+    // The offset is the first margin, and counts as one more term.
+    let offset = encoding.offset.map(|_| (&inputs.features[0], encoding.width()..encoding.width() + 1));
+    let mut shares = Vec::new();
+    for (feature, terms) in encoding.ranges().chain(offset) {
+        let (players, subsets) = (feature.variables(), feature.subsets());
+        for (index, term) in terms.enumerate() {
+            let input = |subset: &Feature| Some(starts[subset] + encoding.index_within(subset, feature, index));
+            // Each coalition's input. In reverse they are those of the players that it leaves out.
+            let coalitions: Vec<_> = [None].into_iter().chain(subsets[1..].iter().map(input)).collect();
+            for (player, &variable) in players.iter().enumerate() {
+                let column = column_of(variable, index) as u32;
+                let share = |input, coefficient| Share { input, column, term: term as u32, coefficient };
+                let mut constant = 0.0;
+                for (coalition, (own, rest)) in coalitions.iter().zip(coalitions.iter().rev()).enumerate() {
+                    let mean_of_rest = rest.map_or(1.0, |rest| means[rest]);
+                    let coefficient = shapley_weight(players.len(), player, coalition) * mean_of_rest;
+                    constant += coefficient * own.map_or(1.0, |own| centres[own]);
+                    shares.extend(own.map(|own| share(own as u32, coefficient)));
+                }
+                shares.push(share(CONSTANT, constant));
+            }
+        }
+    }
+    shares.sort_by_key(|share| (share.input, share.column));
+    shares
 }
 
 /// Refuses products whose coalitions would be too many.
@@ -160,42 +205,5 @@ impl Encoding {
         let shared = self.strides(feature).filter(|(factor, _)| subset.0.contains(factor));
         let shifts = shared.zip(self.strides(subset));
         shifts.map(|((factor, stride), (_, own_stride))| term / stride % self.span(factor) * own_stride).sum()
-    }
-}
-
-impl Slopes {
-    fn of(&self, input: usize) -> Range<usize> {
-        self.starts[input]..self.starts[input + 1]
-    }
-}
-
-impl Contributions {
-    pub fn new(shapley: &Shapley) -> Self {
-        Self { found: Vec::new(), indices: vec![None; shapley.columns.len()] }
-    }
-
-    /// The `count` largest of a row of [`Shapley::design`]. The work follows the row's stored inputs, not the columns.
-    pub fn largest(&mut self, count: usize, slopes: &Slopes, design: &Design, row: usize) -> &[(usize, f64)] {
-        let Self { found, indices } = self;
-        found.clear();
-        design.for_row(row, |input, value| {
-            for &(column, slope) in &slopes.slopes[slopes.of(design.terms[input])] {
-                let index = indices[column].get_or_insert_with(|| {
-                    found.push((column, slopes.constants[column]));
-                    found.len() as u32 - 1
-                });
-                found[*index as usize].1 += slope * value;
-            }
-        });
-        let absent = slopes.by_size.iter().filter(|&&column| indices[column].is_none());
-        let wanted = count.min(indices.len() - found.len());
-        found.extend(absent.take(wanted).map(|&column| (column, slopes.constants[column])));
-        found.iter().for_each(|&(column, _)| indices[column] = None);
-        if count < found.len() {
-            found.select_nth_unstable_by_key(count, rank);
-            found.truncate(count);
-        }
-        found.sort_unstable_by_key(rank);
-        found
     }
 }
