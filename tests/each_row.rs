@@ -281,6 +281,30 @@ fn a_number_is_out_of_range_once_it_is_a_whole_width_beyond() {
 }
 
 #[test]
+fn an_offset_that_is_also_a_feature_is_one_column() {
+    let model = Classifier::new().features(["x"]).offset("x").fit(&csv("x,y\n1,0\n2,1\n3,0\n4,1\n"), "y").unwrap();
+    let far = csv("x\n12.5\n");
+    assert_close(&contributions(&model, &far, 0, &["x"]), &[10.0 * (1.0 + model.coefficient("x").unwrap())], 1e-12);
+    assert_eq!(causes(model.predict(&far).unwrap().caveats()), [(Cause::OutOfRange, 1)]);
+}
+
+#[test]
+fn rows_keep_their_reasons_among_many_others_and_beside_unscored_ones() {
+    let (x, y) = softmax_truth(14, 2500, 3, 3);
+    let holed: Vec<f64> = x.iter().enumerate().map(|(cell, &x)| if cell % 21 == 4 { f64::NAN } else { x }).collect();
+    let (train, new) = (support::table(&x, &y), support::table(&holed, &y));
+    for classifier in [Classifier::new().features(["V1*V2", "V3"]), Classifier::new().hidden([3]).epochs(2)] {
+        let model = classifier.fit(&train, "y").unwrap();
+        let reasons = model.reasons(&new, 2).unwrap();
+        for row in (0..2500).step_by(31) {
+            let alone = model.reasons(&new.take([row]).unwrap(), 3).unwrap();
+            assert!(reasons.of(row).eq(alone.of(0).take(2)));
+            assert_eq!(reasons.of(row).count(), if row % 7 == 1 { 0 } else { 2 });
+        }
+    }
+}
+
+#[test]
 fn a_row_has_the_same_notes_alone_as_in_a_table() {
     let cells = [(15.0, Some("a")), (99.0, Some("c")), (99.0, None), (f64::NAN, Some("c"))];
     let table = Table::new().with_numbers("x", cells.map(|(x, _)| x)).unwrap();

@@ -149,12 +149,14 @@ class Bench:
             ("2 numbers, 1 category", table(2, region=3), "."),
             ("20 numbers", table(20), "."),
             ("20 numbers, 5 classes", table(20, classes=5), "."),
+            ("20 numbers, every product", table(20), ".*."),
             ("curves and products", table(6, region=5, zip=900), ".,spline(x0)*region,x1*x2"),
         ):
-            data.write_csv(path)
+            data.head(20_000).write_csv(path)
             self.run("fit", path, "--target", "y", "--features", features, "--out", model)
+            data.write_csv(path)
             predict = partial(self.run, "predict", model, path, "--out", out)
-            plain, explained = timed(predict, 5), timed(partial(predict, "--reasons", 3), 5)
+            plain, explained = timed(predict), timed(partial(predict, "--reasons", 3))
             print(f"{job:28} predict {plain:8.4f} s   --reasons 3 {explained:8.4f} s   {explained / plain:6.2f} times")
 
     def start_up(self) -> None:

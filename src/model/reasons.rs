@@ -16,10 +16,10 @@ use crate::metrics::Scored;
 use crate::table::Table;
 use crate::terms::{Shapley, Slopes};
 
-/// Rows that a thread takes at a time.
-const BLOCK: usize = 1024;
-/// Behind hidden layers, a block has no more than this many inputs in all.
-const BLOCK_INPUTS: usize = 1 << 14;
+/// The most rows that a thread takes at a time. It is no power of two, so that a block's columns spread over the cache.
+const BLOCK_ROWS: usize = 1000;
+/// Wide rows come in smaller blocks, of about this many numbers.
+const BLOCK_CELLS: usize = 1 << 16;
 
 /// A column, and how far it moved a row's score.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -132,30 +132,34 @@ impl<'a> Explainer<'a> {
             1 => vec![0; rows.len()],
             classes => logits.chunks_exact(classes).map(|row| Scored::decide(row, self.model.threshold())).collect(),
         };
-        let block_rows =
-            if self.rescale.is_some() { BLOCK_INPUTS.div_ceil(self.model.shape.widest()).min(BLOCK) } else { BLOCK };
+        let row_cells = if self.rescale.is_some() { self.model.shape.widest() } else { self.shapley.named };
+        let block_rows = BLOCK_CELLS.div_ceil(row_cells.max(1)).min(BLOCK_ROWS);
         let mut pairs = vec![(0, 0.0); rows.len() * count];
-        let fill = |(block, pairs): (usize, &mut [(usize, f64)])| {
-            let rows = block * block_rows..units.len().min((block + 1) * block_rows);
-            let multipliers = self.rescale.as_ref().map(|rescale| {
-                let row = |row: usize| (self.terms(&design, row), self.output_weights(units[row]));
-                rescale.multipliers(&rows.clone().map(row).collect::<Vec<_>>())
-            });
-            let mut found = Vec::new();
-            for (row, pairs) in rows.clone().zip(pairs.chunks_exact_mut(count)) {
-                let slopes = match &multipliers {
-                    Some(multipliers) => &self.shapley.slopes(&multipliers[row - rows.start]),
-                    None => self.slopes[units[row]].get_or_init(|| self.linear_slopes(units[row])),
-                };
-                slopes.largest(count, &design, row, &mut found);
-                pairs.copy_from_slice(&found);
-            }
-        };
-        pairs.par_chunks_mut(block_rows * count.max(1)).enumerate().for_each(fill);
+        let blocks = pairs.par_chunks_mut(block_rows * count.max(1)).enumerate();
+        blocks.for_each(|(block, pairs)| self.rank_block(&design, &units, block * block_rows, pairs));
         if self.model.link() != Link::Logit {
             self.to_log_odds(&self.model.scores(values, rows)?.1, &mut pairs);
         }
         Ok(Ranking { count, pairs: scores.spread(pairs, count, (0, f64::NAN)) })
+    }
+
+    /// Fills `pairs` for the design's rows from `first` on. Each row explains its own of the output `units`.
+    fn rank_block(&self, design: &Design, units: &[usize], first: usize, pairs: &mut [(usize, f64)]) {
+        let count = self.count;
+        let mut rows: Vec<usize> = (first..first + pairs.len() / count).collect();
+        let mut write = |row: usize, found: &[_]| pairs[(row - first) * count..][..count].copy_from_slice(found);
+        if let Some(rescale) = &self.rescale {
+            let row = |&row: &usize| (self.terms(design, row), self.output_weights(units[row]));
+            for (multipliers, &row) in rescale.multipliers(&Vec::from_iter(rows.iter().map(row))).iter().zip(&rows) {
+                self.shapley.slopes(multipliers).largest(count, design, &[row], &mut write);
+            }
+        } else {
+            rows.sort_by_key(|&row| units[row]);
+            for alike in rows.chunk_by(|&a, &b| units[a] == units[b]) {
+                let unit = units[alike[0]];
+                self.slopes[unit].get_or_init(|| self.linear_slopes(unit)).largest(count, design, alike, &mut write);
+            }
+        }
     }
 
     /// The sum of the output units that is explained: the only one, or one less the mean of all.

@@ -39,7 +39,14 @@ impl Dataset {
             (_, Values::Numbers(numbers)) => range_of(&rows.of(&numbers.values)),
             _ => None,
         };
-        self.outline.variables.iter().zip(&self.values).map(range).collect()
+        let variables = &self.outline.variables;
+        let mut ranges: Vec<_> = variables.iter().zip(&self.values).map(range).collect();
+        // An offset that is a feature too would have its rows counted twice.
+        let is_repeat = |&offset: &usize| variables[..offset].iter().any(|other| other.name == variables[offset].name);
+        if let Some(offset) = self.outline.offset.filter(is_repeat) {
+            ranges[offset] = None;
+        }
+        ranges
     }
 
     /// The bases and landmarks of the variables in a curve, a power or a product, from their cells that are not missing.

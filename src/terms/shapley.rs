@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::encoding::{Encoding, Feature, Variable, VariableKind};
 use super::{Means, Values};
 use crate::domain::RowSelection;
-use crate::kernel::Design;
+use crate::kernel::{Design, add_scaled};
 use crate::message::text::shortened;
 use crate::message::{Result, limits};
 
@@ -29,7 +29,7 @@ const CONSTANT: u32 = u32::MAX;
 pub(crate) struct Shapley {
     /// The names of the columns. After the `named` ones, each index of sparse input is one.
     pub columns: Vec<String>,
-    named: usize,
+    pub named: usize,
     /// Its terms are the inputs: the margins', and then the model's own from `first_term`.
     inputs: Encoding,
     pub first_term: usize,
@@ -100,40 +100,73 @@ impl Shapley {
 }
 
 impl Slopes {
-    /// Leaves in `found` the `count` largest contributions to a row of [`Shapley::design`], each after its column.
-    pub fn largest(&self, count: usize, design: &Design, row: usize, found: &mut Vec<(usize, f64)>) {
+    /// Calls `write` with each of these rows of [`Shapley::design`], and its `count` largest `(column, contribution)`.
+    pub fn largest(
+        &self,
+        count: usize,
+        design: &Design,
+        rows: &[usize],
+        mut write: impl FnMut(usize, &[(usize, f64)]),
+    ) {
         let named = self.constants.len() - self.sparse_by_size.len();
-        found.clear();
-        found.extend(self.constants[..named].iter().copied().enumerate());
-        design.for_row(
-            row,
-            #[inline(always)]
-            |input, value| {
-                let input = design.terms[input];
-                for &(column, slope) in &self.slopes[self.starts[input]..self.starts[input + 1]] {
-                    if column < named {
-                        found[column].1 += slope * value;
-                    } else {
-                        found.push((column, self.constants[column] + slope * value));
+        let of_dense = self.of_dense_inputs(&self.constants[..named], design, rows);
+        let mut found = Vec::new();
+        for (index, &row) in rows.iter().enumerate() {
+            found.clear();
+            found.extend((0..named).map(|column| (column, of_dense[column * rows.len() + index])));
+            if let Some(sparse) = &design.sparse {
+                sparse.for_row(row, |input, value| {
+                    for &(column, slope) in self.of(design.terms[design.columns.len() + input]) {
+                        if column < named {
+                            found[column].1 += slope * value;
+                        } else {
+                            found.push((column, self.constants[column] + slope * value));
+                        }
                     }
-                }
-            },
-        );
-        // Of the sparse indices that the row lacks, only the first few can be among the largest.
-        let stored = found.len();
+                });
+            }
+            self.add_absent_indices(count, &mut found);
+            if count < found.len() {
+                found.select_nth_unstable_by_key(count, rank);
+                found.truncate(count);
+            }
+            found.sort_unstable_by_key(rank);
+            write(row, &found);
+        }
+    }
+
+    #[inline]
+    fn of(&self, input: usize) -> &[(usize, f64)] {
+        &self.slopes[self.starts[input]..self.starts[input + 1]]
+    }
+
+    /// `[columns, rows]`: the `constants`, plus what the dense inputs add.
+    fn of_dense_inputs(&self, constants: &[f64], design: &Design, rows: &[usize]) -> Vec<f64> {
+        let mut totals = Vec::with_capacity(constants.len() * rows.len());
+        constants.iter().for_each(|&constant| totals.resize(totals.len() + rows.len(), constant));
+        let table_rows: Vec<usize> = rows.iter().map(|&row| design.selection.index(row)).collect();
+        let mut centred = vec![0.0; rows.len()];
+        for (dense, &input) in design.columns.iter().zip(&design.terms) {
+            let (values, centre) = (dense.values.as_slice(), dense.centre);
+            centred.iter_mut().zip(&table_rows).for_each(|(centred, &row)| *centred = values[row] - centre);
+            for &(column, slope) in self.of(input) {
+                add_scaled(&mut totals[column * rows.len()..], slope, &centred);
+            }
+        }
+        totals
+    }
+
+    /// Of the sparse indices that a row lacks, adds the `count` that could be among its largest.
+    fn add_absent_indices(&self, count: usize, found: &mut Vec<(usize, f64)>) {
+        let present = found.len();
         for &column in &self.sparse_by_size {
-            if found.len() - stored == count {
+            if found.len() - present == count {
                 break;
             }
-            if found[..stored].binary_search_by_key(&column, |&(column, _)| column).is_err() {
+            if found[..present].binary_search_by_key(&column, |&(column, _)| column).is_err() {
                 found.push((column, self.constants[column]));
             }
         }
-        if count < found.len() {
-            found.select_nth_unstable_by_key(count, rank);
-            found.truncate(count);
-        }
-        found.sort_unstable_by_key(rank);
     }
 }
 
