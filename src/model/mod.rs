@@ -1,7 +1,7 @@
 //! The fitted [`Model`]: plain numbers that predict, and their file.
 //!
-//! Start at `fitted`, which holds the type, and then `predict` and its `reasons`. `file` saves it; `record` and `uncertainty` are what it
-//! keeps of its fit.
+//! Start at `fitted`, which holds the type, and then `predict` and its `reasons`. `file` saves it; `record` and
+//! `uncertainty` are what it keeps of its fit.
 
 mod atomic;
 mod coefficients;
