@@ -39,7 +39,7 @@ mod train;
 
 pub use classifier::{Classifier, Interval, PathPoint};
 pub use compare::{Candidate, Comparison, Score, Verdict};
-pub use domain::{Activation, Link, Penalty, Strength};
+pub use domain::{Activation, Format, Link, Penalty, Strength};
 pub use inference::{
     Analysis, ChiSquared, ColumnTest, Contrast, ContrastEstimate, ContrastValue, HosmerLemeshow, Inference, Inflation,
     LogOddsBin, MarginalEffect, OddsRatio, Residual,
@@ -48,7 +48,7 @@ pub use message::{Error, ErrorKind, Notice, NoticeKind, Place, Progress, Result,
 pub use metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, CurvePoint, Evaluation, ThresholdMetrics};
 pub use model::{AtomicFile, ByTerm, Fit, Method, Model, Prediction, Predictions, StandardErrors, Tuning};
 pub use nn::{Layer, LayerConfig, Network, NetworkConfig, Neuron, NeuronConfig, Steps, StepsConfig, Targets};
-pub use read::{Batches, Format, Reader};
+pub use read::{Batches, Reader};
 pub use report::{Details, PredictionCsv, Reworded, Summary, json_text, residuals_csv};
 pub use solve::Shard;
 #[cfg(feature = "remote")]

@@ -9,6 +9,7 @@ mod fitting;
 mod network;
 mod plan;
 mod prepared;
+mod reader;
 mod separated;
 mod settings;
 mod sharded;

@@ -14,7 +14,7 @@ use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
 use super::output::{check_paths, check_redirection, finish, print, say, write};
 use super::progress::Bar;
-use super::settings::{given, items};
+use super::settings::{Reading, given, items};
 use super::wording::flag;
 
 const STDIN: &str = "standard input";
@@ -39,7 +39,8 @@ fn batches(reader: &Reader, path: &Path) -> logitnet::Result<Batches<'static>> {
     if path == "-" { reader.batches_from(std::io::stdin(), STDIN) } else { reader.batches(path) }
 }
 
-fn target<'a>(job: &'a Job, reader: &Reader) -> Result<&'a str> {
+fn target<'a>(job: &'a Job, reading: &Reading) -> Result<&'a str> {
+    let reader = &reading.apply(Reader::new());
     match (&job.target, reader.format_of(&job.data) == Format::Svmlight) {
         (Some(target), false) => Ok(target),
         (None, true) => Ok(Table::LABEL),
@@ -63,15 +64,14 @@ fn target<'a>(job: &'a Job, reader: &Reader) -> Result<&'a str> {
 }
 
 fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<()> {
-    let reader = reading.apply(Reader::new());
-    let target = target(job, &reader)?;
+    let target = target(job, reading)?;
     let bar = Bar::new();
     let classifier = choice.apply(settings.classifier()?).seed(run.seed).device(run.start()?);
     classifier.check()?;
     check_paths(&[&job.data], &[&job.out, &job.results.report, &statistics.residuals, &statistics.coefficients])?;
 
     let start = Instant::now();
-    let table = read(&reader, &job.data)?;
+    let table = read(&reading.apply(settings.reader(&classifier, target)), &job.data)?;
     let classifier = settings.with_columns(classifier, &table);
     let read_at = Instant::now();
     let classifier = classifier.on_progress(bar.callback());
@@ -170,15 +170,15 @@ fn add_default_contrasts(model: &Model, table: &Table, details: &mut Details) ->
 }
 
 fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {
-    let reader = reading.apply(Reader::new());
-    let target = target(job, &reader)?;
+    let target = target(job, reading)?;
     let bar = Bar::new();
     let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
     let inputs: Vec<&Path> = [job.data.as_path()].into_iter().chain(test.as_deref()).collect();
     check_paths(&inputs, &[&job.out, &job.results.report])?;
 
-    let table = read(&reader, &job.data)?;
-    let test = test.as_ref().map(|path| read(&reader, path)).transpose()?;
+    let read = |path, other| read(&reading.beside(path, other).apply(settings.reader(&classifier, target)), path);
+    let table = read(&job.data, test.as_deref())?;
+    let test = test.as_ref().map(|path| read(path, Some(&job.data))).transpose()?;
     let classifier = settings.with_columns(classifier, &table);
     let comparison = Comparison::new(classifier.on_progress(bar.callback()));
     let comparison = given(comparison, models.clone(), Comparison::models);

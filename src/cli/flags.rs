@@ -39,7 +39,7 @@ pub enum Command {
 /// What `fit` and `compare` both start from.
 #[derive(Args)]
 pub struct Job {
-    /// A delimited text file, an svmlight file (.svm), or - for standard input
+    /// A table (delimited text, .gz, .parquet or .xlsx), an svmlight file (.svm), or - for standard input
     pub data: PathBuf,
     /// The column to predict (an svmlight file needs none)
     #[arg(long, value_name = "COL")]

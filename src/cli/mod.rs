@@ -19,6 +19,7 @@ use clap::Parser;
 
 pub fn run() -> ExitCode {
     let command = flags::Program::parse().command;
+    panics::hold_back();
     match panics::report_to(std::io::stderr(), || commands::execute(command)) {
         Ok(()) | Err(failure::Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure::Failure::Message(message)) => {

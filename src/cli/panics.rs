@@ -1,4 +1,4 @@
-//! Burn reports some failures of a GPU by panicking, and the library turns those into errors.
+//! Burn reports some failures of a GPU by panicking, as `parquet` does some damage. The library turns those into errors.
 //!
 //! A hook cannot know whether its panic will be caught, so messages are held until the command has ended.
 

@@ -39,10 +39,7 @@ impl Run {
         match self.device {
             DeviceName::Flex => Ok(Device::flex()),
             DeviceName::Ndarray => ndarray(),
-            DeviceName::Wgpu => {
-                super::panics::hold_back();
-                wgpu()
-            }
+            DeviceName::Wgpu => wgpu(),
         }
     }
 

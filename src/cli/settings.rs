@@ -1,5 +1,7 @@
 //! The flags that become a `Classifier` and a `Reader`.
 
+use std::path::Path;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use logitnet::{
@@ -259,6 +261,11 @@ impl Settings {
         }))
     }
 
+    /// A reader of the columns that the fit uses. If a list turns out not to name columns, it reads them all.
+    pub fn reader(&self, classifier: &Classifier, target: &str) -> Reader {
+        self.with_columns(classifier.clone(), &Table::new()).reader(target)
+    }
+
     /// Adds the lists of columns, which can be split only once the table's names are known.
     pub fn with_columns(&self, classifier: Classifier, table: &Table) -> Classifier {
         let classifier = classifier.ignore(items(&self.ignore, table)).categorical(items(&self.categorical, table));
@@ -287,12 +294,15 @@ impl Settings {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
     /// The format of standard input, or of a file whose name does not show it [default: by the name]
-    #[arg(long, value_name = "NAME", value_parser = one_of(&[("csv", Format::Csv), ("svmlight", Format::Svmlight)]))]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&[("csv", Format::Csv), ("gz", Format::Gz), ("svmlight", Format::Svmlight), ("parquet", Format::Parquet), ("xlsx", Format::Xlsx)]))]
     format: Option<Format>,
+    /// The sheet of a workbook [default: the first]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    sheet: Option<String>,
     /// A quote is a character like any other
     #[arg(long)]
     no_quotes: bool,
@@ -314,8 +324,26 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// The options for a file that is read beside another. In different formats, each takes those that its own has.
+    pub fn beside(&self, path: &Path, other: Option<&Path>) -> Self {
+        let reader = self.apply(Reader::new());
+        let format = reader.format_of(path);
+        let mut own = self.clone();
+        if other.is_some_and(|other| reader.format_of(other) != format) {
+            own.sheet.take_if(|_| format != Format::Xlsx);
+            if matches!(format, Format::Parquet | Format::Xlsx) {
+                (own.delimiter, own.encoding, own.no_quotes) = (None, None, false);
+            }
+            if format == Format::Parquet {
+                (own.no_header, own.columns) = (false, None);
+            }
+        }
+        own
+    }
+
     pub fn apply(&self, reader: Reader) -> Reader {
         let reader = given(reader, self.format, Reader::format);
+        let reader = given(reader, self.sheet.as_deref(), Reader::sheet);
         let reader = if self.no_quotes { reader.no_quotes() } else { reader };
         let reader = given(reader, self.delimiter, Reader::delimiter);
         let reader = given(reader, self.decimal, Reader::decimal);

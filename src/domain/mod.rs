@@ -1,10 +1,11 @@
-//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties, decisions
-//! and folds.
+//! The plain values that every other folder speaks of: activations, links, shapes, steps, targets, penalties, decisions,
+//! folds and formats.
 
 mod activation;
 mod decision;
 mod distribution;
 mod folds;
+mod format;
 mod link;
 mod penalty;
 mod selection;
@@ -17,6 +18,7 @@ pub use activation::Activation;
 pub(crate) use decision::Decision;
 pub(crate) use distribution::{Distribution, absolute_deviation, lower_quantile};
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
+pub use format::Format;
 pub use link::Link;
 pub use penalty::{Penalty, Strength};
 pub(crate) use selection::RowSelection;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Sentence, Setting, sentence};
+use crate::domain::Format;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -16,7 +17,7 @@ pub enum ErrorKind {
     Io,
     /// The table cannot be read, or cannot be used as asked.
     Data,
-    /// The file is in a format that is not read, such as a workbook.
+    /// The file is in a format that is not read, such as Stata's, or not in the one that its name shows.
     Format,
     /// A setting is out of range, or has no meaning beside another.
     Settings,
@@ -36,21 +37,39 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
-    /// In a file.
+    /// In a file of text.
     Line {
         /// The file's name.
         file: String,
         /// Counted from 1, header included.
         line: usize,
     },
+    /// In a sheet or a Parquet file.
+    FileRow {
+        /// The file's name.
+        file: String,
+        /// Counted from 1, as the sheet numbers it. A Parquet file has no row for its header.
+        row: usize,
+    },
     /// In a table that was built in memory, counted from 0. It displays counted from 1.
     Row(usize),
+}
+
+impl Place {
+    /// The line or the row of this number, whichever the format has.
+    pub(crate) fn in_file(file: &str, format: Format, number: usize) -> Self {
+        match format {
+            Format::Parquet | Format::Xlsx => Self::FileRow { file: file.to_owned(), row: number },
+            _ => Self::Line { file: file.to_owned(), line: number },
+        }
+    }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line { file, line } => write!(f, "{file}, line {line}"),
+            Self::FileRow { file, row } => write!(f, "{file}, row {row}"),
             Self::Row(row) => write!(f, "row {}", row + 1),
         }
     }
@@ -88,11 +107,22 @@ impl Error {
     }
 
     pub(crate) fn io(action: &str, file: impl fmt::Display, cause: std::io::Error) -> Self {
+        // One of these comes back inside an `io::Error` from a reader that unpacks.
+        let cause = match cause.downcast::<Self>() {
+            Ok(own) => return own,
+            Err(cause) => cause,
+        };
         let help = match cause.kind() {
             std::io::ErrorKind::StorageFull => "free some space, or choose another disk",
             _ => "check the path and its permissions",
         };
         Self::new(ErrorKind::Io, format!("cannot {action} {file}: {cause}"), help).caused_by(cause)
+    }
+
+    #[cfg(any(feature = "gzip", feature = "parquet", feature = "xlsx"))]
+    pub(crate) fn damaged(file: &str, cause: impl fmt::Display) -> Self {
+        let cause = super::text::shortened(&cause.to_string(), 200).into_owned();
+        Self::data(format!("{file} is damaged or incomplete: {cause}"), "copy, download or export it again")
     }
 
     pub(crate) fn device(cause: impl fmt::Display) -> Self {

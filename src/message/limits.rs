@@ -39,6 +39,25 @@ impl Limit {
     }
 }
 
+/// Refuses a file of `packed` bytes if it unpacks to more bytes or cells, which are `what`, than a real table would.
+#[cfg(any(feature = "gzip", feature = "parquet", feature = "xlsx"))]
+pub(crate) fn check_unpacked(file: &str, packed: u64, count: usize, what: &str, help: impl ToString) -> Result<()> {
+    // Tables shrink about 3 to 50 times, and a bomb made with deflate from 230 to 1,030.
+    const RATIO: usize = 200;
+    const ALWAYS_ALLOWED: usize = 32 << 20;
+    let most = RATIO.saturating_mul(packed as usize).max(ALWAYS_ALLOWED);
+    if count <= most {
+        return Ok(());
+    }
+    let message = format!("{file} unpacks to more than {} {what}, which is the limit for its size", grouped(most));
+    Err(Error::new(ErrorKind::Limit, message, help.to_string()))
+}
+
+/// The refusal of a table for whose cells the system has no room.
+pub(crate) fn out_of_memory(file: &str) -> Error {
+    Error::new(ErrorKind::Limit, format!("{file} does not fit in memory"), "use fewer rows or columns, or more memory")
+}
+
 /// Refuses hidden layers of these widths if they are too many, too wide or empty.
 pub(crate) fn check_layers(widths: &[usize]) -> Result<()> {
     require(

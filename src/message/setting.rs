@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::read::Format;
+use crate::domain::Format;
 
 /// A setting of a [`Classifier`](crate::Classifier), [`Reader`](crate::Reader) or [`Comparison`](crate::Comparison)
 /// that a message names, with its value where the message has one to offer. It displays as the Rust that sets it.
@@ -31,6 +31,7 @@ pub enum Setting {
     CaseFold,
     CaseKeep,
     Format(Format),
+    Sheet,
     NoQuotes,
     Delimiter,
     DecimalPoint,
@@ -97,6 +98,7 @@ impl fmt::Display for Setting {
             Self::NoDefaultNa => ".no_default_na()",
             Self::CaseFold => "Case::Fold",
             Self::CaseKeep => "Case::Keep",
+            Self::Sheet => ".sheet(…)",
             Self::NoQuotes => ".no_quotes()",
             Self::Delimiter => ".delimiter(…)",
             Self::DecimalPoint => "Decimal::Point",

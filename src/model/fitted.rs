@@ -145,8 +145,12 @@ impl Model {
     }
 
     /// A reader for new rows, whose batches are of a size that suits the model.
+    ///
+    /// Of a Parquet file it reads only what predicting and evaluating use, and the [verbatim](Reader::verbatim) columns.
     pub fn reader(&self) -> Reader {
-        let mut reader = Reader::new();
+        let mut used: Vec<String> = self.columns().map(str::to_owned).collect();
+        used.extend(self.encoder.roles.clone().names().map(std::mem::take));
+        let mut reader = Reader::new().only(move |_| Some(used.clone()));
         reader.only_column = self.columns().next().filter(|_| self.columns().count() == 1).map(str::to_owned);
         reader.classes = self.classes().len();
         reader

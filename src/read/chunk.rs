@@ -255,7 +255,7 @@ impl<'a> Chunk<'a> {
         let mut is_quoted = false;
         if cell.len() < end - position {
             is_quoted = text[position..end].trim_ascii_start().starts_with(b"\"");
-            let line_ends = count_lines(&text[position..end]);
+            let line_ends = dialect.count_lines(&text[position..end]);
             if line_ends > 0 && swallows_rows(text, before.start, end, dialect, grammar.named..=grammar.cells) {
                 return Err(Fault::SwallowedRows);
             }

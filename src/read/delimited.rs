@@ -5,10 +5,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::chunk::{Chunk, ColumnGrammar, Fault, Grammar};
-use super::layout::Layout;
+use super::layout::{Layout, name_the_unnamed};
+use super::open::Parser;
 use super::records::Dialect;
 use super::source::{PIECE, Source};
 use super::{Reader, foreign};
+use crate::domain::Format;
 use crate::message::text::{counted, folded};
 use crate::message::{Error, Result, Setting, limits, sentence};
 use crate::table::{Column, Example, Form, Marks, Origin, Table, Vocabulary, Word, can_be_undone, word_of};
@@ -30,6 +32,13 @@ struct Growing {
 impl Growing {
     fn new(grammar: &ColumnGrammar) -> Self {
         Self { cells: Vec::new(), vocabulary: Vocabulary::default(), marks: Marks::new(grammar.guess) }
+    }
+
+    /// Makes room for `rows` cells, or better for `expected`, and says whether there was any.
+    fn reserve(&mut self, rows: usize, expected: Option<usize>) -> bool {
+        let mut grow = |rows: usize| self.cells.try_reserve(rows - self.cells.len()).is_ok();
+        // The guess can be far too high, and then the column just grows.
+        expected.is_some_and(&mut grow) || grow(rows)
     }
 
     /// Fails with the row of a word that is not UTF-8.
@@ -90,7 +99,7 @@ impl Growing {
 }
 
 pub(super) struct Delimited<'a> {
-    pub source: Source<'a>,
+    source: Source<'a>,
     grammar: Grammar,
     has_header: bool,
     names: Vec<String>,
@@ -109,7 +118,7 @@ impl<'a> Delimited<'a> {
         // Enough for a few long lines too.
         let first_line = source.whole(FIRST_PIECE, None, || 1)?;
         let top = source.whole((4 * first_line).clamp(1 << 16, limits::LINE.most), None, || 1)?;
-        if reader.format.is_none() {
+        if matches!(reader.format, None | Some(Format::Gz)) {
             foreign::check_text(&source.pending[..top], &source.name)?;
         }
         let layout = Layout::find(&source.pending[..top], &source, reader)?;
@@ -140,78 +149,6 @@ impl<'a> Delimited<'a> {
             line: layout.line,
             held_blanks: 0,
         })
-    }
-
-    /// The next rows: all that are left, or if `all` is false a few megabytes of them.
-    pub fn table(&mut self, all: bool) -> Result<Table> {
-        let mut columns: Vec<Growing> = self.grammar.columns.iter().map(Growing::new).collect();
-        let Dialect { delimiter, has_quotes, .. } = self.grammar.dialect;
-        let mut origin = Origin {
-            file: self.source.name.clone(),
-            decimal: self.grammar.is_mark_given.then_some(self.grammar.columns[0].guess),
-            delimiter: (delimiter != Dialect::NO_DELIMITER).then_some(delimiter.into()),
-            has_header: self.has_header,
-            ..Origin::default()
-        };
-        let mut rows = 0;
-        let mut blanks = Vec::new();
-        loop {
-            let is_first = self.grammar.keeps_spellings;
-            // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
-            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()).min(16 * PIECE) };
-            let size = if all { size } else { size.min(self.batch_piece) };
-            let count = if is_first { 1 } else { (2 * rayon::current_num_threads()).clamp(4, 16) };
-            let pieces = self.source.pieces(size, count, has_quotes.then_some(delimiter), self.line)?;
-            let mut chunks = Vec::new();
-            for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {
-                let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
-                origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
-                blanks.extend(chunk.blanks.iter().map(|row| rows + row));
-                rows += chunk.rows;
-                self.line += chunk.lines;
-                chunks.push(chunk);
-            }
-            limits::ROWS.check(&origin.file, rows, "fit a sample, or shards")?;
-            // Room for the whole file at once, since a column that grows leaves its old copies with the allocator.
-            let done = if all && !is_first { self.source.fraction_done() } else { None };
-            let expected = done.map(|fraction| (HEADROOM * rows as f64 / fraction) as usize);
-            let append = |(index, column): (usize, &mut Growing)| {
-                if let Some(expected) = expected
-                    && column.cells.capacity() < rows
-                {
-                    // The guess can be far too high, and then the column just grows.
-                    let _ = column.cells.try_reserve(expected - column.cells.len());
-                }
-                chunks.iter().try_for_each(|chunk| column.append(chunk, index)).err()
-            };
-            if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
-                return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
-            }
-            if is_first {
-                // Only the first piece confirms a guess, since the later ones depend on the number of threads.
-                for (grammar, column) in self.grammar.columns.iter_mut().zip(&columns) {
-                    grammar.is_confirmed = column.marks.confirm_guess();
-                }
-                self.grammar.keeps_spellings = false;
-            }
-            if self.source.is_done() || !(is_first || all) {
-                break;
-            }
-        }
-        if let Some(line) = self.repeated_header(&columns).and_then(|row| origin.line(row)) {
-            let help = "delete it; where files are joined, keep only the first header";
-            return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
-        }
-        let finish = |(index, column): (usize, Growing)| {
-            column.finish(self.names[index].clone(), &self.grammar, self.grammar.columns[index].is_verbatim)
-        };
-        let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
-        self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
-        let rows = columns[0].cells.len();
-        let mut is_named = self.is_named.iter();
-        // A column that is empty in one batch may not be in the next.
-        columns.retain(|column| is_named.next() == Some(&true) || !all || !column.is_empty());
-        Ok(Table::assemble(columns, rows, blanks, origin))
     }
 
     /// The row in which each of several columns first holds its own name.
@@ -262,12 +199,77 @@ impl<'a> Delimited<'a> {
     }
 }
 
-/// Names columns as pandas does: `Unnamed: 0`, or `Unnamed: 0.1` if that is taken.
-fn name_the_unnamed(names: &mut [String]) {
-    let taken: foldhash::HashSet<String> = names.iter().filter(|name| name.starts_with("Unnamed: ")).cloned().collect();
-    for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
-        let mut candidates =
-            [format!("Unnamed: {index}")].into_iter().chain((1..).map(|n| format!("Unnamed: {index}.{n}")));
-        *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
+impl Parser for Delimited<'_> {
+    fn is_done(&self) -> bool {
+        self.source.is_done()
+    }
+
+    fn table(&mut self, all: bool) -> Result<Table> {
+        let mut columns: Vec<Growing> = self.grammar.columns.iter().map(Growing::new).collect();
+        let Dialect { delimiter, has_quotes, .. } = self.grammar.dialect;
+        let mut origin = Origin {
+            file: self.source.name.clone(),
+            format: self.source.format,
+            decimal: self.grammar.is_mark_given.then_some(self.grammar.columns[0].guess),
+            delimiter: (delimiter != Dialect::NO_DELIMITER).then_some(delimiter.into()),
+            has_header: self.has_header,
+            ..Origin::default()
+        };
+        let mut rows = 0;
+        let mut blanks = Vec::new();
+        loop {
+            let is_first = self.grammar.keeps_spellings;
+            // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
+            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()).min(16 * PIECE) };
+            let size = if all { size } else { size.min(self.batch_piece) };
+            let count = if is_first { 1 } else { (2 * rayon::current_num_threads()).clamp(4, 16) };
+            let pieces = self.source.pieces(size, count, has_quotes.then_some(delimiter), self.line)?;
+            let mut chunks = Vec::new();
+            for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {
+                let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
+                origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
+                blanks.extend(chunk.blanks.iter().map(|row| rows + row));
+                rows += chunk.rows;
+                self.line += chunk.lines;
+                chunks.push(chunk);
+            }
+            limits::ROWS.check(&origin.file, rows, "fit a sample, or shards")?;
+            // Room for the whole file at once, since a column that grows leaves its old copies with the allocator.
+            let done = if all && !is_first { self.source.fraction_done() } else { None };
+            let expected = done.map(|fraction| (HEADROOM * rows as f64 / fraction) as usize);
+            if !columns.par_iter_mut().all(|column| column.cells.capacity() >= rows || column.reserve(rows, expected)) {
+                return Err(limits::out_of_memory(&origin.file));
+            }
+            let append = |(index, column): (usize, &mut Growing)| {
+                chunks.iter().try_for_each(|chunk| column.append(chunk, index)).err()
+            };
+            if let Some(row) = columns.par_iter_mut().enumerate().filter_map(append).min() {
+                return Err(self.source.not_text(origin.line(row).unwrap_or(self.line)));
+            }
+            if is_first {
+                // Only the first piece confirms a guess, since the later ones depend on the number of threads.
+                for (grammar, column) in self.grammar.columns.iter_mut().zip(&columns) {
+                    grammar.is_confirmed = column.marks.confirm_guess();
+                }
+                self.grammar.keeps_spellings = false;
+            }
+            if self.source.is_done() || !(is_first || all) {
+                break;
+            }
+        }
+        if let Some(line) = self.repeated_header(&columns).and_then(|row| origin.line(row)) {
+            let help = "delete it; where files are joined, keep only the first header";
+            return Err(Error::data("this row repeats the names of the columns", help).at(self.source.place(line)));
+        }
+        let finish = |(index, column): (usize, Growing)| {
+            column.finish(self.names[index].clone(), &self.grammar, self.grammar.columns[index].is_verbatim)
+        };
+        let mut columns: Vec<Column> = columns.into_par_iter().enumerate().map(finish).collect();
+        self.trim_blanks(&mut columns, &mut origin, &mut blanks, rows);
+        let rows = columns[0].cells.len();
+        let mut is_named = self.is_named.iter();
+        // A column that is empty in one batch may not be in the next.
+        columns.retain(|column| is_named.next() == Some(&true) || !all || !column.is_empty());
+        Ok(Table::assemble(columns, rows, blanks, origin))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Reader;
 use super::records::{Dialect, field, is_line_end, next_line};
+use crate::domain::Format;
 use crate::message::text::folded;
 use crate::message::{Result, limits};
 use crate::table::{Decimal, Form, looks_numeric};
@@ -99,7 +100,8 @@ pub(super) fn find(text: &[u8], reader: &Reader) -> Result<(Dialect, usize)> {
 
 impl Top<'_> {
     fn with(&self, delimiter: u8) -> Dialect {
-        Dialect { delimiter, has_quotes: self.reader.quotes, is_aligned: false }
+        let is_sheet = self.reader.format == Some(Format::Xlsx);
+        Dialect { delimiter, has_quotes: self.reader.quotes, is_aligned: false, is_sheet }
     }
 
     fn aligned(&self) -> Dialect {

@@ -89,12 +89,12 @@ impl Layout {
     /// `text` is whole records from the start of `source`.
     pub fn find(text: &[u8], source: &Source, reader: &Reader) -> Result<Self> {
         let file = &source.name;
-        let line_at = |position: usize| 1 + count_lines(&text[..position]);
         if let Some(position) = str::from_utf8(text).err().map(|error| error.valid_up_to()).or(memchr::memchr(0, text))
         {
-            return Err(source.not_text(line_at(position)));
+            return Err(source.not_text(1 + count_lines(&text[..position])));
         }
         let (dialect, start) = dialect::find(text, reader)?;
+        let line_at = |position: usize| 1 + dialect.count_lines(&text[..position]);
         let records = sample(text, start, dialect);
         let Some(first) = records.first() else {
             let help = if dialect.has_quotes && text.contains(&b'"') {
@@ -151,7 +151,17 @@ impl Layout {
     }
 }
 
-fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+pub(super) fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
     let mut seen = foldhash::HashSet::default();
     names.find(|&name| !seen.insert(name))
+}
+
+/// Names columns as pandas does: `Unnamed: 0`, or `Unnamed: 0.1` if that is taken.
+pub(super) fn name_the_unnamed(names: &mut [String]) {
+    let taken: foldhash::HashSet<String> = names.iter().filter(|name| name.starts_with("Unnamed: ")).cloned().collect();
+    for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        let mut candidates =
+            [format!("Unnamed: {index}")].into_iter().chain((1..).map(|n| format!("Unnamed: {index}.{n}")));
+        *name = candidates.find(|name| !taken.contains(name)).unwrap_or_default();
+    }
 }

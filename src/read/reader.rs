@@ -1,28 +1,21 @@
 //! How a file is read.
 
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::delimited::Delimited;
-use super::source::{PIECE, Source};
-use super::svmlight::Svmlight;
-use crate::message::{Error, Listener, Progress, Result, Setting, sentence};
+use super::open::{Batches, Input};
+use super::source::PIECE;
+use crate::domain::Format;
+use crate::message::{Error, Listener, Progress, Result};
 use crate::table::{Decimal, Table};
 
-/// What kind of text a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// Delimited text, whatever its delimiter.
-    Csv,
-    /// Rows of `label index:value index:value …`.
-    Svmlight,
-}
-
-/// Reads tables from delimited text, and from svmlight files named `.svm`, `.svmlight` or `.libsvm`.
+/// Reads tables from delimited text, and from files whose names show another [`Format`]: `.svm`, `.svmlight` or
+/// `.libsvm`; `.gz`; `.parquet`; `.xlsx`.
 ///
 /// The delimiter, the decimal mark, a byte-order mark and titles above the header are found from the file itself.
 ///
@@ -36,7 +29,7 @@ pub enum Format {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Reader {
-    delimiter: Option<char>,
+    pub(super) delimiter: Option<char>,
     pub(super) decimal: Option<Decimal>,
     pub(super) format: Option<Format>,
     pub(super) quotes: bool,
@@ -44,11 +37,13 @@ pub struct Reader {
     pub(crate) only_column: Option<String>,
     /// How many classes each row of a batch will be scored for.
     pub(crate) classes: usize,
-    encoding: Option<String>,
+    pub(super) encoding: Option<String>,
     pub(super) header: bool,
     pub(super) names: Option<Vec<String>>,
     pub(super) verbatim: Vec<String>,
-    listener: Listener,
+    pub(super) sheet: Option<String>,
+    pub(super) used: Option<Used>,
+    pub(super) listener: Listener,
 }
 
 impl Default for Reader {
@@ -64,13 +59,15 @@ impl Default for Reader {
             header: true,
             names: None,
             verbatim: Vec::new(),
+            sheet: None,
+            used: None,
             listener: Listener::default(),
         }
     }
 }
 
 impl Table {
-    /// Reads a delimited or svmlight file with the default [`Reader`].
+    /// Reads a file with the default [`Reader`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Reader::new().read(path)
     }
@@ -85,6 +82,11 @@ impl Reader {
     /// The format, whatever the file's name.
     pub fn format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
+    }
+
+    /// The sheet of a workbook. The default is the first that is not hidden.
+    pub fn sheet(self, name: &str) -> Self {
+        Self { sheet: Some(name.to_owned()), ..self }
     }
 
     /// A quote is a character like any other, as in a database's tab-separated dump.
@@ -122,16 +124,17 @@ impl Reader {
         Self { verbatim: names.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Calls `callback` as bytes are read.
+    /// Calls `callback` as bytes are read, or the rows of a Parquet file.
     pub fn on_progress(self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { listener: Listener::new(callback), ..self }
     }
 
-    /// The format that this reader takes a file of this name to have.
+    /// The format that this reader takes a file of this name to have. That of `.svm.gz` is svmlight.
     pub fn format_of(&self, path: impl AsRef<Path>) -> Format {
-        let ending = path.as_ref().extension().unwrap_or_default();
-        let is_svmlight = ["svm", "svmlight", "libsvm"].iter().any(|known| ending.eq_ignore_ascii_case(known));
-        self.format.unwrap_or(if is_svmlight { Format::Svmlight } else { Format::Csv })
+        let path = path.as_ref();
+        let format = self.format.unwrap_or(Format::of_extension(path));
+        let holds_svmlight = Format::of_extension(&path.with_extension("")) == Format::Svmlight;
+        if format == Format::Gz && holds_svmlight { Format::Svmlight } else { format }
     }
 
     /// Reads a whole file.
@@ -139,42 +142,37 @@ impl Reader {
         self.batches(path)?.whole()
     }
 
-    /// Reads a whole stream. Its `name` appears in messages and, like a file's, can make it svmlight.
+    /// Reads a whole stream. Its `name` appears in messages and, like a file's, shows its format.
     pub fn read_from(&self, input: impl Read, name: &str) -> Result<Table> {
         self.batches_from(input, name)?.whole()
     }
 
-    /// Reads a file a few megabytes at a time, so that memory does not grow with it.
+    /// Reads a file a few megabytes at a time, so that memory does not grow with it. A workbook's sheet is held whole.
     pub fn batches(&self, path: impl AsRef<Path>) -> Result<Batches<'static>> {
         let name = path.as_ref().display().to_string();
         let file = File::open(path).map_err(|cause| Error::io("read", &name, cause))?;
-        let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len() as usize);
-        self.open(file, name, size)
+        let input = match file.metadata() {
+            Ok(about) if about.is_file() => Input::File(file, about.len()),
+            _ => Input::Stream(Box::new(file)),
+        };
+        Batches::open(input, &name, self)
     }
 
     /// Reads a stream a few megabytes at a time.
     pub fn batches_from<'a>(&self, input: impl Read + 'a, name: &str) -> Result<Batches<'a>> {
-        self.open(input, name.to_owned(), None)
+        Batches::open(Input::Stream(Box::new(input)), name, self)
     }
 
-    fn open<'a>(&self, input: impl Read + 'a, name: String, size: Option<usize>) -> Result<Batches<'a>> {
-        let find = |label: &String| {
-            let help = "use a name such as windows-1252, latin1, shift_jis or utf-16le";
-            let unknown = || Error::settings(format!("`{label}` is not a known encoding"), help);
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
-        };
-        let encoding = self.encoding.as_ref().map(find).transpose()?.unwrap_or(UTF_8);
-        let source = Source::new(input, name, size, encoding, self.listener.clone())?;
-        if self.format_of(&source.name) == Format::Csv {
-            return Ok(Batches(Some(Parser::Delimited(Box::new(Delimited::new(source, self)?)))));
-        }
-        if self.delimiter.is_some() || self.decimal.is_some() || !self.header || !self.quotes {
-            return Err(Error::settings(
-                "an svmlight file has no delimiter, decimal mark, quotes or header to set",
-                sentence!["leave those settings out or, if it is delimited text, use ", Setting::Format(Format::Csv)],
-            ));
-        }
-        Ok(Batches(Some(Parser::Svmlight(Box::new(Svmlight::new(source, self))))))
+    /// Skips the columns of a Parquet file that `used` does not name.
+    pub(crate) fn only(self, used: impl Fn(&Table) -> Option<Vec<String>> + Send + Sync + 'static) -> Self {
+        Self { used: Some(Used(Arc::new(used))), ..self }
+    }
+
+    pub(super) fn find_encoding(&self) -> Result<&'static Encoding> {
+        let Some(label) = &self.encoding else { return Ok(UTF_8) };
+        let help = "use a name such as windows-1252, latin1, shift_jis or utf-16le";
+        let unknown = || Error::settings(format!("`{label}` is not a known encoding"), help);
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
     }
 
     /// The most bytes in one piece of a batch. A row's predictions grow with the classes, so its batch shrinks.
@@ -193,35 +191,15 @@ impl Reader {
     }
 }
 
-/// A file's rows as a series of tables. There is at least one, and none after an error.
-pub struct Batches<'a>(Option<Parser<'a>>);
+/// The columns that a job uses, given a table that has only the file's names. `None` stands for all.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet can skip a column"))]
+pub(super) struct Used(pub Arc<Choice>);
 
-enum Parser<'a> {
-    Delimited(Box<Delimited<'a>>),
-    Svmlight(Box<Svmlight<'a>>),
-}
+type Choice = dyn Fn(&Table) -> Option<Vec<String>> + Send + Sync;
 
-impl Batches<'_> {
-    fn table(&mut self, all: bool) -> Option<Result<Table>> {
-        let (table, is_done) = match self.0.as_mut()? {
-            Parser::Delimited(file) => (file.table(all), file.source.is_done()),
-            Parser::Svmlight(file) => (file.table(all), file.source.is_done()),
-        };
-        if is_done || table.is_err() {
-            self.0 = None;
-        }
-        Some(table)
-    }
-
-    fn whole(mut self) -> Result<Table> {
-        self.table(true).unwrap_or_else(|| Ok(Table::new()))
-    }
-}
-
-impl Iterator for Batches<'_> {
-    type Item = Result<Table>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.table(false)
+impl fmt::Debug for Used {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Used")
     }
 }

@@ -17,11 +17,22 @@ pub(super) struct Dialect {
     pub has_quotes: bool,
     /// Whether a run of spaces is one delimiter, and none at either end of a line.
     pub is_aligned: bool,
+    /// Whether the text was written from a sheet, whose rows are counted as its lines.
+    pub is_sheet: bool,
 }
 
 impl Dialect {
     /// Stands for the delimiter of a file that has one column. It never occurs in UTF-8.
     pub const NO_DELIMITER: u8 = 0xff;
+
+    /// The lines that end in `text`, which starts outside quotes. A break inside a sheet's cell ends none.
+    pub fn count_lines(self, text: &[u8]) -> usize {
+        if self.is_sheet {
+            text.split(|&byte| byte == b'"').step_by(2).map(count_lines).sum()
+        } else {
+            count_lines(text)
+        }
+    }
 
     #[inline(always)]
     pub fn skip_padding(self, text: &[u8], position: usize) -> usize {

@@ -4,8 +4,9 @@ use std::io::Read;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
-use super::foreign::{SIGNATURE_LENGTH, check_signature};
 use super::records::{count_lines, whole_records};
+use super::{Reader, foreign};
+use crate::domain::Format;
 use crate::message::{Error, Listener, Place, Result, Sentence, Setting, limits, sentence};
 
 /// The bytes that one thread parses at a time.
@@ -15,6 +16,7 @@ const MALFORMED: u8 = 0xfe;
 
 pub(super) struct Source<'a> {
     pub name: String,
+    pub format: Format,
     input: Box<dyn Read + 'a>,
     /// `None` for UTF-8, which is checked as it is parsed.
     decoder: Option<Decoder>,
@@ -28,21 +30,14 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// A byte-order mark outranks `encoding`.
-    pub fn new(
-        mut input: impl Read + 'a,
-        name: String,
-        size: Option<usize>,
-        encoding: &'static Encoding,
-        listener: Listener,
-    ) -> Result<Self> {
-        let mut head = Vec::new();
-        let read = input.by_ref().take(SIGNATURE_LENGTH as u64).read_to_end(&mut head);
-        read.map_err(|cause| Error::io("read", &name, cause))?;
-        check_signature(&head, &name)?;
+    /// A byte-order mark outranks the reader's encoding.
+    pub fn new(mut input: impl Read + 'a, name: &str, size: Option<usize>, reader: &Reader) -> Result<Self> {
+        let encoding = reader.find_encoding()?;
+        let mut head = foreign::head(&mut input, name)?;
         let (encoding, mark_length) = Encoding::for_bom(&head).unwrap_or((encoding, 0));
         Ok(Self {
-            name,
+            name: name.to_owned(),
+            format: reader.format_of(name),
             input: Box::new(std::io::Cursor::new(head.split_off(mark_length)).chain(input)),
             decoder: (encoding != UTF_8).then(|| encoding.new_decoder_without_bom_handling()),
             has_byte_order_mark: mark_length > 0,
@@ -50,7 +45,7 @@ impl<'a> Source<'a> {
             ended: false,
             read: 0,
             size,
-            listener,
+            listener: reader.listener.clone(),
         })
     }
 
@@ -78,7 +73,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn place(&self, line: usize) -> Place {
-        Place::Line { file: self.name.clone(), line }
+        Place::in_file(&self.name, self.format, line)
     }
 
     /// The error for bytes that are not text. The pending text shows which encoding to suggest.

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Reader;
+use super::open::Parser;
 use super::source::{PIECE, Source};
 use crate::kernel::Sparse;
 use crate::message::text::shortened;
@@ -49,7 +50,7 @@ pub(super) fn entry(token: &str) -> Option<(u32, f64)> {
 }
 
 pub(super) struct Svmlight<'a> {
-    pub source: Source<'a>,
+    source: Source<'a>,
     /// The number of the next line to be read.
     line: usize,
     /// The most bytes in one piece of a batch.
@@ -60,9 +61,14 @@ impl<'a> Svmlight<'a> {
     pub fn new(source: Source<'a>, reader: &Reader) -> Self {
         Self { source, line: 1, batch_piece: reader.batch_piece() }
     }
+}
 
-    /// The next rows: all that are left, or if `all` is false a few megabytes of them.
-    pub fn table(&mut self, all: bool) -> Result<Table> {
+impl Parser for Svmlight<'_> {
+    fn is_done(&self) -> bool {
+        self.source.is_done()
+    }
+
+    fn table(&mut self, all: bool) -> Result<Table> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
         let mut sparse = Sparse::new(0);
         let mut labels = Vec::new();

@@ -24,6 +24,17 @@ pub(crate) struct Column {
     pub is_literal: bool,
     /// Whether a program declared it a category, whatever its labels look like.
     pub is_category: bool,
+    /// If the file's cells were not read, why. Empty ones stand in for them.
+    pub unread: Option<Unread>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has such columns"))]
+pub(crate) enum Unread {
+    /// The reader was made for a job that does not use the column.
+    Skipped,
+    /// It holds lists, maps, structs or other values that make no cell.
+    Nested,
 }
 
 #[derive(Clone, Debug)]
@@ -105,7 +116,12 @@ impl Column {
             vocabulary.add(&text, row, 1)
         };
         let cells = cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect();
-        Self { words: vocabulary.into_words(), ..Self::of_numbers(name, Arc::new(cells)) }
+        Self::of_cells(name, cells, vocabulary)
+    }
+
+    /// A column of numbers, and of cells that point to these words.
+    pub(crate) fn of_cells(name: String, cells: Vec<f64>, words: Vocabulary) -> Self {
+        Self { words: words.into_words(), ..Self::of_numbers(name, Arc::new(cells)) }
     }
 
     /// A column of finite numbers.
@@ -117,6 +133,7 @@ impl Column {
             marks: Marks::new(Decimal::Point),
             is_literal: false,
             is_category: false,
+            unread: None,
         }
     }
 

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::column::{Column, word_of};
+use super::column::{Column, Unread, word_of};
 use super::kinds::header_looks_like_data;
 use super::rules::Rules;
 use super::{Decimal, Remedies};
-use crate::domain::RowSelection;
+use crate::domain::{Format, RowSelection};
 use crate::kernel::Sparse;
 use crate::message::text::{counted, folded, named, nearest};
 use crate::message::{Error, Place, Result, Sentence, Setting, limits, sentence};
@@ -50,7 +50,8 @@ struct Contents {
 pub(crate) struct Origin {
     /// Empty for a table that was built in memory.
     pub file: String,
-    /// `(row, line)` wherever a row is not on the line after the row before.
+    pub format: Format,
+    /// `(row, line)` wherever a row is not on the line after the row before. A format without lines counts its rows.
     pub jumps: Vec<(usize, usize)>,
     /// The mark, if the user named it.
     pub decimal: Option<Decimal>,
@@ -171,12 +172,18 @@ impl Table {
 
     /// The same for a row that is counted among those of the file, whether or not it was taken.
     pub(super) fn place_in_file(&self, row: usize) -> Place {
-        self.0.origin.line(row).map_or(Place::Row(row), |line| Place::Line { file: self.name().to_owned(), line })
+        self.0.origin.line(row).map_or(Place::Row(row), |line| Place::in_file(self.name(), self.0.origin.format, line))
     }
 
     /// The column of exactly this name or, failing that, the only one that has it in another letter case.
     pub(crate) fn column(&self, name: &str) -> Result<&Column> {
-        self.position(name).map(|index| &self.0.columns[index])
+        let column = &self.0.columns[self.position(name)?];
+        let (what, help) = match column.unread {
+            None => return Ok(column),
+            Some(Unread::Nested) => ("holds nested or binary values", "flatten it into columns of numbers or text"),
+            Some(Unread::Skipped) => ("was skipped as unused", "read the file with Reader::new(), which skips none"),
+        };
+        Err(Error::data(format!("column `{}` of {} {what}", column.name, self.name()), help).in_column(&column.name))
     }
 
     /// The indices of the columns that `name` could mean.
@@ -216,7 +223,12 @@ impl Table {
             _ if self.sparse().is_some() => "sparse input has no named columns but its labels".into(),
             _ if header_looks_like_data(self) => sentence!["the first row looks like data: ", without_header()],
             Some((nearest, likeness)) if likeness > LEAST_LIKENESS => format!("did you mean `{nearest}`?").into(),
-            _ if origin.file.is_empty() => format!("its columns are {names}").into(),
+            _ if origin.file.is_empty() || origin.format == Format::Parquet => {
+                format!("its columns are {names}").into()
+            }
+            _ if origin.format == Format::Xlsx && origin.has_header => {
+                sentence![format!("its columns are {names}; if the table is on another sheet, use "), Setting::Sheet]
+            }
             _ if self.0.columns.len() == 1 => {
                 sentence![
                     format!("its only column is {names}; if that is several, name the delimiter with "),

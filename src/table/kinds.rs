@@ -3,7 +3,7 @@
 use super::column::{Column, Word};
 use super::number::{has_leading_zero, is_number, looks_numeric};
 use super::rules::Rules;
-use super::{Decimal, Table};
+use super::{Decimal, Table, Unread};
 
 /// More distinct values than this are not the levels of an ordinary category.
 pub(crate) const MOST_LEVELS: usize = 20;
@@ -170,9 +170,11 @@ pub(crate) fn why_not_a_feature(table: &Table, column: &Column, kind: Kind, rule
         present.all(|code| !std::mem::replace(&mut seen[code], true))
     };
     match kind {
+        _ if column.unread == Some(Unread::Nested) => Some("nested or binary values"),
+        _ if column.name.starts_with("__index_level_") => Some("row names"),
         _ if column.name.starts_with("Unnamed: ") => Some("row names or unnamed cells"),
         _ if ["rownames", "row.names"].contains(&column.name.to_lowercase().as_str()) => Some("row names"),
-        _ if ends_in_id(&column.name) && all_differ() => Some("identifiers"),
+        _ if ends_in_id(&column.name) && column.unread.is_none() && all_differ() => Some("identifiers"),
         Kind::Dates => Some("dates"),
         Kind::FreeText => Some("free text"),
         _ => None,

@@ -16,7 +16,7 @@ mod rules;
 mod sparse;
 mod subset;
 
-pub(crate) use column::{Column, Labels, Spelling, Vocabulary, Word, word_cell, word_of};
+pub(crate) use column::{Column, Labels, Spelling, Unread, Vocabulary, Word, word_cell, word_of};
 pub use contents::Table;
 pub(crate) use contents::{Origin, without_header};
 pub(crate) use decimal::{Example, Marks, can_be_undone, has_several_points};

@@ -36,9 +36,20 @@ impl Columns {
         let marked = self.rules.na.iter_mut().filter_map(|(column, _)| column.as_mut());
         let referenced = self.references.iter_mut().map(|(column, _)| column);
         for name in marked.chain(referenced).chain(&mut self.categorical) {
-            *name = table.column(name)?.name.clone();
+            *name = table.columns()[table.position(name)?].name.clone();
         }
         Ok(taken)
+    }
+
+    /// The columns whose cells a fit looks at, judged from the names of `header` alone.
+    pub fn used(&self, header: &Table) -> Result<Vec<String>> {
+        let mut used = self.clone().find_in(header)?;
+        let ignored: Vec<usize> = self.ignore.iter().map(|name| header.position(name)).collect::<Result<_>>()?;
+        let candidates: Vec<usize> = (0..header.columns().len()).filter(|index| !ignored.contains(index)).collect();
+        for term in self.features.as_deref().unwrap_or(&[Term::all()]) {
+            used.extend(term.products(header, &candidates, 0)?.iter().flatten().map(|factor| factor.column));
+        }
+        Ok(used.into_iter().map(|index| header.columns()[index].name.clone()).collect())
     }
 
     /// The rules with what the columns that are used show: the decimal mark, and where `.` is among numbers.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::encoding::{Encoding, Variable, VariableKind};
+use crate::domain::Format;
 use crate::domain::RowSelection;
 use crate::kernel::{Sparse, map_each};
 use crate::message::text::counted;
 use crate::message::{Error, Result, Setting, sentence};
-use crate::read::Format;
 use crate::table::{Labels, Levels, Numbers, Remedies, Spelling, Table};
 
 /// A variable's cells in some table.

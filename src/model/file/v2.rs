@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{Stores, stored};
 use super::v1::{Activation, Case, Decimal, Epoch, Likelihood, Link, Method, Penalty, Roles, StandardErrors, Tuning};
-use crate::{domain, message, model, read, solve, table, terms};
+use crate::{domain, message, model, solve, table, terms};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Model<'a> {
@@ -209,7 +209,9 @@ stored! { enum NoticeKind for message::NoticeKind {
     "folds" => Folds, "unseen_ignored" => UnseenIgnored,
 } }
 stored! { enum Part for message::Part { "text" => Text(text: String), "setting" => Setting(setting: Setting), } }
-stored! { enum Format for read::Format { "csv" => Csv, "svmlight" => Svmlight, } }
+stored! { enum Format for domain::Format {
+    "csv" => Csv, "svmlight" => Svmlight, "gz" => Gz, "parquet" => Parquet, "xlsx" => Xlsx,
+} }
 stored! { enum Setting for message::Setting {
     "features" => Features, "ignore" => Ignore(column: Option<String>),
     "categorical" => Categorical(column: Option<String>), "reference" => Reference, "positive" => Positive,
@@ -220,7 +222,7 @@ stored! { enum Setting for message::Setting {
     "na_in" => NaIn(column: String, marker: String), "no_default_na" => NoDefaultNa, "case_fold" => CaseFold,
     "case_keep" => CaseKeep, "format" => Format(format: Format), "no_quotes" => NoQuotes, "delimiter" => Delimiter,
     "decimal_point" => DecimalPoint, "decimal_comma" => DecimalComma, "encoding" => Encoding(name: String),
-    "no_header" => NoHeader, "columns" => Columns,
+    "no_header" => NoHeader, "columns" => Columns, "sheet" => Sheet,
 
     "model_network" => ModelNetwork, "model_lda" => ModelLda, "hidden" => Hidden, "activation" => Activation,
     "link" => Link, "link_logit" => LinkLogit, "penalty" => Penalty, "penalty_none" => PenaltyNone,
