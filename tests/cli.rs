@@ -520,3 +520,18 @@ fn the_largest_svmlight_index_fits_within_a_gigabyte() {
         assert!(output.status.success(), "{command}: {output:?}");
     }
 }
+
+#[test]
+fn a_packed_file_is_read_by_its_name_or_from_standard_input() {
+    let folder = Folder::new();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    packed.write_all(TRIAL.as_bytes()).unwrap();
+    folder.write("trial.csv.gz", packed.finish().unwrap());
+    assert_eq!(folder.run("predict model.json trial.csv.gz").0, folder.run("predict model.json trial.csv").0);
+    #[cfg(unix)]
+    {
+        assert_failed(&folder.shell("$0 evaluate model.json - <trial.csv.gz"), 1, "--format gz");
+        assert!(folder.shell("$0 evaluate model.json - --format gz <trial.csv.gz").status.success());
+    }
+    folder.fails("evaluate model.json trial.csv --sheet March", 1, "leave out --sheet");
+}

@@ -134,6 +134,16 @@ class Bench:
         ours = self.fit(path, "--features", "age")["read"]
         show(f"read {path.stat().st_size / 1e6:.0f} MB, mixed", ours, "Polars", timed(lambda: pl.read_csv(path)))
 
+    def parquet(self) -> None:
+        problem, path = dense(self.rng, 1_000_000, 20), self.folder / "data.parquet"
+        pl.from_numpy(problem.x).with_columns(y=problem.y).write_parquet(path)
+        reading = timed(lambda: pl.read_parquet(path).drop("y").to_numpy())
+        command = ["fit", path, "--target", "y", "--no-standardize", "--out", self.folder / "model.json"]
+        fit = self.fit(path, "--no-standardize")
+        show(f"read {path.stat().st_size / 1e6:.0f} MB of Parquet", fit["read"], "Polars", reading)
+        peer, fitting = self.against_fastest(fit["objective"], problem.x, problem.y)
+        show("Parquet to saved model", timed(lambda: self.run(*command)), f"Polars + {peer}", reading + fitting)
+
     def start_up(self) -> None:
         importing = timed(lambda: subprocess.run([sys.executable, "-c", "import sklearn"], check=True))
         ours = timed(lambda: self.run("fit", PENGUINS, "--target", "species"), 9)
@@ -205,7 +215,7 @@ class Bench:
 
 
 def main() -> None:
-    groups = ["files", "start_up", "awkward", "statistics", "choice_of_c"]
+    groups = ["files", "parquet", "start_up", "awkward", "statistics", "choice_of_c"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(groups)} (default: all)")
     parser.add_argument("--binary", required=True, help="the logitnet program")

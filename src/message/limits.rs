@@ -42,9 +42,9 @@ impl Limit {
 /// Refuses a file of `packed` bytes if it unpacks to more bytes or cells, which are `what`, than a real table would.
 #[cfg(any(feature = "gzip", feature = "parquet", feature = "xlsx"))]
 pub(crate) fn check_unpacked(file: &str, packed: u64, count: usize, what: &str, help: impl ToString) -> Result<()> {
-    // Tables shrink about 3 to 50 times, and a bomb made with deflate from 230 to 1,030.
+    // Well under the 1,000 times that deflate shrinks one row written over and over.
     const RATIO: usize = 200;
-    const ALWAYS_ALLOWED: usize = 32 << 20;
+    const ALWAYS_ALLOWED: usize = 16 << 20;
     let most = RATIO.saturating_mul(packed as usize).max(ALWAYS_ALLOWED);
     if count <= most {
         return Ok(());
@@ -56,6 +56,13 @@ pub(crate) fn check_unpacked(file: &str, packed: u64, count: usize, what: &str, 
 /// The refusal of a table for whose cells the system has no room.
 pub(crate) fn out_of_memory(file: &str) -> Error {
     Error::new(ErrorKind::Limit, format!("{file} does not fit in memory"), "use fewer rows or columns, or more memory")
+}
+
+/// Appends to what is being read from `file`, unless the system has no room.
+pub(crate) fn append<T>(list: &mut Vec<T>, more: impl ExactSizeIterator<Item = T>, file: &str) -> Result<()> {
+    list.try_reserve(more.len()).map_err(|_| out_of_memory(file))?;
+    list.extend(more);
+    Ok(())
 }
 
 /// Refuses hidden layers of these widths if they are too many, too wide or empty.

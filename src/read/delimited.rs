@@ -227,8 +227,9 @@ impl Parser for Delimited<'_> {
             let mut chunks = Vec::new();
             for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {
                 let chunk = parsed.map_err(|(line, fault)| self.refuse(self.line + line, fault))?;
-                origin.jumps.extend(chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line)));
-                blanks.extend(chunk.blanks.iter().map(|row| rows + row));
+                let jumps = chunk.jumps.iter().map(|(row, line)| (rows + row, self.line + line));
+                limits::append(&mut origin.jumps, jumps, &origin.file)?;
+                limits::append(&mut blanks, chunk.blanks.iter().map(|row| rows + row), &origin.file)?;
                 rows += chunk.rows;
                 self.line += chunk.lines;
                 chunks.push(chunk);

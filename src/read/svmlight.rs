@@ -7,8 +7,8 @@ use super::open::Parser;
 use super::source::{PIECE, Source};
 use crate::kernel::Sparse;
 use crate::message::text::shortened;
-use crate::message::{Error, Result};
-use crate::table::{Column, Origin, Table, parse_plain, push_row};
+use crate::message::{Error, Result, limits};
+use crate::table::{Column, Origin, Table, Vocabulary, parse_plain, push_row};
 
 const HELP: &str = "write each row as `label index:value index:value`, numbering the indices from 0 or 1";
 
@@ -72,6 +72,7 @@ impl Parser for Svmlight<'_> {
         let mut origin = Origin { file: self.source.name.clone(), ..Origin::default() };
         let mut sparse = Sparse::new(0);
         let mut labels = Vec::new();
+        let mut words = Vocabulary::default();
         let is_first = self.line == 1;
         let size = if all { PIECE } else { PIECE.min(self.batch_piece) };
         while !self.source.is_done() && (all || labels.is_empty()) {
@@ -83,15 +84,18 @@ impl Parser for Svmlight<'_> {
                 })?;
                 let piece =
                     piece.map_err(|(line, what)| Error::data(what, HELP).at(self.source.place(self.line + line)))?;
-                for (label, line) in piece.labels {
-                    if origin.line(labels.len()) != Some(self.line + line) {
-                        origin.jumps.push((labels.len(), self.line + line));
+                let mut cells = Vec::with_capacity(piece.labels.len());
+                for (row, (label, line)) in (labels.len()..).zip(piece.labels) {
+                    if origin.line(row) != Some(self.line + line) {
+                        origin.jumps.push((row, self.line + line));
                     }
-                    labels.push(label.to_owned());
+                    cells.push(words.add(label, row, 1));
                 }
-                sparse.starts.extend(piece.sparse.starts[1..].iter().map(|start| start + sparse.columns.len()));
-                sparse.columns.extend(piece.sparse.columns);
-                sparse.values.extend(piece.sparse.values);
+                let starts = piece.sparse.starts[1..].iter().map(|start| start + sparse.columns.len());
+                limits::append(&mut labels, cells.into_iter(), &origin.file)?;
+                limits::append(&mut sparse.starts, starts, &origin.file)?;
+                limits::append(&mut sparse.columns, piece.sparse.columns.into_iter(), &origin.file)?;
+                limits::append(&mut sparse.values, piece.sparse.values.into_iter(), &origin.file)?;
                 sparse.width = sparse.width.max(piece.sparse.width);
                 self.line += piece.lines;
             }
@@ -103,7 +107,7 @@ impl Parser for Svmlight<'_> {
         let first = usize::from(sparse.width > 0 && !sparse.columns.contains(&0));
         sparse.columns.iter_mut().for_each(|column| *column -= first as u32);
         sparse.width -= first;
-        let labels = Column::new(Table::LABEL.to_owned(), labels.into_iter().map(Err));
+        let labels = Column::of_cells(Table::LABEL.to_owned(), labels, words);
         Ok(Table::assemble(vec![labels], sparse.rows(), Vec::new(), origin).with_sparse(sparse, first))
     }
 }

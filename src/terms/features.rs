@@ -88,9 +88,17 @@ impl Selection {
             selection.columns.push((index, kind != Kind::Numbers));
         }
         for (reason, names) in left_out {
-            let what = format!("left out as {reason}: {}; ", named(&names));
-            let message =
-                sentence![what, Setting::Features, " or ", Setting::Categorical(None), " would keep a column"];
+            let mut message = sentence![format!("left out as {reason}: {}", named(&names))];
+            if table.column(&names[0]).is_ok() {
+                message = sentence![
+                    message,
+                    "; ",
+                    Setting::Features,
+                    " or ",
+                    Setting::Categorical(None),
+                    " would keep a column"
+                ];
+            }
             notices.push(Notice::new(NoticeKind::NotFeatures, names, message));
         }
         for (kind, names, reason) in [

@@ -20,6 +20,8 @@ use crate::table::Vocabulary;
 const BLOCK: usize = 4096;
 /// From here on whole numbers stay words, as in text, so that an identifier keeps every digit.
 const LONG_INTEGER: u128 = 10_u128.pow(15);
+/// Text past this length counts as unpacked each time that a dictionary repeats it, since each time it is read.
+const LONG_TEXT: usize = 1024;
 const NANOSECONDS: u64 = 1_000_000_000;
 
 /// What a column's stored values stand for.
@@ -147,6 +149,7 @@ fn timestamp(ticks: i64, per_second: u64) -> Cell<'static> {
 }
 
 pub(super) struct Chunk {
+    storage: Arc<Storage>,
     reader: ColumnReader,
     column: ColumnDescPtr,
     meaning: Meaning,
@@ -156,13 +159,19 @@ impl Chunk {
     pub fn new(storage: &Arc<Storage>, metadata: &ColumnChunkMetaData, meaning: Meaning) -> Result<Self> {
         let pages = SerializedPageReader::new(storage.clone(), metadata, metadata.num_values() as usize, None)?;
         let column = metadata.column_descr_ptr();
-        Ok(Self { reader: get_column_reader(column.clone(), Box::new(pages)), column, meaning })
+        let reader = get_column_reader(column.clone(), Box::new(pages));
+        Ok(Self { storage: storage.clone(), reader, column, meaning })
     }
 
     /// Fills `cells` with the next rows, and returns the words that they point to.
     pub fn decode(&mut self, cells: &mut [f64]) -> Result<Vocabulary> {
         use ColumnReader::*;
-        let Self { reader, column, meaning } = self;
+        let Self { storage, reader, column, meaning } = self;
+        let mut long_text = 0;
+        let mut count = |value: &ByteArray| {
+            long_text += value.len().saturating_sub(LONG_TEXT);
+            storage.check_unpacked(long_text)
+        };
         match reader {
             BoolColumnReader(it) => fill(it, cells, |&value| Ok(word(if value { "true" } else { "false" }))),
             Int32ColumnReader(it) => fill(it, cells, |&value| Ok(meaning.integer(value.into(), (value as u32).into()))),
@@ -170,8 +179,12 @@ impl Chunk {
             Int96ColumnReader(it) => fill(it, cells, |value| Ok(timestamp(value.to_micros(), 1_000_000))),
             FloatColumnReader(it) => fill(it, cells, |&value| Ok(float(value.into()))),
             DoubleColumnReader(it) => fill(it, cells, |&value| Ok(float(value))),
-            ByteArrayColumnReader(it) => fill(it, cells, |value| meaning.binary(value, column)),
-            FixedLenByteArrayColumnReader(it) => fill(it, cells, |value| meaning.binary(value, column)),
+            ByteArrayColumnReader(it) => {
+                fill(it, cells, |value| count(value).and_then(|()| meaning.binary(value, column)))
+            }
+            FixedLenByteArrayColumnReader(it) => {
+                fill(it, cells, |value| count(value).and_then(|()| meaning.binary(value, column)))
+            }
         }
     }
 }
@@ -179,7 +192,7 @@ impl Chunk {
 fn fill<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     cells: &mut [f64],
-    convert: impl Fn(&T::T) -> Result<Cell<'_>>,
+    mut convert: impl FnMut(&T::T) -> Result<Cell<'_>>,
 ) -> Result<Vocabulary> {
     let mut words = Vocabulary::default();
     // A definition level of 0 is a null, which has no value. A column that cannot have nulls has no levels.
@@ -194,7 +207,7 @@ fn fill<T: DataType>(
         let mut values = values.iter();
         for (row, cell) in block.iter_mut().enumerate() {
             let value = if filled == rows || levels[row] == 1 { values.next() } else { None };
-            *cell = match value.map_or(Ok(word("")), &convert)? {
+            *cell = match value.map_or(Ok(word("")), &mut convert)? {
                 Cell::Number(number) => number,
                 Cell::Word(text) => words.add(&text, start + row, 1),
             };

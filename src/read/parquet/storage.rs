@@ -54,7 +54,12 @@ impl Storage {
         if kind == DICTIONARY_PAGE && values > unpacked {
             return Err(ParquetError::General("a dictionary has more values than bytes".to_owned()));
         }
-        let checked = limits::check_unpacked(&self.name, self.size, unpacked as usize, "bytes", TOO_LARGE);
+        self.check_unpacked(unpacked as usize)
+    }
+
+    /// Refuses a part of the file that alone is past the limit of the whole.
+    pub fn check_unpacked(&self, bytes: usize) -> Result<()> {
+        let checked = limits::check_unpacked(&self.name, self.size, bytes, "bytes", TOO_LARGE);
         checked.map_err(|error| ParquetError::External(Box::new(error)))
     }
 }
