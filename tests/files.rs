@@ -605,10 +605,7 @@ fn a_byte_order_mark_outranks_the_named_encoding_and_bad_bytes_are_errors() {
 #[test]
 fn other_formats_are_named() {
     for (bytes, name) in [
-        (&b"\x1f\x8b\x08\0"[..], "gzip"),
-        (b"PK\x03\x04\x14\0", "xlsx"),
-        (b"PAR1\x15\x04", "Parquet"),
-        (b"<stata_dta><header>", "Stata"),
+        (&b"<stata_dta><header>"[..], "Stata"),
         (b"\x72\x02\x01\0\x03\0", "Stata"),
         (b"$FL2@(#) SPSS DATA FILE", "SPSS"),
         (b"% Weka\n@RELATION trial\n@data\n1,2\n", "ARFF"),

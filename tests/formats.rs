@@ -227,7 +227,8 @@ fn parquet_values_become_the_cells_that_they_stand_for() {
         ("float x", "0.375", "0.375"),
         ("double x", "NaN", ""),
         ("double x", "-inf", "-inf"),
-        ("fixed_len_byte_array(2) x (FLOAT16)", "15872", "1.5"),
+        // The bytes 00 3e, which come lowest first.
+        ("fixed_len_byte_array(2) x (FLOAT16)", "62", "1.5"),
         ("int32 x (DECIMAL(9,2))", "-1999", "-19.99"),
         ("fixed_len_byte_array(5) x (DECIMAL(11,3))", "-100", "-0.1"),
         ("fixed_len_byte_array(16) x (DECIMAL(38,20))", "30000000000000000000", "0.3"),
@@ -356,10 +357,12 @@ proptest! {
     }
 
     #[test]
-    fn a_changed_byte_gives_a_table_or_an_error(position: prop::sample::Index, change in 1..=255_u8) {
-        for (mut bytes, name, _) in trial_files() {
+    fn a_changed_byte_is_an_error_or_where_there_are_checksums_changes_no_cell(position: prop::sample::Index, change in 1..=255_u8) {
+        for (mut bytes, name, format) in trial_files() {
             *position.get_mut(&mut bytes) ^= change;
-            let _ = read(&bytes, name).and_then(|table| Classifier::new().fit(&table, "y"));
+            let Ok(table) = read(&bytes, name) else { continue };
+            prop_assert!(format == Format::Parquet || contents(&table) == contents(&csv(TRIAL)), "{name}");
+            let _ = Classifier::new().fit(&table, "y");
         }
     }
 }

@@ -72,7 +72,7 @@ impl Iterator for Batches<'_> {
 
 /// Refuses the settings that have no meaning in a format.
 fn check_settings(reader: &Reader, format: Format) -> Result<()> {
-    let help = || sentence!["leave those settings out or, if it is delimited text, use ", Setting::Format(Format::Csv)];
+    let help = sentence!["leave those settings out or, if it is delimited text, use ", Setting::Format(Format::Csv)];
     let shapes_text = reader.delimiter.is_some() || !reader.quotes;
     let (is_refused, message) = match format {
         Format::Csv | Format::Gz => (false, ""),
@@ -88,12 +88,15 @@ fn check_settings(reader: &Reader, format: Format) -> Result<()> {
             (shapes_text || reader.encoding.is_some(), "a workbook has no delimiter, encoding or quotes to set")
         }
     };
-    require(!is_refused, message, help())?;
+    require(!is_refused, message, help)?;
     let help = sentence!["leave out ", Setting::Sheet, " or, if it is one, use ", Setting::Format(Format::Xlsx)];
     require(reader.sheet.is_none() || format == Format::Xlsx, "only a workbook has sheets", help)
 }
 
-#[cfg_attr(all(feature = "gzip", feature = "parquet", feature = "xlsx"), expect(dead_code))]
+#[cfg_attr(
+    all(feature = "gzip", feature = "parquet", feature = "xlsx"),
+    expect(dead_code, reason = "no feature is absent")
+)]
 fn without_feature(feature: &str, file: &str) -> Error {
     let message = format!("{file} cannot be read, since logitnet was built without its feature `{feature}`");
     Error::new(ErrorKind::Format, message, format!("add \"{feature}\" to logitnet's features in Cargo.toml"))

@@ -42,6 +42,7 @@ pub struct Reader {
     pub(super) names: Option<Vec<String>>,
     pub(super) verbatim: Vec<String>,
     pub(super) sheet: Option<String>,
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet can skip a column"))]
     pub(super) used: Option<Used>,
     pub(super) listener: Listener,
 }

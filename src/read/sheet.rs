@@ -1,6 +1,6 @@
 //! A sheet of an xlsx workbook as comma-separated text, so that titles, headers and cells follow that format's rules.
 
-use std::io::{BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 
 use calamine::{DataRef, ExcelDateTime, Reader as _, SheetType, SheetVisible, Style, Xlsx};
 use zip::ZipArchive;
@@ -15,7 +15,7 @@ const TOO_LARGE: &str = "if it really is a table, save it as CSV";
 
 /// One record for each row of the sheet from its first, all of the same width. Text is always in quotes.
 pub(super) fn as_text(mut file: impl Read + Seek, name: &str, size: u64, reader: &Reader) -> Result<Vec<u8>> {
-    check_parts(&mut file, name)?;
+    check_parts(&mut file, name, size)?;
     let damaged = |cause| Error::damaged(name, cause);
     let mut workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
     let sheets = workbook.sheets_metadata().to_vec();
@@ -32,11 +32,8 @@ pub(super) fn as_text(mut file: impl Read + Seek, name: &str, size: u64, reader:
         if !grid.push(row as usize, column as usize, &text) {
             return Err(Error::damaged(name, format!("the cells of row {} are out of order", row + 1)));
         }
-        let help = format_args!(
-            "cells reach row {} and column {}: delete any stray ones or, {TOO_LARGE}",
-            row + 1,
-            grid.width
-        );
+        let (rows, width) = (grid.rows.len(), grid.width);
+        let help = format_args!("cells reach row {rows} and column {width}: delete any stray ones or, {TOO_LARGE}");
         limits::check_unpacked(name, size, grid.padded_size(), "bytes", help)?;
     }
     if grid.rows.is_empty() {
@@ -47,14 +44,19 @@ pub(super) fn as_text(mut file: impl Read + Seek, name: &str, size: u64, reader:
     Ok(grid.padded())
 }
 
-/// Refuses a zip bomb by the sizes that its parts declare, which the zip reader holds them to.
-fn check_parts(file: impl Read + Seek, name: &str) -> Result<()> {
-    let damaged = |cause| Error::damaged(name, cause);
-    let mut archive = ZipArchive::new(file).map_err(damaged)?;
-    (0..archive.len()).try_for_each(|index| {
-        let part = archive.by_index_raw(index).map_err(damaged)?;
-        limits::check_unpacked(name, part.compressed_size(), part.size() as usize, "bytes", TOO_LARGE)
-    })
+/// Refuses a zip bomb by the sizes that its parts declare, which the zip reader holds them to, and then damage by their
+/// checksums. `calamine` stops short of a part's end, where its checksum is tested.
+fn check_parts(file: impl Read + Seek, name: &str, size: u64) -> Result<()> {
+    let mut archive = ZipArchive::new(file).map_err(|cause| Error::damaged(name, cause))?;
+    let mut total = 0_usize;
+    for index in 0..archive.len() {
+        let mut part = archive.by_index(index).map_err(|cause| Error::damaged(name, cause))?;
+        total = total.saturating_add(part.size() as usize);
+        limits::check_unpacked(name, part.compressed_size(), part.size() as usize, "bytes", TOO_LARGE)?;
+        limits::check_unpacked(name, size, total, "bytes", TOO_LARGE)?;
+        io::copy(&mut part, &mut io::sink()).map_err(|cause| Error::damaged(name, cause))?;
+    }
+    Ok(())
 }
 
 /// The sheet that was asked for, in any letter case, or else the first worksheet that is not hidden.

@@ -229,7 +229,7 @@ impl Table {
             _ if origin.format == Format::Xlsx && origin.has_header => {
                 sentence![format!("its columns are {names}; if the table is on another sheet, use "), Setting::Sheet]
             }
-            _ if self.0.columns.len() == 1 => {
+            _ if self.0.columns.len() == 1 && origin.format != Format::Xlsx => {
                 sentence![
                     format!("its only column is {names}; if that is several, name the delimiter with "),
                     Setting::Delimiter
