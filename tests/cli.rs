@@ -177,6 +177,21 @@ fn predict_writes_one_line_for_each_row() {
 }
 
 #[test]
+fn predict_gives_reasons_and_notes_and_both_commands_count_rows_out_of_range() {
+    let folder = Folder::new();
+    folder.write("new.csv", "drug,cured\n1,yes\n100,no\n");
+    let (text, notes) = folder.run("predict model.json new.csv --reasons 2 --notes");
+    let lines: Vec<Vec<&str>> = text.lines().map(|line| line.splitn(6, ',').collect()).collect();
+    assert_eq!(lines[0], ["prediction", "p_no", "p_yes", "reason_1", "contribution_1", "note"]);
+    assert_eq!((lines[1][3], lines[1][5]), ("drug", ""));
+    assert_close(&[lines[1][4].parse().unwrap()], &[0.5 * 9_f64.ln()], 1e-8);
+    for text in [lines[2][5], &notes, &folder.run("evaluate model.json new.csv").1] {
+        assert_has(text, &["`drug`", "100", "training range of 0 to 1"]);
+    }
+    folder.fails("predict model.json new.csv --reasons 0", 2, "--reasons");
+}
+
+#[test]
 fn the_threshold_and_the_costs_are_saved_and_decide() {
     let folder = Folder::new();
     for (option, threshold, label) in [("--threshold 0.8", 0.8, "no,"), ("--costs 1,4", 0.2, "yes,")] {
@@ -519,4 +534,19 @@ fn the_largest_svmlight_index_fits_within_a_gigabyte() {
         let output = folder.shell(&format!("ulimit -v 1000000; exec \"$0\" {command}"));
         assert!(output.status.success(), "{command}: {output:?}");
     }
+}
+
+#[test]
+fn a_packed_file_is_read_by_its_name_or_from_standard_input() {
+    let folder = Folder::new();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    packed.write_all(TRIAL.as_bytes()).unwrap();
+    folder.write("trial.csv.gz", packed.finish().unwrap());
+    assert_eq!(folder.run("predict model.json trial.csv.gz").0, folder.run("predict model.json trial.csv").0);
+    #[cfg(unix)]
+    {
+        assert_failed(&folder.shell("$0 evaluate model.json - <trial.csv.gz"), 1, "--format gz");
+        assert!(folder.shell("$0 evaluate model.json - --format gz <trial.csv.gz").status.success());
+    }
+    folder.fails("evaluate model.json trial.csv --sheet March", 1, "leave out --sheet");
 }

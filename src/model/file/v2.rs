@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{Stores, stored};
 use super::v1::{Activation, Case, Decimal, Epoch, Likelihood, Link, Method, Penalty, Roles, StandardErrors, Tuning};
-use crate::{domain, message, model, read, solve, table, terms};
+use crate::{domain, message, model, solve, table, terms};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Model<'a> {
@@ -89,7 +89,9 @@ stored! { struct Encoding for terms::Encoding {
     "scales" => scales: Vec<f64>,
     "matrix_width" => matrix_width: Option<usize>,
     "keeps_missing" => keeps_missing: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "means" => means: Option<Means>,
 } }
+stored! { struct Means for terms::Means { "terms" => terms: Vec<f64>, "margins" => margins: Vec<f64>, } }
 stored! { struct Factor for terms::Factor {
     "variable" => variable: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")] "basis" => basis: Option<usize>,
@@ -119,6 +121,7 @@ stored! { struct Rules for table::Rules {
 stored! { struct Variable for terms::Variable {
     "name" => name: String,
     "holds" => holds: VariableKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "range" => range: Option<[f64; 2]>,
 } }
 stored! { enum VariableKind for terms::VariableKind {
     "numbers" => Numbers { "fill" => fill: Option<f64> },
@@ -206,10 +209,12 @@ stored! { enum NoticeKind for message::NoticeKind {
     "rows_dropped" => RowsDropped, "imputed" => Imputed, "not_features" => NotFeatures, "codes" => Codes,
     "open_ended" => OpenEnded, "wild_value" => WildValue, "header" => Header, "lone_class" => LoneClass,
     "aliased" => Aliased, "no_inference" => NoInference, "no_profile_limit" => NoProfileLimit, "device" => Device,
-    "folds" => Folds, "unseen_ignored" => UnseenIgnored,
+    "folds" => Folds, "unseen_ignored" => UnseenIgnored, "out_of_range" => OutOfRange,
 } }
 stored! { enum Part for message::Part { "text" => Text(text: String), "setting" => Setting(setting: Setting), } }
-stored! { enum Format for read::Format { "csv" => Csv, "svmlight" => Svmlight, } }
+stored! { enum Format for domain::Format {
+    "csv" => Csv, "svmlight" => Svmlight, "gz" => Gz, "parquet" => Parquet, "xlsx" => Xlsx,
+} }
 stored! { enum Setting for message::Setting {
     "features" => Features, "ignore" => Ignore(column: Option<String>),
     "categorical" => Categorical(column: Option<String>), "reference" => Reference, "positive" => Positive,
@@ -220,7 +225,7 @@ stored! { enum Setting for message::Setting {
     "na_in" => NaIn(column: String, marker: String), "no_default_na" => NoDefaultNa, "case_fold" => CaseFold,
     "case_keep" => CaseKeep, "format" => Format(format: Format), "no_quotes" => NoQuotes, "delimiter" => Delimiter,
     "decimal_point" => DecimalPoint, "decimal_comma" => DecimalComma, "encoding" => Encoding(name: String),
-    "no_header" => NoHeader, "columns" => Columns,
+    "no_header" => NoHeader, "columns" => Columns, "sheet" => Sheet,
 
     "model_network" => ModelNetwork, "model_lda" => ModelLda, "hidden" => Hidden, "activation" => Activation,
     "link" => Link, "link_logit" => LinkLogit, "penalty" => Penalty, "penalty_none" => PenaltyNone,
