@@ -238,3 +238,14 @@ fn a_reference_class_has_the_zero_row_and_the_others_are_against_it() {
         );
     }
 }
+
+#[test]
+fn firth_adds_a_half_to_each_count_of_a_tall_table_that_is_mostly_separated() {
+    let counts = [[70_000, 0], [0, 50_000], [30, 50]];
+    let (groups, y) = grouped(&counts);
+    let x: Vec<f64> = groups.iter().flat_map(|&group| [1, 2].map(|level| f64::from(group == level))).collect();
+    let model = Classifier::new().penalty(Penalty::Firth).fit(&table(&x, &y), "y").unwrap();
+    let [first, second, third] = counts.map(|[no, yes]| ((yes as f64 + 0.5) / (no as f64 + 0.5)).ln());
+    let found: Vec<f64> = model.coefficients().unwrap().concat().into_iter().flatten().collect();
+    assert_close(&found, &[first, second - first, third - first], 1e-5);
+}

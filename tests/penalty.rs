@@ -322,3 +322,44 @@ fn hidden_layer_learns_xor_from_sparse_rows() {
         assert_close(&probabilities(&model, &data), &expected, 1e-10);
     }
 }
+
+#[test]
+fn ridge_is_optimal_on_tall_and_on_wide_tables() {
+    for (seed, rows, width, classes) in [(0, 90_000, 12, 2), (1, 40_000, 40, 2), (2, 30, 3000, 2), (3, 25, 900, 4)] {
+        let problem = Problem::new(seed, rows, width, classes);
+        for (c, standardize) in [(1.0, true), (1000.0, false)] {
+            problem.assert_optimal(&problem.fit(Penalty::l2(c), standardize));
+        }
+    }
+}
+
+#[test]
+fn l1_on_many_levels_leaves_each_levels_residuals_within_one_over_c() {
+    let (rows, mut random) = (12_000, random(4));
+    let columns = [300_usize, 40, 2].map(|levels| {
+        (0..rows).map(|_| (levels as f64 * random.random::<f64>().powi(2)) as usize).collect::<Vec<usize>>()
+    });
+    for (classes, c) in [(2, 1.0), (2, 0.05), (3, 0.5)] {
+        let draw =
+            |row: usize| (columns[0][row] % 5 / 2 + columns[1][row] % 3 / 2 + random.random_range(0..4) / 3) % classes;
+        let y: Vec<usize> = (0..rows).map(draw).collect();
+        let mut table = Table::new().with_labels("y", &y).unwrap();
+        for (name, codes) in ["a", "b", "c"].into_iter().zip(&columns) {
+            table = table.with_labels(name, codes.iter().map(|code| format!("level{code:03}"))).unwrap();
+        }
+        let model = Classifier::new().penalty(Penalty::l1(c)).fit(&table, "y").unwrap();
+        let (p, coefficients) = (probabilities(&model, &table), model.coefficients().unwrap());
+        let mut weights = coefficients.last().unwrap()[1..].iter().flatten();
+        for codes in &columns {
+            let mut residuals = std::collections::BTreeMap::<usize, f64>::new();
+            for (row, &code) in codes.iter().enumerate() {
+                *residuals.entry(code).or_default() += f64::from(y[row] == classes - 1) - p[(row + 1) * classes - 1];
+            }
+            for (residual, &weight) in residuals.into_values().zip(&mut weights) {
+                let excess =
+                    if weight == 0.0 { residual.abs() - 1.0 / c } else { (residual - weight.signum() / c).abs() };
+                assert!(excess < 1e-3, "{weight} leaves {residual} at C = {c}");
+            }
+        }
+    }
+}

@@ -635,3 +635,66 @@ fn intervals_of_fishers_discriminant_cover_95_times_in_100() {
         });
     }
 }
+
+/// Numbers `V1`, `V2`, …, of which the first matters far more than the others, a 0/1 column, and a category.
+fn mixed(width: usize, classes: usize) -> Table {
+    let rows = 1500;
+    let (mut x, y) = softmax_truth(7, rows, width, classes);
+    x.chunks_mut(width).zip(&y).for_each(|(row, &class)| row[0] += 3.0 * f64::from(class % 2));
+    let flags = (0..rows).map(|row| f64::from(x[row * width + 1] + x[row * width + 2] * x[row * width + 3] > 0.0));
+    let table = table(&x, &y).with_numbers("flag", flags).unwrap();
+    table.with_labels("site", (0..rows).map(|row| ["a", "b", "c"][row * row % 7 % 3])).unwrap()
+}
+
+#[test]
+fn column_tests_are_the_differences_of_separate_fits() {
+    for (width, classes, link) in [(70, 2, Link::Logit), (8, 2, Link::Probit), (25, 3, Link::Logit)] {
+        let table = mixed(width, classes);
+        let model = unpenalised().link(link).fit(&table, "y").unwrap();
+        let tests = model.analyse(&table).unwrap().column_tests().unwrap();
+        for column in tests[..2].iter().chain(&tests[width - 1..]) {
+            let smaller = unpenalised().link(link).ignore([column.name.as_str()]).fit(&table, "y").unwrap();
+            let statistic = 2.0 * (model.fit().log_likelihood - smaller.fit().log_likelihood);
+            assert_close(&[column.test.unwrap().statistic], &[statistic], 1e-9);
+            assert_eq!(column.test.unwrap().df, (classes - 1) * if column.name == "site" { 2 } else { 1 });
+        }
+    }
+}
+
+#[test]
+fn marginal_effects_are_mean_changes_in_the_predictions() {
+    for (width, classes, link) in [(40, 2, Link::Logit), (8, 2, Link::Cloglog), (12, 4, Link::Logit)] {
+        let table = mixed(width, classes);
+        let model = unpenalised().link(link).fit(&table, "y").unwrap();
+        let effects = model.analyse(&table).unwrap().marginal_effects().unwrap();
+        // The last class's mean probability, with each cell of a column rewritten.
+        let mean = |column: &str, change: &dyn Fn(&str) -> String| {
+            let changed = table.names().fold(Table::new(), |changed, name| {
+                let cells = table.text(name).unwrap().into_iter();
+                changed.with_labels(name, cells.map(|cell| if name == column { change(&cell) } else { cell })).unwrap()
+            });
+            let p = support::probabilities(&model, &changed);
+            p[classes - 1..].iter().step_by(classes).sum::<f64>() / table.rows() as f64
+        };
+        let set = |column: &str, value: &str| mean(column, &|_| value.to_owned());
+        let last = format!("V{width}");
+        let moved = |by: f64| mean(&last, &|cell| (cell.parse::<f64>().unwrap() + by).to_string());
+        for (name, expected) in [
+            (last.as_str(), (moved(1e-4) - moved(-1e-4)) / 2e-4),
+            ("flag", set("flag", "1") - set("flag", "0")),
+            ("site=c", set("site", "c") - set("site", "a")),
+        ] {
+            assert_close(&[effects.iter().rfind(|effect| effect.name == name).unwrap().effect], &[expected], 1e-8);
+        }
+    }
+}
+
+#[test]
+fn leverages_add_up_to_the_number_of_coefficients() {
+    let table = mixed(20, 2);
+    for (ignored, coefficients) in [("site", 22.0), ("flag", 23.0)] {
+        let model = unpenalised().ignore([ignored]).fit(&table, "y").unwrap();
+        let residuals = model.analyse(&table).unwrap().residuals().unwrap();
+        assert_close(&[residuals.iter().map(|residual| residual.leverage).sum()], &[coefficients], 1e-10);
+    }
+}

@@ -30,6 +30,15 @@ impl RowSelection {
         (0..self.len()).map(|row| self.index(row))
     }
 
+    /// Whether one is a clone of the other.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::All(own), Self::All(other)) => own == other,
+            (Self::Some(own), Self::Some(other)) => Arc::ptr_eq(own, other),
+            _ => false,
+        }
+    }
+
     /// A choice among these choices.
     pub fn pick(&self, rows: &[u32]) -> Self {
         Self::Some(Arc::new(rows.iter().map(|&row| self.index(row as usize) as u32).collect()))

@@ -23,6 +23,11 @@ pub(crate) struct Moments {
 impl Moments {
     /// What a sum of shares is off by, or a number that was written with fifteen digits, as a share of its size.
     pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
+
+    /// The extent, unless there is no value.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        Some(self.extent).filter(|[least, greatest]| least <= greatest)
+    }
 }
 
 /// How much each row counts, for the moments of any number of columns.

@@ -102,3 +102,22 @@ fn uniform(row: u32) -> f64 {
     let mixed = (mixed ^ (mixed >> 15)).wrapping_mul(0x85eb_ca6b);
     f64::from(((mixed ^ (mixed >> 13)) >> 1) as i32) / f64::from(1_u32 << 31)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_keeps_every_heavy_row_and_stands_for_all_the_weight() {
+        let weight = |row: usize| if row % 1001 == 0 { 50.0 } else { (row % 3) as f64 };
+        let weights =
+            |rows: Range<usize>, own: &mut [f64]| own.iter_mut().zip(rows).for_each(|(own, row)| *own = weight(row));
+        let importance = Importance { rows: 400_003, weights: &weights, sizes: &[] };
+        let (total, sample) = ((0..importance.rows).map(weight).sum::<f64>(), importance.subsample(10.0));
+        assert_eq!(importance.total(), total);
+        assert_eq!(sample.rows.iter().filter(|&row| row % 1001 == 0).count(), 400);
+        let estimate: f64 = sample.weights.iter().zip(&sample.factors).map(|(weight, factor)| weight * factor).sum();
+        // The standard error is under 1%.
+        assert!((estimate / total - 1.0).abs() < 0.03, "{estimate} for {total}");
+    }
+}

@@ -17,6 +17,8 @@ use crate::table::{Column, Example, Form, Marks, Origin, Table, Vocabulary, Word
 
 /// The first piece is small, since its cells keep their spelling, which is slow.
 const FIRST_PIECE: usize = 1 << 13;
+/// The bytes that are parsed at a time, unless two pieces are more.
+const MOST_TEXT: usize = 1 << 27;
 /// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
 const MOST_UNNAMED: usize = 8;
 /// Room for this many times the expected rows, since later rows may be a little shorter.
@@ -220,9 +222,13 @@ impl Parser for Delimited<'_> {
         loop {
             let is_first = self.grammar.keeps_spellings;
             // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
-            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()).min(16 * PIECE) };
+            let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()) };
             let size = if all { size } else { size.min(self.batch_piece) };
-            let count = if is_first { 1 } else { (2 * rayon::current_num_threads()).clamp(4, 16) };
+            let count = if is_first {
+                1
+            } else {
+                (2 * rayon::current_num_threads()).clamp(4, 16).min((MOST_TEXT / size).max(2))
+            };
             let pieces = self.source.pieces(size, count, has_quotes.then_some(delimiter), self.line)?;
             let mut chunks = Vec::new();
             for parsed in pieces.par_iter().map(|piece| Chunk::parse(piece, &self.grammar)).collect::<Vec<_>>() {

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use memchr::{memchr, memchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memrchr2};
 
 use crate::table::{Rules, is_number};
 
@@ -129,10 +129,17 @@ pub(super) fn swallows_rows(
     dialect: Dialect,
     widths: RangeInclusive<usize>,
 ) -> bool {
-    let end = text[end..].iter().position(|&byte| is_line_end(byte)).map_or(text.len(), |length| end + length);
-    let has_width =
-        |line: &[u8]| widths.contains(&(1 + line.iter().filter(|&&byte| byte == dialect.delimiter).count()));
-    if !dialect.is_aligned && !text[start..end].split(|&byte| is_line_end(byte)).skip(1).any(has_width) {
+    let end = memchr2(b'\n', b'\r', &text[end..]).map_or(text.len(), |length| end + length);
+    // Most prose is cleared by counting its delimiters.
+    let (mut lines, mut wide_lines) = (0, 0);
+    let mut ends = memchr2_iter(b'\n', b'\r', &text[start..end]).map(|length| start + length).chain([end]);
+    let mut position = ends.next().unwrap_or(end);
+    for end in ends {
+        let line = &text[std::mem::replace(&mut position, end) + 1..end];
+        lines += usize::from(line.iter().any(u8::is_ascii_graphic));
+        wide_lines += usize::from(widths.contains(&(1 + memchr_iter(dialect.delimiter, line).count())));
+    }
+    if !dialect.is_aligned && 2 * wide_lines <= lines {
         return false;
     }
     let record = String::from_utf8_lossy(&text[start..end]);

@@ -45,9 +45,12 @@ impl Curvature {
     }
 
     /// For the next problem in a series, with the same parameters.
-    pub(super) fn reused(self) -> Self {
-        let (history, decrements) = (LbfgsHistory::default(), Vec::new());
-        Self { history, steps: 0, decrements, is_own: false, has_failed: false, ..self }
+    pub(super) fn reused(mut self, objective: &Objective) -> Self {
+        // Firth's history knows what no Hessian of its own does, but its steps would break a constraint.
+        if !objective.firth || objective.fixed.is_some() {
+            self.history.clear();
+        }
+        Self { steps: 0, decrements: Vec::new(), is_own: false, has_failed: false, ..self }
     }
 
     /// A sample's curvature at its solution, for the problem that it was drawn from.

@@ -1,5 +1,7 @@
 //! Exact fits from start to finish: where to start, where the passes run, and the proof that the optimum is finite.
 
+use std::ops::Range;
+
 use super::hessian::observed_information;
 use super::separation::Separation;
 use super::solver::not_converged;
@@ -12,6 +14,10 @@ use crate::message::{Error, Result};
 const ON_DEVICE: f64 = 1e-6;
 /// A sample's optimum is no closer than this to that of all rows.
 const ON_SAMPLE: f64 = 1e-4;
+/// A row with this share of the mean residual has only a slight part in Firth's fit.
+const SLIGHT: f64 = 0.1;
+/// How near the optimum of the other rows is to that of all.
+const ON_FIRTHS_SAMPLE: f64 = 1e-7;
 /// An ordinary unpenalised fit is over in this many steps, so one that is not may be separated.
 const USUAL_STEPS: usize = 60;
 /// Under separation, Newton's step moves some row's logit by at least 1/745 under every link.
@@ -35,6 +41,7 @@ pub(super) fn from_start(solver: &Solver, objective: &Objective, start: Solution
 
 fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Result<Solution> {
     let start = sample_start(objective);
+    let start = if objective.firth { firth_start(objective, start) } else { start };
     if device.is_none() {
         return Ok(start);
     }
@@ -62,6 +69,34 @@ fn sample_start(objective: &Objective) -> Solution {
     let curvature =
         curvature.filter(|_| !objective.firth).and_then(|curvature| curvature.for_more_rows(&on_sample, &parameters));
     Solution { curvature, ..parameters.into() }
+}
+
+/// Separated classes give Firth's fit many steps to take, and leave most rows with next to no part in them. So they are
+/// first taken on the rows that have a part, whose history then serves for all.
+fn firth_start(objective: &Objective, start: Solution) -> Solution {
+    let problem = objective.problem;
+    if problem.is_small() {
+        return start;
+    }
+    let residual = |(row, z): (usize, f64)| {
+        let ((q, p), y) = (kernel::sigmoid_pair(z), problem.targets.soft_label(row, 1));
+        problem.targets.weight(row) * (y * q + (1.0 - y) * p)
+    };
+    let residuals: Vec<f64> = problem.scores(&start.parameters).into_iter().enumerate().map(residual).collect();
+    let copy = |rows: Range<usize>, own: &mut [f64]| own.copy_from_slice(&residuals[rows]);
+    let importance = problem.importance(&copy);
+    let sample = importance.subsample(SLIGHT * importance.total() / problem.rows() as f64);
+    if 3 * sample.rows.len() > 2 * problem.rows() {
+        return start;
+    }
+    let mut sample = problem.of_sample(sample);
+    sample.targets.total = problem.targets.total;
+    let solver =
+        Solver { rough: Some(ON_FIRTHS_SAMPLE), most_steps: Some(200), ..Solver::default() };
+    match solver.descend(&Objective { problem: &sample, ..objective.clone() }, start.clone()) {
+        Ok((solution, true)) => Solution { steps: 0, ..solution },
+        _ => start,
+    }
 }
 
 /// The maximum-likelihood estimate, with the observed information there.

@@ -56,7 +56,7 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         }
 
         let above_one = candidates.partition_point(|&(ratio, _)| ratio > 1.0);
-        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(200));
+        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(100));
         working.extend(candidates.iter().take(entering).map(|&(_, input)| input));
         working.sort_unstable();
         was_working.fill(false);

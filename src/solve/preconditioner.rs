@@ -27,7 +27,9 @@ const FIRST_COST: f64 = 6.0;
 /// whose passes cost far more than those over their sample.
 const FIRST_COST_WITHOUT_DIAGONAL: f64 = 90.0;
 /// Arithmetic on rows that a pass has already fetched is this many times quicker than the pass.
-const OVERLAP: f64 = 3.5;
+const OVERLAP: f64 = 2.5;
+/// The most that it may add to a pass, in passes. A sample does better than a dearer one.
+const MOST_IN_PASSING: f64 = 3.0;
 /// An exact Hessian this cheap is found afresh at every step.
 const NEWTON_COST: f64 = 2.0;
 
@@ -38,7 +40,7 @@ impl Preconditioner {
         let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
         let (sampled, all) = match self {
             Self::Blocks => {
-                (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1))
+                (for_one_pass.max(5 * size * (outputs - 1)), problem.rows() * (outputs - 1))
             }
             Self::Sampled => {
                 (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1))
@@ -77,11 +79,8 @@ pub(super) fn second_order_cost(objective: &Objective) -> Option<f64> {
     let problem = objective.problem;
     let cost =
         (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
-    (objective.has_second_order()
-        && !problem.is_small()
-        && problem.design.sparse.is_none()
-        && cost < 4.0)
-    .then_some(cost)
+    (objective.has_second_order() && !problem.is_small() && problem.design.sparse.is_none() && cost < MOST_IN_PASSING)
+        .then_some(cost)
 }
 
 fn pairs(classes: usize) -> usize {

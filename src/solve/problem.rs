@@ -198,7 +198,11 @@ impl Problem {
             }
         };
         let importance = self.importance(&balanced);
-        let Subsample { rows, factors, .. } = importance.subsample(importance.total() / size as f64);
+        self.of_sample(importance.subsample(importance.total() / size as f64))
+    }
+
+    /// A copy of some rows, weighted to stand for them all.
+    pub(super) fn of_sample(&self, Subsample { rows, factors, .. }: Subsample) -> Self {
         let weights =
             rows.iter().zip(factors).map(|(&row, factor)| self.targets.weight(row as usize) * factor).collect();
         let targets = self.targets.pick(&rows).weighted(weights);

@@ -77,7 +77,7 @@ impl Solver {
         earlier: usize,
     ) -> Result<(Solution, bool)> {
         let mut curvature = match curvature {
-            Some(curvature) => curvature.reused(),
+            Some(curvature) => curvature.reused(objective),
             None => Curvature::new(first_preconditioner(objective), objective, &mut point)?,
         };
         let (mut steps, mut newton_steps, mut is_optimal) = (0, 0, false);

@@ -3,15 +3,15 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use burn::tensor::Tensor;
+use burn::tensor::{DType, Tensor};
 
 use super::{Column, Origin, Table};
-use crate::kernel::map_each;
+use crate::kernel::{map_each, vectorised};
 use crate::message::text::counted;
 use crate::message::{Error, Place, Result};
 
-/// Columns of a matrix that are copied together: a cache line of each row, so that the rows are read only once.
-const BAND: usize = 8;
+/// The most columns of a matrix that are copied together. Each band reads a part of every row.
+const BAND: usize = 16;
 /// Rows of a band that stay in the cache while each of its columns is copied.
 const BLOCK: usize = 128;
 /// An `f64` holds every whole number up to this size.
@@ -54,16 +54,23 @@ impl Table {
             return Err(Error::data(message, "give the values row by row, and the number of columns"));
         }
         let rows = values.len() / width;
-        let bands = map_each(width.div_ceil(BAND), 100 * rows, |band| {
-            let first = band * BAND;
-            let mut columns: Vec<Vec<f64>> =
-                (first..width.min(first + BAND)).map(|_| Vec::with_capacity(rows)).collect();
+        // An even number of equal bands keeps the threads equally busy.
+        let band_width = width.div_ceil(2 * width.div_ceil(2 * BAND));
+        let bands = map_each(width.div_ceil(band_width), 20 * rows * band_width, |band| {
+            let first = band * band_width;
+            let mut columns: Vec<(Vec<f64>, bool)> =
+                (first..width.min(first + band_width)).map(|_| (Vec::with_capacity(rows), true)).collect();
             for block in values.chunks(BLOCK * width) {
-                for (column, index) in columns.iter_mut().zip(first..) {
+                for ((column, is_finite), index) in columns.iter_mut().zip(first..) {
+                    let start = column.len();
                     column.extend(block.chunks_exact(width).map(|row| row[index].into()));
+                    *is_finite &= are_finite(&column[start..]);
                 }
             }
-            let column = |(values, number)| numeric_column(format!("V{number}"), values);
+            let column = |((values, is_finite), number)| match format!("V{number}") {
+                name if is_finite => Column::of_numbers(name, Arc::new(values)),
+                name => numeric_column(name, values),
+            };
             columns.into_iter().zip(first + 1..).map(column).collect::<Vec<_>>()
         });
         let origin = Origin { matrix_width: Some(width), ..Origin::default() };
@@ -73,7 +80,10 @@ impl Table {
     /// Like [`from_rows`](Self::from_rows), from a `[rows, columns]` tensor on any device.
     pub fn from_tensor(tensor: Tensor<2>) -> Result<Self> {
         let [_, width] = tensor.dims();
-        Self::from_rows(&tensor.try_into_vec_as::<f64>().map_err(Error::device)?, width)
+        match tensor.dtype() {
+            DType::F64 => Self::from_rows(&tensor.try_into_vec_as::<f64>().map_err(Error::device)?, width),
+            _ => Self::from_rows(&tensor.try_into_vec_as::<f32>().map_err(Error::device)?, width),
+        }
     }
 
     /// Adds a column of numbers. NaN is a missing cell.
@@ -162,8 +172,12 @@ fn label_column(name: &str, labels: impl IntoIterator<Item = impl Display>) -> C
     Column { is_literal: true, ..Column::new(name.to_owned(), labels.into_iter().map(Err)) }
 }
 
+fn are_finite(values: &[f64]) -> bool {
+    vectorised!(values.iter().fold(true, |all, value| all & value.is_finite()))
+}
+
 fn numeric_column(name: String, values: Vec<f64>) -> Column {
-    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+    if are_finite(&values) {
         return Column::of_numbers(name, Arc::new(values));
     }
     let word = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };

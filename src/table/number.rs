@@ -72,6 +72,12 @@ impl Decimal {
             return None;
         }
         let (whole, rest) = text.split_at(text.find([mark, 'e', 'E']).unwrap_or(text.len()));
+        let finite = |text: &str| {
+            fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite()).map(|value| sign * value)
+        };
+        if whole.bytes().all(|byte| byte.is_ascii_digit()) && (self == Self::Point || !rest.contains(['.', ','])) {
+            return finite(text);
+        }
         let groups: Vec<&str> = whole.split(['.', ',', ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}']).collect();
         if let [first, middle @ .., last] = &groups[..] {
             // Pairs in the middle are India's lakhs and crores.
@@ -87,8 +93,7 @@ impl Decimal {
         if self == Self::Comma && rest.contains('.') {
             return None;
         }
-        let value: f64 = fast_float2::parse(groups.concat() + &rest.replace(',', ".")).ok()?;
-        value.is_finite().then_some(sign * value)
+        finite(&(groups.concat() + &rest.replace(',', ".")))
     }
 
     /// The number that `text` is with a decimal point or, failing that, with a comma.

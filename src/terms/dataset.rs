@@ -1,11 +1,12 @@
 //! A table made ready for fitting: its features, its target and its usable rows. Nothing is learned from rows yet.
 
+use std::sync::Arc;
+
 use super::encoding::{Encoding, Factor, Feature, Variable, VariableKind};
 use super::features::Selection;
-use super::values::range_of;
 use super::{Columns, Response, Values, wild};
 use crate::domain::{RowSelection, Targets};
-use crate::kernel::map_each;
+use crate::kernel::{Moments, Weighing, map_each};
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
 use crate::table::{Levels, Missing, Remedies, Table, kinds, without_header};
 
@@ -17,6 +18,8 @@ pub(crate) struct Dataset {
     /// Without levels, fills or centres, which depend on the rows. Any ranges are those of all the `rows`.
     pub(super) outline: Encoding,
     pub values: Vec<Values>,
+    /// The rows that were scanned, and each numeric variable's unweighted moments on them.
+    pub(super) scan: Option<(RowSelection, Arc<[Option<Moments>]>)>,
     pub response: Response,
     pub classes: Levels,
     pub reference_class: usize,
@@ -66,6 +69,7 @@ impl Dataset {
             settings,
             outline,
             values,
+            scan: None,
             rows: response.present_rows(),
             response,
             classes: Levels::default(),
@@ -99,20 +103,22 @@ impl Dataset {
         Ok(())
     }
 
-    /// Finds each numeric column's range, and names its wild value.
+    /// Finds each numeric column's moments and range, and names its wild value.
     fn scan_numbers(&mut self) {
+        let weighing = Weighing::new(self.rows.len(), None);
         let scan = |index: usize| {
             let Values::Numbers(numbers) = &self.values[index] else { return None };
             let used = self.rows.of(&numbers.values);
-            let range = range_of(&used)?;
+            let moments = weighing.moments(&used);
             let row_of = |value: f64| Some((value, self.rows.iter().find(|&row| numbers.values[row] == value)?));
-            Some((range, wild::wild_value(&used, range).and_then(row_of)))
+            Some((moments, moments.range().and_then(|range| wild::wild_value(&used, range)).and_then(row_of)))
         };
-        let scans = map_each(self.values.len(), self.rows.len(), scan);
+        let scans = map_each(self.values.len(), 16 * self.rows.len() + 200, scan);
+        self.scan = Some((self.rows.clone(), scans.iter().map(|scan| scan.map(|(moments, _)| moments)).collect()));
         let mut found = Vec::new();
         for (variable, scan) in self.outline.variables.iter_mut().zip(scans) {
-            let Some((range, wild)) = scan else { continue };
-            variable.range = Some(range);
+            let Some((moments, wild)) = scan else { continue };
+            variable.range = moments.range();
             found.extend(wild.map(|(value, row)| (variable.name.as_str(), value, row)));
         }
         self.notices.extend(wild::notices(&self.table, found));
@@ -211,6 +217,7 @@ impl Dataset {
         };
         Self {
             outline,
+            scan: None,
             values: self.outline.offset.iter().map(|&index| self.values[index].clone()).collect(),
             ..self.clone()
         }
@@ -222,7 +229,14 @@ impl Dataset {
         let (copies, response) =
             self.origins.is_none().then(|| self.response.expand_frequency_weights(rows)).flatten()?;
         let values = self.values.iter().map(|values| values.pick(&copies, 0.0)).collect();
-        Some(Self { values, response, rows: RowSelection::All(copies.len()), origins: Some(copies), ..self.clone() })
+        Some(Self {
+            values,
+            scan: None,
+            response,
+            rows: RowSelection::All(copies.len()),
+            origins: Some(copies),
+            ..self.clone()
+        })
     }
 
     /// The same variables in another table.

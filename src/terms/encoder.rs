@@ -189,7 +189,7 @@ impl Encoder {
             encoding.tame_fills(&dataset.values, rows);
         }
         let mut design = encoding.design(&dataset.values, rows)?.without_empty_columns();
-        let mut moments = design.moments(targets);
+        let mut moments = dataset.moments_of(&encoding, &design, targets);
         let mut ranges = vec![None; encoding.variables.len()];
         if !is_trial {
             encoding.means = encoding.learn_means(&dataset.values, &design, &moments, targets)?;

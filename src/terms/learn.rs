@@ -4,7 +4,7 @@ use super::encoding::{Encoding, Factor, Feature, Landmarks, Variable, VariableKi
 use super::values::range_of;
 use super::{Dataset, Values, find_levels};
 use crate::domain::{Distribution, RowSelection, Targets};
-use crate::kernel::map_each;
+use crate::kernel::{Design, Moments, map_each};
 use crate::message::{Result, Setting, limits};
 use crate::table::{Labels, Levels};
 
@@ -30,6 +30,19 @@ impl Dataset {
         let help = "leave out the columns or interactions with the most levels";
         limits::TERMS.check("the model", encoding.width(), help)?;
         Ok(encoding)
+    }
+
+    /// The moments of a design's dense columns. A table's own columns need no second look if all its rows count once.
+    pub(super) fn moments_of(&self, encoding: &Encoding, design: &Design, targets: &Targets<f64>) -> Vec<Moments> {
+        let scan = self.scan.as_ref().filter(|(rows, _)| targets.weights.is_none() && rows.is(&design.selection));
+        let known =
+            |feature: &Feature| scan?.1[feature.plain().filter(|&variable| !self.values[variable].has_missing())?];
+        let dense = encoding.ranges().filter(|(feature, _)| encoding.is_dense(feature));
+        let known: Vec<_> =
+            dense.flat_map(|(feature, terms)| std::iter::repeat_n(known(feature), terms.len())).collect();
+        let unknown: Vec<usize> = (0..known.len()).filter(|&input| known[input].is_none()).collect();
+        let mut found = design.select(&unknown).moments(targets).into_iter();
+        known.into_iter().filter_map(|moments| moments.or_else(|| found.next())).collect()
     }
 
     /// Each variable's range on `rows`. Those of all the rows were found with the wild values.

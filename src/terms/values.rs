@@ -103,18 +103,18 @@ impl Encoding {
             return Err(Error::data(message, "give the same columns in the same order"));
         }
         // Up front, since the advice on each absent column looks at every column that is there.
-        for variable in self.variables.iter().filter(|variable| !matches!(variable.holds, VariableKind::Sparse { .. }))
-        {
-            table.position(&variable.name)?;
-        }
+        let column = |Variable { name, holds, .. }: &Variable| match holds {
+            VariableKind::Sparse { .. } => Ok(None),
+            _ => table.column(name).map(Some),
+        };
+        let columns: Vec<_> = self.variables.iter().map(column).collect::<Result<_>>()?;
         let values = map_each(self.variables.len(), 20 * table.rows(), |index| {
-            let Variable { name, holds, .. } = &self.variables[index];
-            Ok(match holds {
-                VariableKind::Numbers { .. } => {
-                    Values::Numbers(table.column(name)?.numbers(table, &self.rules, remedies(index))?)
+            Ok(match (&self.variables[index].holds, columns[index]) {
+                (VariableKind::Numbers { .. }, Some(column)) => {
+                    Values::Numbers(column.numbers(table, &self.rules, remedies(index))?)
                 }
-                VariableKind::Levels { .. } => Values::Labels(Arc::new(table.column(name)?.labels(table, &self.rules))),
-                VariableKind::Sparse { .. } => {
+                (_, Some(column)) => Values::Labels(Arc::new(column.labels(table, &self.rules))),
+                (_, None) => {
                     let dense = || {
                         Error::data(
                             format!("the model takes sparse input, but {} has none", table.name()),
