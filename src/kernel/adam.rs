@@ -54,10 +54,11 @@ impl AdamStep {
     }
 
     fn sweep<F: Real>(&self, weights: &mut [F], gradient: &[F], means: &mut [F], squares: &mut [F]) {
-        let (rule, [ridge, lasso]) = (self.rule(), [self.ridge, self.lasso].map(F::of));
+        let rule = self.rule();
         vectorised! {
+            let (ridge, lasso) = (F::of(self.ridge), F::of(self.lasso));
             for (((w, &g), mean), square) in weights.iter_mut().zip(gradient).zip(means).zip(squares) {
-                let of_lasso = if *w > F::zero() { lasso } else if *w < F::zero() { -lasso } else { F::zero() };
+                let of_lasso = if *w == F::zero() { F::zero() } else { lasso.copysign(*w) };
                 *w = flush(*w - rule.change(w.mul_add(ridge, g) + of_lasso, mean, square), 1e-18);
             }
         }

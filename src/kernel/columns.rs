@@ -82,7 +82,8 @@ pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], strid
             let Self(pieces, weights, tile, stride) = self;
             let units = tile.len() / stride;
             let weighted = pieces.iter().copied().zip(weights.chunks_exact(units));
-            let used: Vec<_> = weighted.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0)).collect();
+            let mut used = Vec::with_capacity(pieces.len());
+            used.extend(weighted.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0)));
             for (at, group) in used.chunks(STREAMS).enumerate() {
                 // Runs of a column are too short for the CPU to see them coming, so the next ones are asked for.
                 let next = used.get((at + 1) * STREAMS..).unwrap_or_default();

@@ -7,8 +7,8 @@ impl Dropout {
     /// Zeroes the cells that are left out, and scales up the others. `first_row` and `depth` say which tile it is.
     pub(super) fn mask<F: Real>(self, tile: &mut [F], stride: usize, first_row: usize, depth: usize) {
         let threshold = (self.rate * f64::from(u32::MAX)) as u32;
-        let kept = F::of(1.0 / (1.0 - self.rate));
         vectorised! {
+            let kept = F::of(1.0 / (1.0 - self.rate));
             for (unit, outputs) in tile.chunks_exact_mut(stride).enumerate() {
                 let key = mix(mix(self.seed ^ depth as u32).wrapping_add(unit as u32)).wrapping_add(first_row as u32);
                 for (row, output) in outputs.iter_mut().enumerate() {

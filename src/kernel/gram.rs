@@ -144,11 +144,15 @@ impl Design {
         let add = |rows: Range<usize>, Walk { of_rows: forms, gathered, tiles: [tile, ..], .. }: &mut Walk| {
             let (start, stride) = (forms.len(), stride(rows.len()));
             forms.resize(start + rows.len(), 0.0);
-            for band in &bands {
+            let pieces = self.pieces(rows.clone(), gathered);
+            for (band, last) in bands.iter().zip((band_width..).step_by(band_width)) {
                 let (weights, of_intercept) = band.split_at(band.len() / size * self.width());
                 tile.clear();
                 of_intercept.iter().for_each(|&weight| tile.resize(tile.len() + stride, weight));
-                self.forward(rows.clone(), gathered, weights, tile);
+                columns::forward(&pieces[..last.min(pieces.len())], weights, tile, stride);
+                if let Some(sparse) = &self.sparse {
+                    sparse.forward(rows.clone(), &weights[pieces.len() * size..], tile, stride);
+                }
                 vectorised! {
                     for unit in tile.chunks_exact(stride) {
                         forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);

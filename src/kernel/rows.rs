@@ -7,7 +7,11 @@ use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
 use super::pass::{multiply, stride, view, view_mut};
+use super::vector::prefetch;
 use super::{Design, Inputs, Real, Sparse, vectorised};
+
+/// Rows that are drawn at random are asked for this many before they are copied.
+const AHEAD: usize = 2;
 
 pub(crate) struct Rows<'a, F> {
     /// `[rows, width]`
@@ -68,8 +72,15 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         gathered.clear();
         if self.selection.is_some() {
             gathered.reserve(rows.len() * self.width);
-            self.indices(rows)
-                .for_each(|row| gathered.extend_from_slice(&self.values[row * self.width..][..self.width]));
+            let mut later = self.indices(rows.clone()).skip(AHEAD);
+            for row in self.indices(rows) {
+                if let Some(later) = later.next() {
+                    (0..self.width)
+                        .step_by(64 / size_of::<F>())
+                        .for_each(|at| prefetch(self.values, later * self.width + at));
+                }
+                gathered.extend_from_slice(&self.values[row * self.width..][..self.width]);
+            }
         }
     }
 

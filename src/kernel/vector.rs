@@ -4,7 +4,8 @@ use super::Real;
 
 /// Compiles its body once for each instruction set, and picks one at run time.
 ///
-/// Only inlined code gets the wider instructions, so what the body calls must be `#[inline(always)]`.
+/// Only inlined code gets the wider instructions, so what the body calls must be `#[inline(always)]`. A number
+/// that a loop uses in only one branch must be a local of the body, or each lane fetches it on its own.
 macro_rules! vectorised {
     ($($body:tt)*) => {
         $crate::kernel::dispatch(#[inline(always)] || { $($body)* })

@@ -12,6 +12,10 @@ const NEARLY_IN: f64 = 0.85;
 const FREE_ROUNDS: usize = 10;
 /// While many inputs are still coming in, a round is solved only this far.
 const ROUGH: f64 = 1e-2;
+/// A penalty that the gradients at the start outweigh by this much is approached in stages, each about so much weaker.
+const FAINT: f64 = 1000.0;
+const STAGE: f64 = 4.0;
+const MOST_STAGES: i32 = 30;
 /// Categories that are more or less independent take fewer steps than this.
 const STEPS_ON_ALL: usize = 100;
 
@@ -50,25 +54,50 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
         let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
         let candidates = candidates(objective, &point, others);
+        if round == 0
+            && is_rough
+            && 2 * point.parameters.len() > objective.problem.rows()
+            && let Some(&(ratio, _)) = candidates.first().filter(|(ratio, _)| *ratio > FAINT)
+        {
+            return minimise(
+                solver,
+                objective,
+                by_continuation(objective, ratio, Solution { value: point.value, ..solution }),
+            );
+        }
         let violators = candidates.iter().filter(|&&(ratio, input)| ratio > 1.0 + 1e-9 && !was_working[input]).count();
         if violators == 0 && is_solved {
             break;
         }
 
         let above_one = candidates.partition_point(|&(ratio, _)| ratio > 1.0);
-        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(100));
+        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max((width / 50).clamp(100, 200)));
         working.extend(candidates.iter().take(entering).map(|&(_, input)| input));
         working.sort_unstable();
         was_working.fill(false);
         working.iter().for_each(|&input| was_working[input] = true);
 
         is_rough &= 5 * violators > working.len() && round < FREE_ROUNDS;
-        let solver =
-            Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
+        let solver = Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
         solution = minimise_within(&solver, objective, &working, &point, solution.steps)?;
         is_solved = !is_rough;
     }
     Ok(solution)
+}
+
+/// A start from ever weaker penalties, of which the first is about `ratio` times as strong.
+///
+/// With few rows, a faint penalty lets every weight in at once, and they then leave one by one. This keeps them few.
+fn by_continuation(objective: &Objective, ratio: f64, mut solution: Solution) -> Solution {
+    let stages = (ratio.log(STAGE).ceil() as i32).min(MOST_STAGES);
+    let solver = Solver { rough: Some(ROUGH), most_steps: Some(100), ..Solver::default() };
+    for stage in (1..stages).rev() {
+        let mut stronger = objective.clone();
+        let factor = ratio.powf(f64::from(stage) / f64::from(stages));
+        stronger.strengths.lasso.iter_mut().for_each(|lasso| *lasso *= factor);
+        solution = minimise(&solver, &stronger, solution.clone()).unwrap_or(solution);
+    }
+    solution
 }
 
 /// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`, from the largest down.

@@ -1,6 +1,7 @@
 //! The distinct values of a category or of the target: which are the same, their order, and finding one again.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -14,6 +15,12 @@ use crate::message::{Error, Result, Setting, sentence};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     names: Vec<String>,
+    /// Apart, since every variable of a model has room for levels, and a model may have a million.
+    index: Arc<Index>,
+}
+
+#[derive(Debug, Default)]
+struct Index {
     exact: HashMap<String, usize>,
     by_value: HashMap<u64, usize>,
     /// `None` where several levels differ only by case.
@@ -27,7 +34,7 @@ fn number(text: &str) -> Option<f64> {
 
 impl From<Vec<String>> for Levels {
     fn from(names: Vec<String>) -> Self {
-        let mut levels = Self::default();
+        let mut levels = Index::default();
         for (index, name) in names.iter().enumerate() {
             levels.exact.insert(name.clone(), index);
             if let Some(number) = number(name) {
@@ -35,7 +42,7 @@ impl From<Vec<String>> for Levels {
             }
             levels.any_case.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(index));
         }
-        Self { names, ..levels }
+        Self { names, index: Arc::new(levels) }
     }
 }
 
@@ -106,24 +113,26 @@ impl Levels {
     }
 
     pub fn are_distinct(&self) -> bool {
-        self.exact.len() == self.names.len()
+        self.index.exact.len() == self.names.len()
     }
 
     /// An exact match, or the same number, or the only level that differs just by case.
     pub fn find(&self, text: &str) -> Option<usize> {
         let inexact = || {
-            number(text).and_then(|number| self.find_number(number)).or_else(|| *self.any_case.get(&folded(text))?)
+            number(text)
+                .and_then(|number| self.find_number(number))
+                .or_else(|| *self.index.any_case.get(&folded(text))?)
         };
-        self.exact.get(text).copied().or_else(inexact)
+        self.index.exact.get(text).copied().or_else(inexact)
     }
 
     pub fn find_number(&self, number: f64) -> Option<usize> {
-        self.by_value.get(&(number + 0.0).to_bits()).copied()
+        self.index.by_value.get(&(number + 0.0).to_bits()).copied()
     }
 
     pub fn find_spelling(&self, spelling: &Spelling) -> Option<usize> {
         let by_value = || spelling.number.and_then(|number| self.find_number(number));
-        self.exact.get(&spelling.text).copied().or_else(by_value).or_else(|| self.find(&spelling.text))
+        self.index.exact.get(&spelling.text).copied().or_else(by_value).or_else(|| self.find(&spelling.text))
     }
 
     /// The same levels with one moved to the front or to the back. `setting` is the setting that named it.

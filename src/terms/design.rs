@@ -1,6 +1,7 @@
 //! The terms of many rows, as a design: dense columns where a feature has a number, and sparse indicators elsewhere.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -147,15 +148,18 @@ impl Encoding {
         if indicators.is_empty() {
             return products.into_iter().map(|(_, product)| product).collect();
         }
-        let mut columns = vec![vec![0.0; products.first().map_or(0, |(_, product)| product.len())]; width];
+        let rows = products.first().map_or(0, |(_, product)| product.len());
+        let mut columns: Vec<Option<Vec<f64>>> = vec![None; width];
         for (shift, product) in products {
             for (row, &value) in product.iter().enumerate() {
                 if let Some(column) = columns.get_mut(term(shift, &indicators, row) as usize) {
-                    column[row] = value;
+                    column.get_or_insert_with(|| vec![0.0; rows])[row] = value;
                 }
             }
         }
-        columns.into_iter().map(Arc::new).collect()
+        // A contrast gives every row one level, and the columns of all the others are then the same zeros.
+        let zeros = LazyCell::new(|| Arc::new(vec![0.0; rows]));
+        columns.into_iter().map(|column| column.map_or_else(|| zeros.clone(), Arc::new)).collect()
     }
 }
 
