@@ -24,6 +24,7 @@ mod compare;
 mod domain;
 #[cfg(feature = "report")]
 mod explain;
+mod export;
 mod inference;
 mod kernel;
 mod message;
@@ -66,6 +67,9 @@ mod manual {
     struct Library;
     #[doc = include_str!("../docs/devices.md")]
     struct Devices;
+    #[cfg(feature = "onnx")]
+    #[doc = include_str!("../docs/deployment.md")]
+    struct Deployment;
     #[cfg(feature = "report")]
     #[doc = include_str!("../docs/reports.md")]
     struct Reports;

@@ -11,8 +11,8 @@ use logitnet::{
 
 use super::drafts;
 use super::failure::{Failure, Result};
-use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
-use super::output::{check_paths, check_redirection, finish, print, say, write};
+use super::flags::{Command, Compare, Destination, Evaluate, Export, Fit, Job, Predict, Show, Statistics};
+use super::output::{check_paths, check_redirection, finish, print, print_unescaped, say, write};
 use super::progress::Bar;
 use super::settings::{given, items};
 use super::wording::flag;
@@ -26,6 +26,7 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Predict(flags) => predict(&flags),
         Command::Evaluate(flags) => evaluate(&flags),
         Command::Show(flags) => show(&flags),
+        Command::Export(flags) => export(&flags),
     }
 }
 
@@ -245,4 +246,19 @@ fn show(Show { model, json }: &Show) -> Result<()> {
     let outputs = model.reworded(flag);
     let result = if *json { json_text(&outputs.to_json(&Details::default())) } else { outputs.summary().to_string() };
     finish(result, Vec::new())
+}
+
+fn export(Export { model, to, keep, out, decision }: &Export) -> Result<()> {
+    let out = check_redirection(&[model], out.as_deref())?;
+    let model = decision.apply(Model::load(model)?)?;
+    let keep = items(keep, &Table::new());
+    let bytes = match to {
+        Destination::Sql => model.to_sql(&keep.iter().map(String::as_str).collect::<Vec<_>>())?.into_bytes(),
+        Destination::Onnx if keep.is_empty() => model.to_onnx()?,
+        Destination::Onnx => return Err(Failure::new("a graph gives only probabilities", "leave out --keep")),
+    };
+    let Some(path) = out else { return print_unescaped(&bytes) };
+    let mut file = drafts::create(path)?;
+    write(&mut file, &bytes)?;
+    drafts::commit([file])
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use logitnet::{Candidate, Contrast};
 
 use super::run::Run;
@@ -34,6 +34,8 @@ pub enum Command {
     Evaluate(Box<Evaluate>),
     /// Describe a saved model
     Show(Show),
+    /// Write a saved model as a SQL query or an ONNX graph
+    Export(Export),
 }
 
 /// What `fit` and `compare` both start from.
@@ -179,4 +181,29 @@ pub struct Show {
     /// Print JSON in place of text
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A file that `fit` or `compare` saved
+    pub model: PathBuf,
+    /// What will run the model
+    #[arg(long, value_name = "FORMAT")]
+    pub to: Destination,
+    /// Copy these columns to the query's result
+    #[arg(long, value_name = "COLS")]
+    pub keep: Vec<String>,
+    /// Write here in place of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub decision: Decision,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Destination {
+    /// One SELECT over a table named data, for SQLite, DuckDB and PostgreSQL
+    Sql,
+    /// A graph for onnxruntime
+    Onnx,
 }

@@ -1,13 +1,14 @@
 //! Standard output, standard error, and files that change only if the whole command succeeds.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use logitnet::AtomicFile;
 
 use super::drafts;
 use super::failure::{Failure, Result};
+use super::wording::acts_in_terminal;
 
 /// A message on standard error. If that cannot be written, there is nowhere to say so.
 pub fn say(kind: &str, message: impl Display) {
@@ -15,8 +16,21 @@ pub fn say(kind: &str, message: impl Display) {
 }
 
 pub fn print(text: &str) -> Result<()> {
+    print_bytes(text.as_bytes())
+}
+
+/// Prints what has no escapes for control characters, unless a terminal would act on some.
+pub fn print_unescaped(bytes: &[u8]) -> Result<()> {
+    let is_text = |text: &str| !text.contains(|c| c != '\n' && acts_in_terminal(c));
+    if io::stdout().is_terminal() && !str::from_utf8(bytes).is_ok_and(is_text) {
+        return Err(Failure::new("the output holds control characters", "write it to a file, with --out FILE"));
+    }
+    print_bytes(bytes)
+}
+
+fn print_bytes(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| match cause.kind() {
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|cause| match cause.kind() {
         ErrorKind::BrokenPipe => Failure::ClosedPipe,
         _ => Failure::new(format!("cannot write the output: {cause}"), "check where it goes, and that there is space"),
     })

@@ -78,11 +78,14 @@ fn name(column: &str) -> String {
     }
 }
 
+pub fn acts_in_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text as one word of a shell.
 fn quoted(text: &str) -> String {
     // A message shows these as escapes, so the shell must be given their bytes.
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains(is_hidden) {
+    if text.contains(acts_in_terminal) {
         format!("$'{}'", text.as_bytes().escape_ascii())
     } else if text.contains('\'') && !text.contains(['"', '$', '`', '\\', '!']) {
         format!("\"{text}\"")

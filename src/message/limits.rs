@@ -17,6 +17,10 @@ pub(crate) const PARAMETERS: Limit = Limit { most: 50_000_000, what: "parameters
 pub(crate) const COVARIANCE: Limit = Limit { most: 5_000, what: "rows in its covariance matrix" };
 pub(crate) const TENSOR: Limit = Limit { most: 2_000_000_000, what: "cells" };
 pub(crate) const PRODUCTS: Limit = Limit { most: 500_000_000, what: "cells in its curves and numeric interactions" };
+pub(crate) const QUERY_PARAMETERS: Limit = Limit { most: 20_000, what: "parameters to write in a query" };
+/// What a table of PostgreSQL's can have.
+pub(crate) const QUERY_COLUMNS: Limit = Limit { most: 1_600, what: "columns in one of its stages" };
+pub(crate) const QUERY_STAGES: Limit = Limit { most: 100, what: "stages" };
 
 /// A column's spread must lie between this and its inverse, so that variances fit an `f64`.
 pub(crate) const MAGNITUDE: f64 = 1e140;

@@ -17,7 +17,7 @@ pub use atomic::AtomicFile;
 pub use coefficients::ByTerm;
 pub(crate) use fitted::Estimate;
 pub use fitted::Model;
-pub(crate) use predict::{Labelled, spread};
+pub(crate) use predict::{LARGEST_LOGIT, Labelled, spread};
 pub use predict::{Prediction, Predictions};
 pub use record::{Fit, Method, Tuning};
 pub use uncertainty::StandardErrors;

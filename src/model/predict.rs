@@ -13,7 +13,7 @@ use crate::table::Table;
 use crate::terms::{Cause, Caveat, Response, Roles, Value, Values, require_rows};
 
 /// A row with a larger logit has overflowed: the difference of two such logits might not be finite.
-const LARGEST_LOGIT: f64 = 1e307;
+pub(crate) const LARGEST_LOGIT: f64 = 1e307;
 
 /// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
 #[derive(Clone, Debug)]

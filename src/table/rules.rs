@@ -72,6 +72,13 @@ impl Rules {
         (text == "." && !self.no_default_na) || self.is_missing(column, text)
     }
 
+    /// Every text that [`Self::is_missing`] or, `among_numbers`, [`Self::is_missing_number`] takes in any case.
+    pub fn all_markers(&self, column: &str, among_numbers: bool) -> impl Iterator<Item = &str> {
+        let is_missing = if among_numbers { Self::is_missing_number } else { Self::is_missing };
+        let candidates = ["", "."].into_iter().chain(DEFAULT_MARKERS).chain(self.markers(column));
+        candidates.filter(move |text| is_missing(self, column, text))
+    }
+
     /// The markers that are numbers, such as 999, which match however the number is spelled.
     pub fn numeric_markers(&self, column: &str) -> Vec<f64> {
         self.markers(column).filter_map(Decimal::parse_either).collect()

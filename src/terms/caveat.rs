@@ -24,7 +24,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) fn is_scored(self) -> bool {
+    pub(crate) fn is_scored(self) -> bool {
         self == Self::UnseenIgnored
     }
 }

@@ -151,7 +151,7 @@ impl Factor {
 
     /// What a level adds to the index of a row's term, or [`NO_TERM`].
     #[inline]
-    pub(super) fn term_shift(&self, level: Option<usize>, stride: usize) -> u32 {
+    pub fn term_shift(&self, level: Option<usize>, stride: usize) -> u32 {
         let index = level.and_then(|level| level.checked_sub(self.skips_first.into()));
         index.map_or(NO_TERM, |index| (index * stride) as u32)
     }
@@ -221,7 +221,7 @@ impl Encoding {
 
     /// How many terms a factor has on its own.
     #[inline]
-    pub(super) fn span(&self, factor: &Factor) -> usize {
+    pub fn span(&self, factor: &Factor) -> usize {
         match &self.variables[factor.variable].holds {
             VariableKind::Numbers { .. } => self.basis(factor).map_or(1, Basis::width),
             VariableKind::Levels { levels, .. } => levels.len().saturating_sub(factor.skips_first.into()),
@@ -230,7 +230,7 @@ impl Encoding {
     }
 
     /// Each factor, with the distance between the terms of its neighbouring levels. The first changes fastest, as in R.
-    pub(super) fn strides<'a>(&self, feature: &'a Feature) -> impl Iterator<Item = (&'a Factor, usize)> {
+    pub fn strides<'a>(&self, feature: &'a Feature) -> impl Iterator<Item = (&'a Factor, usize)> {
         feature.0.iter().scan(1, |next, factor| {
             let stride = *next;
             *next *= self.span(factor);

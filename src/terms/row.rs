@@ -133,7 +133,7 @@ impl Encoding {
         }
     }
 
-    fn reading(&self, Variable { name, holds }: &Variable, cell: Value) -> Result<Reading> {
+    pub fn reading(&self, Variable { name, holds }: &Variable, cell: Value) -> Result<Reading> {
         let number = |number: Option<f64>| {
             number.filter(|number| number.is_finite()).map(Reading::Number).ok_or_else(|| {
                 let message = format!("`{name}` holds numbers, but this value is \"{}\"", cell.text());

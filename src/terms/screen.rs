@@ -8,7 +8,7 @@ use crate::table::Levels;
 
 impl Encoding {
     /// What becomes of a row in which a variable has no number or level that the model can use.
-    pub(super) fn cause(&self, variable: &Variable, is_missing: bool) -> Cause {
+    pub fn cause(&self, variable: &Variable, is_missing: bool) -> Cause {
         if is_missing && !variable.holds.imputes() {
             Cause::MissingCell
         } else if self.reference_levels && !(is_missing && self.keeps_missing) {

@@ -1,0 +1,13 @@
+//! A model as a SQL query or an ONNX graph.
+//!
+//! `scoring` turns a model into a `graph` of plain arithmetic, with the help of `terms` and `curves`. `sql` and `onnx`
+//! print that graph, and know nothing of levels, splines or links.
+
+mod curves;
+mod graph;
+#[cfg(feature = "onnx")]
+mod onnx;
+mod query;
+mod scoring;
+mod sql;
+mod terms;
