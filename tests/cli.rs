@@ -114,6 +114,22 @@ fn fit_names_the_positive_class_the_penalty_the_odds_ratio_and_the_rows_left_out
 }
 
 #[test]
+fn export_writes_what_the_library_does_and_a_refusal_changes_no_file() {
+    let folder = Folder::new();
+    let model = logitnet::Model::from_bytes(folder.read("model.json").as_bytes()).unwrap();
+    let graph = folder.command("export model.json --to onnx").output().unwrap().stdout;
+    assert_eq!(graph, model.to_onnx().unwrap());
+    folder.run("export model.json --to sql --keep id,`a,b` --costs 1,4 --out scores.sql");
+    let query = model.with_threshold(0.2).unwrap().to_sql(&["id", "a,b"]).unwrap();
+    assert_eq!(folder.read("scores.sql"), query);
+
+    folder.fails("export model.json --to onnx --keep id --out scores.sql", 1, "leave out --keep");
+    folder.fails("export model.json --to sql --out model.json", 1, "also an input");
+    folder.fails("export model.json", 2, "--to");
+    assert_eq!((folder.read("scores.sql"), folder.files()), (query, 3));
+}
+
+#[test]
 fn fit_and_show_have_their_json_keys() {
     let (folder, error) = (Folder::new(), (8.0_f64 / 3.0).sqrt());
     let (mut fit, slope, deviance) = (folder.json(FIT), 9_f64.ln(), -2.0 * log_likelihood());

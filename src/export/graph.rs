@@ -6,6 +6,8 @@ use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Sub};
 
 /// In arithmetic and comparisons, an operand of width 1 is repeated to match the others.
+///
+/// Sums, differences and quotients must stay in an `f64`'s range for any row, since SQL guards only products and `Exp`.
 pub(super) enum Operation {
     /// A column of numbers. A cell that is one of the `markers`, in any case, has no value.
     Numbers {
@@ -13,6 +15,7 @@ pub(super) enum Operation {
         markers: Vec<String>,
     },
     /// Which of the `levels` a column's text is. The next index is for other text, and the last for a missing cell.
+    /// A level outranks a marker, since labels in memory may be `NA`.
     Level {
         column: String,
         markers: Vec<String>,
@@ -33,7 +36,6 @@ pub(super) enum Operation {
     },
     /// The sum of the operand's columns.
     Total,
-    /// The next three must stay in an `f64`'s range for any row, since only products and `Exp` are guarded in SQL.
     Sum,
     Difference,
     Quotient,

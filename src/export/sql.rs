@@ -81,8 +81,9 @@ impl Writer<'_> {
         let result = if uses > 0 { self.expressions(node)? } else { Vec::new() };
         self.results.push(result);
         // A long sum is named at once, so that the columns which it reads are carried no further.
-        let is_long = node.operands.len() > 2 || matches!(node.operation, Operation::Total);
-        if uses > 1 || (is_long && !matches!(node.operation, Operation::Select | Operation::Join)) {
+        let is_long_sum =
+            matches!((&node.operation, node.operands.len()), (Operation::Total, _) | (Operation::Sum, 3..));
+        if uses > 1 || is_long_sum {
             self.name(self.results.len() - 1);
         }
         Ok(())
@@ -223,10 +224,21 @@ fn numbers(column: &str, markers: &[String]) -> Result<String> {
 
 fn level(column: &str, markers: &[String], levels: &[String]) -> Result<String> {
     let cell = cell(column)?;
+    let (mut by_text, mut by_value) = (String::new(), String::new());
+    for (code, level) in levels.iter().enumerate() {
+        by_text += &format!(" WHEN {} THEN {code}", string(level)?);
+        by_value.extend(as_value(level).map(|value| format!(" WHEN {cell} = '{value}' THEN {code}")));
+    }
     let (is_missing, unseen, missing) = (is_missing(&cell, markers.iter())?, levels.len(), levels.len() + 1);
-    let cases = levels.iter().enumerate().map(|(code, level)| Ok(format!(" WHEN {} THEN {code}", string(level)?)));
-    let code = format!("CASE CAST({cell} AS TEXT){} ELSE {unseen} END", cases.collect::<Result<String>>()?);
-    Ok(format!("CASE WHEN {is_missing} THEN {missing}\n    ELSE {code} END"))
+    let otherwise = format!("CASE WHEN {is_missing} THEN {missing}{by_value} ELSE {unseen} END");
+    Ok(format!("CASE CAST({cell} AS TEXT){by_text}\n    ELSE {otherwise} END"))
+}
+
+/// A level that a database may have loaded as a whole number or a boolean, as text that it converts to that type.
+fn as_value(level: &str) -> Option<&str> {
+    let value = level.strip_suffix(".0").unwrap_or(level);
+    let is_boolean = ["true", "false", "yes", "no", "t", "f"].iter().any(|word| word.eq_ignore_ascii_case(level));
+    (is_boolean || value.parse::<i64>().is_ok()).then_some(value)
 }
 
 fn quoted(text: &str, quote: &str) -> Result<String> {

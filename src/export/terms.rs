@@ -104,8 +104,7 @@ impl<'g> Column<'g> {
     }
 
     fn of_levels(graph: &'g Graph, encoding: &Encoding, variable: &Variable, known: &Levels) -> Result<Self> {
-        // Labels in memory are never markers, so a model may have the level `NA`.
-        let markers = encoding.rules.all_markers(&variable.name, false).filter(|marker| known.find(marker).is_none());
+        let markers = encoding.rules.all_markers(&variable.name, false);
         let (column, markers) = (variable.name.clone(), markers.map(str::to_owned).collect());
         let codes = graph.push(Operation::Level { column, markers, levels: known.names().to_vec() }, &[], 1);
 

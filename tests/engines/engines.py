@@ -33,7 +33,7 @@ def logitnet(*arguments: str | Path) -> str:
 def predict(model: Path, rows: pd.DataFrame) -> pd.DataFrame:
     rows.to_csv("new.csv", index=False)
     lines = io.StringIO(logitnet("predict", model, "new.csv"))
-    return pd.read_csv(lines, dtype={"prediction": object}, float_precision="round_trip")
+    return pd.read_csv(lines, dtype={"prediction": object})
 
 
 def connect(database: str) -> Any:

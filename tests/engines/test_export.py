@@ -1,5 +1,7 @@
 """Exported models against `predict`, on SQLite, DuckDB, PostgreSQL and onnxruntime."""
 
+import itertools
+import json
 import os
 import shlex
 from pathlib import Path
@@ -7,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from engines import DATABASES, REPOSITORY, holding, infer, logitnet, predict, select
 from numpy.testing import assert_allclose
+
+from engines import DATABASES, REPOSITORY, holding, infer, logitnet, predict, select
 
 SEED = int(os.environ.get("SEED", "0"))
 MODEL = Path("model.json")
@@ -126,22 +129,20 @@ def test_a_model_scores_odd_rows_as_predict_does_and_no_number_stops_its_query(o
         assert_allclose(result.iloc[:, 1:].to_numpy(float)[scored], expected[scored], rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize("target", ["y", "grade"])
-def test_steps_and_members_go_to_onnx(target: str) -> None:
-    features = ["--features", "amount,age,region,amount:region"]
-    fit(
-        with_holes(loans(300), "age"),
-        *features,
-        "--target",
-        target,
-        "--missing",
-        "keep",
-        "--hidden",
-        "auto",
-        "--epochs",
-        "3",
-    )
+@pytest.mark.parametrize(("target", "outputs"), [("y", 1), ("grade", 5)])
+def test_steps_and_members_export(target: str, outputs: int) -> None:
+    options = f"--features amount*region,age --target {target} --missing keep --hidden auto --epochs 3"
+    fit(with_holes(loans(300), "age"), *options.split())
     assert_exports_predict(MODEL, odd_rows(), databases=[])
+
+    # The same steps before two members that are small enough for a query.
+    file = json.loads(MODEL.read_text())
+    terms = json.loads(logitnet("show", MODEL, "--json"))["terms"][1:]
+    inputs = len(terms) + len(file["model"]["steps"]["narrow"])
+    parameters = np.random.default_rng(SEED).normal(size=2 * ((inputs + 1) * 4 + 5 * 3 + 4 * outputs))
+    file["model"] |= {"hidden": [[4, "silu"], [3, "softmax"]], "members": 2, "parameters": parameters.tolist()}
+    MODEL.write_text(json.dumps(file))
+    assert_exports_predict(MODEL, odd_rows())
 
 
 @pytest.mark.parametrize(
@@ -153,19 +154,22 @@ def test_a_version_1_model_exports(name: str) -> None:
     assert_exports_predict(REPOSITORY / f"tests/models/{name}.json", rows)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-130, 0), (1e130, 0), (1e-14, 0), (1, 1.7e9)])
-@pytest.mark.parametrize("features", ["amount", "spline(amount)", "steps(amount)", "log1p(amount)"])
+@pytest.mark.parametrize(
+    ("features", "scale", "shift"),
+    [
+        *itertools.product(["amount", "spline(amount)", "steps(amount)", "log1p(amount)"], [1e-130, 1e-14, 1e130], [0]),
+        *itertools.product(["amount", "spline(amount)", "steps(amount)", "amount^2"], [1], [1.7e9]),
+    ],
+)
 def test_a_columns_units_cost_no_digits(features: str, scale: float, shift: float) -> None:
     train, new = (table.assign(amount=table.amount * scale + shift) for table in (loans(300), loans(30, seed=1)))
-    if features == "log1p(amount)" and shift:
-        features = "amount^2"
     fit(train, "--features", features)
     assert_exports_predict(MODEL, new)
 
 
 def test_many_columns_levels_and_classes_fit_a_query() -> None:
     random = np.random.default_rng(SEED)
-    wide = pd.DataFrame(random.normal(size=(60, 1100)).round(3)).add_prefix("x").assign(y=["no", "yes"] * 30)
+    wide = pd.DataFrame(random.integers(0, 100, size=(60, 1100))).add_prefix("x").assign(y=["no", "yes"] * 30)
     fit(wide)
     assert_exports_predict(MODEL, wide.head(3))
     coded = loans(6000).assign(region=[f"r{row % 3000}" for row in range(6000)])
@@ -215,6 +219,30 @@ def test_names_levels_and_classes_stay_text(names: list[str]) -> None:
         assert usual.iloc[:, -1].tolist() == new[names[2]].tolist()
         connection.execute("SET standard_conforming_strings = off")
         assert select(connection, query).equals(usual)
+
+
+@pytest.mark.parametrize(
+    ("levels", "kind"),
+    [
+        (["1", "2"], "DOUBLE PRECISION"),
+        (["1.0", "2.0"], "DOUBLE PRECISION"),
+        (["1.0", "2.0"], "INTEGER"),
+        (["Yes", "No"], "BOOLEAN"),
+        (["TRUE", "FALSE"], "BOOLEAN"),
+    ],
+)
+def test_levels_that_were_loaded_as_numbers_or_booleans_match_by_value(levels: list[str], kind: str) -> None:
+    table = loans(300)
+    table = with_holes(table.assign(region=np.where(table.region == "west", *levels)), "region")
+    fit(table, "--features", "region", "--categorical", "region", "--missing", "impute")
+    query = logitnet("export", MODEL, "--to", "sql", "--keep", "row")
+    # SQLite has no booleans.
+    for database in DATABASES[kind == "BOOLEAN" :]:
+        with holding(database, table.head(30).assign(row=range(30))) as connection:
+            cell = "region" if kind == "BOOLEAN" else "CAST(region AS DOUBLE PRECISION)"
+            connection.execute(f"CREATE TABLE typed AS SELECT row, CAST({cell} AS {kind}) AS region FROM data")
+            result = select(connection, f"WITH data AS (SELECT * FROM typed) SELECT * FROM ({query}) AS q ORDER BY row")
+        assert_allclose(result.p_yes.to_numpy(float), predict(MODEL, table.head(30)).p_yes, rtol=0, atol=1e-9)
 
 
 def test_levels_and_classes_that_differ_only_by_case_stay_apart() -> None:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+
 from engines import DATABASES, PROGRAM, REPOSITORY, holding, select
 
 PAGE = (REPOSITORY / "docs/deployment.md").read_text()
