@@ -67,7 +67,6 @@ mod manual {
     struct Library;
     #[doc = include_str!("../docs/devices.md")]
     struct Devices;
-    #[cfg(feature = "onnx")]
     #[doc = include_str!("../docs/deployment.md")]
     struct Deployment;
     #[cfg(feature = "report")]

@@ -90,12 +90,9 @@ impl Graph {
         }
     }
 
+    /// Of one part or more.
     pub fn sum<'g>(&'g self, parts: &[Matrix<'g>]) -> Matrix<'g> {
-        match *parts {
-            [] => self.constant(vec![0.0]),
-            [only] => only,
-            _ => self.elementwise(Operation::Sum, parts),
-        }
+        if let [only] = *parts { only } else { self.elementwise(Operation::Sum, parts) }
     }
 
     fn elementwise(&self, operation: Operation, operands: &[Matrix]) -> Matrix<'_> {

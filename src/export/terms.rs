@@ -15,8 +15,8 @@ struct Column<'g> {
     /// An index into `levels`. A number's levels say whether it was missing.
     codes: Matrix<'g>,
     levels: Vec<Option<usize>>,
-    /// 0 in a row that can be scored, and no value in another.
-    screen: Matrix<'g>,
+    /// Finite in the rows that can be scored.
+    check: Matrix<'g>,
 }
 
 /// A feature without a number, whose terms are 0 but for one at most.
@@ -60,11 +60,13 @@ impl<'g> Terms<'g> {
                 indicators.push(factors.indicators(feature, terms));
             }
         }
+        let checks: Vec<Matrix> = columns.iter().map(|column| column.check).collect();
+        let checks = graph.join(&checks).unwrap_or_else(|| graph.constant(vec![0.0]));
         Ok(Self {
             dense: graph.join(&dense).map(|terms| terms - encoding.centres.clone()),
             indicators,
             offset: encoding.offset.and_then(|variable| columns[variable].numbers),
-            screen: graph.sum(&columns.iter().map(|column| column.screen).collect::<Vec<_>>()),
+            screen: checks.apply(Operation::Abs).below(f64::MAX).select(0.0, f64::NAN).total(),
         })
     }
 }
@@ -99,7 +101,7 @@ impl<'g> Column<'g> {
             numbers: Some(numbers),
             codes: cells.has_value().select(0.0, 1.0),
             levels: vec![Some(0), Some(1)],
-            screen: numbers.apply(Operation::Abs).below(f64::MAX).select(0.0, f64::NAN),
+            check: numbers,
         })
     }
 
@@ -113,11 +115,11 @@ impl<'g> Column<'g> {
             _ => None,
         };
         let levels: Vec<Option<usize>> = (0..known.len()).map(Some).chain([None, missing]).collect();
-        let screen = levels.iter().enumerate().map(|(code, level)| {
+        let check = levels.iter().enumerate().map(|(code, level)| {
             let is_scored = level.is_some() || encoding.cause(variable, code > known.len()).is_scored();
             if is_scored { 0.0 } else { f64::NAN }
         });
-        Ok(Self { numbers: None, codes, screen: codes.look_up(screen.collect(), 1), levels })
+        Ok(Self { numbers: None, codes, check: codes.look_up(check.collect(), 1), levels })
     }
 }
 

@@ -93,7 +93,7 @@ def assert_exports_predict(model: Path, rows: pd.DataFrame, databases: list[str]
         "--model lda",
         "--missing impute --penalty none",
         "--missing keep --penalty none",
-        "--missing keep --na age=999 --na unknown --features spline(amount)*region,age",
+        "--missing keep --na age=999 --na unknown --na inf --na 1e999 --features spline(amount)*region,age",
         "--no-default-na",
         "--link probit --threshold 0.3",
         "--link probit --offset prior",
@@ -165,6 +165,15 @@ def test_a_columns_units_cost_no_digits(features: str, scale: float, shift: floa
     train, new = (table.assign(amount=table.amount * scale + shift) for table in (loans(300), loans(30, seed=1)))
     fit(train, "--features", features)
     assert_exports_predict(MODEL, new)
+
+
+def test_a_model_without_columns_gives_every_row_the_class_shares() -> None:
+    table = loans(300)
+    table.to_csv("train.csv", index=False)
+    logitnet("compare", "train.csv", "--target", "y", "--models", "baseline", "--out", MODEL)
+    for database in DATABASES:
+        result = run_query(database, logitnet("export", MODEL, "--to", "sql", "--keep", "row"), table.head(3))
+        assert_allclose(result.p_yes.to_numpy(float), [(table.y == "yes").mean()] * 3, rtol=0, atol=1e-9)
 
 
 def test_many_columns_levels_and_classes_fit_a_query() -> None:
