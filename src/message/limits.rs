@@ -20,6 +20,10 @@ pub(crate) const PRODUCTS: Limit = Limit { most: 500_000_000, what: "cells in it
 pub(crate) const FACTORS: Limit = Limit { most: 8, what: "columns to split a contribution among" };
 pub(crate) const SHARES: Limit = Limit { most: 50_000_000, what: "Shapley weights in its products" };
 pub(crate) const REASONS: Limit = Limit { most: 50_000_000, what: "reasons" };
+pub(crate) const QUERY_PARAMETERS: Limit = Limit { most: 20_000, what: "parameters to write in a query" };
+/// What a table of PostgreSQL's can have.
+pub(crate) const QUERY_COLUMNS: Limit = Limit { most: 1_600, what: "columns in one of its stages" };
+pub(crate) const QUERY_STAGES: Limit = Limit { most: 100, what: "stages" };
 
 /// A column's spread must lie between this and its inverse, so that variances fit an `f64`.
 pub(crate) const MAGNITUDE: f64 = 1e140;
