@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_sample_keeps_every_heavy_row_and_stands_for_all_the_weight() {
-        let weight = |row: usize| if row % 1001 == 0 { 50.0 } else { (row % 3) as f64 };
+        let weight = |row: usize| if row.is_multiple_of(1001) { 50.0 } else { (row % 3) as f64 };
         let weights =
             |rows: Range<usize>, own: &mut [f64]| own.iter_mut().zip(rows).for_each(|(own, row)| *own = weight(row));
         let importance = Importance { rows: 400_003, weights: &weights, sizes: &[] };

@@ -122,8 +122,8 @@ impl Curvature {
         let is_zero = |index: usize| index < weights && point.parameters[index] == 0.0;
         let free: Vec<bool> = (0..gradient.len()).map(|index| !is_zero(index) || gradient[index] != 0.0).collect();
         let mut direction: Vec<f64> = gradient.iter().map(|gradient| -gradient).collect();
-        let (history, precondition) =
-            (self.history.restricted(&free), |vector: &mut [f64]| self.hessian.solve(vector, Some(&free)));
+        let history = self.history.restricted(&free);
+        let precondition = |vector: &mut [f64]| self.hessian.solve(vector, Some(&free));
         history.solve(&mut direction, history.scale(precondition), precondition);
         for (index, change) in direction.iter_mut().enumerate() {
             if is_zero(index) && *change * gradient[index] >= 0.0 {
@@ -140,19 +140,21 @@ impl Curvature {
         if self.preconditioner == Preconditioner::Newton {
             return objective.has_second_order();
         }
-        let Some(cost) =
-            second_order_cost(objective).filter(|_| self.is_whole() && decrement < NEAR_OPTIMUM)
-        else {
+        let Some(cost) = second_order_cost(objective) else { return false };
+        if !self.is_whole() || decrement > NEAR_OPTIMUM {
             return false;
-        };
-        // An exact Hessian from that far away gains about as much at each step, and any other gains what it has so far.
-        let rate = match (self.preconditioner, self.decrements.first()) {
-            (Preconditioner::Exact, first) if self.is_own => (4.0 * first.unwrap_or(&decrement)).min(0.1),
-            _ => self.decrements.last().map_or(decrement.sqrt() / 4.0, |last| (decrement / last).clamp(1e-6, 0.5)),
+        }
+        // What each step leaves of the decrement. An exact Hessian's rate is about the decrement where it was found.
+        let rate = match (self.preconditioner, self.decrements.last()) {
+            (Preconditioner::Exact, _) if self.is_own => {
+                4.0 * self.decrements.first().copied().unwrap_or(decrement).min(NEAR_OPTIMUM)
+            }
+            (_, Some(last)) => (decrement / last).clamp(1e-6, 0.5),
+            (_, None) => decrement.sqrt() / 4.0,
         };
         let next = rate * decrement;
         let passes = |rate: f64| ((tolerance / next).ln() / rate.ln()).max(0.0);
-        passes(rate) - passes(2.0 * next) > cost * 1.0
+        passes(rate) - passes(2.0 * next) > cost
     }
 
     /// Learns from the step that led to `point`, and renews or replaces the Hessian where that pays.
@@ -188,11 +190,12 @@ impl Curvature {
         let cost = self.preconditioner.cost(objective).unwrap_or(f64::INFINITY);
         let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner);
         let age = self.decrements.len();
-        let is_cheaper_in_passing =
-            self.is_whole() && decrement < NEAR_OPTIMUM * 10.0 && age < 4 && second_order_cost(objective).is_some();
         let distance: f64 = self.decrements.iter().map(|decrement| decrement.sqrt()).sum();
         let is_stale =
             !self.is_own || self.preconditioner == Preconditioner::Exact || (distance > 0.1 && 2 * age >= self.steps);
+        // A better one will come with a pass, once a few steps have brought the optimum near.
+        let can_wait =
+            self.is_whole() && age < 4 && decrement < 10.0 * NEAR_OPTIMUM && second_order_cost(objective).is_some();
 
         if self.preconditioner == Preconditioner::Exact
             && self.steps as f64 > MOST_STALE_STEPS + 3.0 * cost
@@ -204,9 +207,7 @@ impl Curvature {
             && pays(self.steps, cost)
         {
             (self.preconditioner, self.steps) = (kind, 0);
-        } else if self.preconditioner != Preconditioner::Newton
-            && !(is_stale && pays(age, cost) && !is_cheaper_in_passing)
-        {
+        } else if self.preconditioner != Preconditioner::Newton && !(is_stale && pays(age, cost) && !can_wait) {
             return Ok(());
         }
         // A whole Hessian at this point knows better than steps taken elsewhere, unless it is only a sample's.

@@ -53,8 +53,7 @@ fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Res
 fn sample_start(objective: &Objective) -> Solution {
     let (problem, priors) = (objective.problem, objective.problem.priors());
     let null = Solution::from(problem.null_parameters(&priors));
-    let size =
-        (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
+    let size = (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
     if problem.rows() < 4 * size || problem.design.columns.is_empty() {
         return null;
     }
@@ -91,8 +90,7 @@ fn firth_start(objective: &Objective, start: Solution) -> Solution {
     }
     let mut sample = problem.of_sample(sample);
     sample.targets.total = problem.targets.total;
-    let solver =
-        Solver { rough: Some(ON_FIRTHS_SAMPLE), most_steps: Some(200), ..Solver::default() };
+    let solver = Solver { rough: Some(ON_FIRTHS_SAMPLE), most_steps: Some(200), ..Solver::default() };
     match solver.descend(&Objective { problem: &sample, ..objective.clone() }, start.clone()) {
         Ok((solution, true)) => Solution { steps: 0, ..solution },
         _ => start,

@@ -12,8 +12,9 @@ const NEARLY_IN: f64 = 0.85;
 const FREE_ROUNDS: usize = 10;
 /// While many inputs are still coming in, a round is solved only this far.
 const ROUGH: f64 = 1e-2;
-/// A penalty that the gradients at the start outweigh by this much is approached in stages, each about so much weaker.
+/// A penalty that the gradients at the start outweigh by this much is approached in stages.
 const FAINT: f64 = 1000.0;
+/// Each stage's penalty is about this many times the next one's.
 const STAGE: f64 = 4.0;
 const MOST_STAGES: i32 = 30;
 /// Categories that are more or less independent take fewer steps than this.
@@ -46,6 +47,8 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
     }
     // A start that is itself a solution, as along a path, needs no rough round.
     let (mut is_rough, mut is_solved) = (solution.value.is_nan(), false);
+    // A larger set costs more to solve, but saves rounds, each of which is a pass over all the inputs.
+    let first_set = (width / 50).clamp(100, 200);
     let mut was_working = vec![false; width];
     objective.recentre(&mut solution.parameters);
     for round in 0.. {
@@ -54,16 +57,10 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
         let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
         let candidates = candidates(objective, &point, others);
-        if round == 0
-            && is_rough
-            && 2 * point.parameters.len() > objective.problem.rows()
-            && let Some(&(ratio, _)) = candidates.first().filter(|(ratio, _)| *ratio > FAINT)
-        {
-            return minimise(
-                solver,
-                objective,
-                by_continuation(objective, ratio, Solution { value: point.value, ..solution }),
-            );
+        let largest = candidates.first().map_or(0.0, |&(ratio, _)| ratio);
+        if round == 0 && is_rough && largest > FAINT && 2 * point.parameters.len() > objective.problem.rows() {
+            let start = by_continuation(objective, largest, Solution { value: point.value, ..solution });
+            return minimise(solver, objective, start);
         }
         let violators = candidates.iter().filter(|&&(ratio, input)| ratio > 1.0 + 1e-9 && !was_working[input]).count();
         if violators == 0 && is_solved {
@@ -71,7 +68,7 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         }
 
         let above_one = candidates.partition_point(|&(ratio, _)| ratio > 1.0);
-        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max((width / 50).clamp(100, 200)));
+        let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(first_set));
         working.extend(candidates.iter().take(entering).map(|&(_, input)| input));
         working.sort_unstable();
         was_working.fill(false);
@@ -103,13 +100,12 @@ fn by_continuation(objective: &Objective, ratio: f64, mut solution: Solution) ->
 /// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`, from the largest down.
 fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
     let outputs = objective.problem.outputs();
-    let nearly_in = NEARLY_IN;
     let kkt_ratio = |input: usize| {
         let gradients = point.gradient[input * outputs..][..outputs].iter();
         gradients.fold(0.0, |largest: f64, gradient| largest.max(gradient.abs())) / objective.strengths.lasso[input]
     };
     let mut candidates: Vec<_> = inputs.into_iter().map(|input| (kkt_ratio(input), input)).collect();
-    candidates.retain(|&(ratio, _)| ratio > nearly_in);
+    candidates.retain(|&(ratio, _)| ratio > NEARLY_IN);
     candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
     candidates
 }

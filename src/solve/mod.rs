@@ -3,6 +3,7 @@
 //! Start at `exact`, which runs the `solver` on an `objective` until the `certificate` holds. Each step's direction comes
 //! from `curvature`, which chooses a `preconditioner` and keeps its `hessian`. An L1 penalty adds `lasso` and
 //! `quadratic`. Before a fit, `basis` takes out aliased terms; after one that fails, `separation` finds the cause.
+//! Very wide tables are solved in their `dual`, and the `nested` models of a likelihood-ratio test share their passes.
 
 pub(crate) mod basis;
 mod certificate;

@@ -97,11 +97,8 @@ impl Solver {
             // Where rounding has taken over, the decrement stops falling. Near a rough tolerance, which only a device's
             // `f32` rounds at, it may merely have risen for a step, as that of L-BFGS does.
             let is_near_rounding = decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.shards.is_some());
-            // On a large problem, a pass is saved where steps shrink so quickly that the next would not be needed.
-            let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
-            let rate = if curvature.is_exact(objective) { rate * rate } else { rate };
             let is_quick =
-                !objective.problem.is_small() && decrement < 1e-6 && decrement * rate < LEFT_OVER;
+                !objective.problem.is_small() && is_quick(decrement, last_decrement, curvature.is_exact(objective));
             let is_last = decrement <= tolerance || is_quick || (is_near_rounding && last_decrement <= decrement);
             // A rough solution is never certified, so it must not end on a step that damping has shortened.
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
@@ -157,6 +154,12 @@ fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
     } else {
         1e-12
     }
+}
+
+/// Whether steps shrink so quickly that this one will leave next to nothing. An exact Hessian squares their rate.
+fn is_quick(decrement: f64, last_decrement: f64, is_exact: bool) -> bool {
+    let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
+    decrement < 4.0 * LEFT_OVER.sqrt() && decrement * rate.powi(if is_exact { 2 } else { 1 }) < LEFT_OVER
 }
 
 fn certify(objective: &Objective, point: &mut Point) -> Result<f64> {
