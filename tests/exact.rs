@@ -249,3 +249,32 @@ fn firth_adds_a_half_to_each_count_of_a_tall_table_that_is_mostly_separated() {
     let found: Vec<f64> = model.coefficients().unwrap().concat().into_iter().flatten().collect();
     assert_close(&found, &[first, second - first, third - first], 1e-5);
 }
+
+#[test]
+fn a_large_matrix_gives_the_model_of_its_table() {
+    let (rows, width) = (430_000, 20);
+    for (classes, settings) in
+        [(2, Classifier::new()), (3, Classifier::new().no_standardize().penalty(Penalty::l2(1e-3)))]
+    {
+        let (x, y) = softmax_truth(3, rows, width, classes);
+        let mut x: Vec<f32> = x.into_iter().map(|x| x as f32).collect();
+        for row in x.chunks_mut(width) {
+            (row[0], row[1], row[2]) = (2000.0 + row[0], (1.5 * row[1]).exp(), 7.0);
+        }
+        for (cell, notices) in [(0.5, 0), (99_999.0, 1), (f32::NAN, 1)] {
+            x[5 * width + 3] = cell;
+            let table = Table::from_rows(&x, width).unwrap().with_labels(Table::LABEL, &y).unwrap();
+            let [found, expected] =
+                [settings.fit_slices(&x, &y), settings.fit(&table, Table::LABEL)].map(Result::unwrap);
+            let [fit, expected_fit] = [&found, &expected].map(Model::fit);
+            assert_eq!((fit.rows, fit.notices.len()), (expected_fit.rows, notices));
+            assert_close(
+                &[fit.objective, fit.log_likelihood],
+                &[expected_fit.objective, expected_fit.log_likelihood],
+                1e-9,
+            );
+            let scored = |model: &Model| model.predict_slices(&x[..5 * width]).unwrap().probability_matrix().to_vec();
+            assert_close(&scored(&found), &scored(&expected), 1e-6);
+        }
+    }
+}

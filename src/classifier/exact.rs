@@ -12,7 +12,7 @@ use crate::message::text::named;
 use crate::message::{Notice, NoticeKind, Result};
 use crate::model::{Estimate, Fit, StandardErrors};
 use crate::solve::lda::Discriminant;
-use crate::solve::{Objective, Problem, Shards, Solution, Solver, exact};
+use crate::solve::{Objective, Population, Problem, Shards, Solution, Solver, exact};
 use crate::terms::{Dataset, Encoder};
 
 /// The C of an exact fit whose user gave none, as in scikit-learn.
@@ -87,17 +87,18 @@ impl Plan {
         Ok(estimate)
     }
 
-    /// The optimum under a penalty whose C is a number. With `shards`, the problem is a sample of their rows.
+    /// The optimum under a penalty whose C is a number. With a `population`, the problem is a sample of it.
     pub(super) fn solve<'a>(
         &self,
         problem: &'a Problem,
-        shards: Option<&'a Shards>,
+        population: Option<&'a dyn Population>,
         encoder: &Encoder,
         penalty: Penalty,
         device: Option<&Device>,
     ) -> Result<Solved<'a>> {
         let strengths = penalty.strengths(&self.penalty_factors(&problem.design, encoder), problem.targets.total);
-        let objective = Objective { firth: penalty == Penalty::Firth, shards, ..Objective::new(problem, strengths) };
+        let objective =
+            Objective { firth: penalty == Penalty::Firth, population, ..Objective::new(problem, strengths) };
         let solver = Solver { listener: self.runtime.listener.clone(), ..Solver::default() };
         let uploaded = match device {
             Some(device) if problem.design.width() > 0 => Some(Shards::upload(problem, device)?),

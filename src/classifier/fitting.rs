@@ -32,8 +32,15 @@ impl Classifier {
     }
 
     /// Fits values given row by row, with one label for each row. The columns are named `V1`, `V2`, ….
+    ///
+    /// A plain L2 fit reads a large, tall matrix in place. Any other copies the values into a [`Table`], as `f64`.
     pub fn fit_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T], labels: &[impl Display]) -> Result<Model> {
-        self.fit(&table_of_slices(values, labels)?, Table::LABEL)
+        let plan = self.plan()?;
+        check_slices(values, labels)?;
+        match plan.fit_in_place(values, labels) {
+            Some(model) => Ok(model),
+            None => self.fit(&table_of_slices(values, labels)?, Table::LABEL),
+        }
     }
 
     /// Like [`fit_slices`](Self::fit_slices), with the [`weights`](Self::weights) of the rows.
@@ -69,13 +76,18 @@ impl Classifier {
     }
 }
 
-fn table_of_slices<T: Copy + Into<f64> + Sync>(values: &[T], labels: &[impl Display]) -> Result<Table> {
+fn check_slices<T>(values: &[T], labels: &[impl Display]) -> Result<()> {
     if labels.is_empty() || !values.len().is_multiple_of(labels.len()) {
         return Err(Error::data(
             format!("{} values do not make {} equal rows", values.len(), labels.len()),
             "give the values row by row, and one label for each row",
         ));
     }
+    Ok(())
+}
+
+fn table_of_slices<T: Copy + Into<f64> + Sync>(values: &[T], labels: &[impl Display]) -> Result<Table> {
+    check_slices(values, labels)?;
     Table::from_rows(values, values.len() / labels.len())?.with_labels(Table::LABEL, labels)
 }
 

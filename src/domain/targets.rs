@@ -1,5 +1,6 @@
 //! What a cost is measured against.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use num_traits::Float;
@@ -64,6 +65,20 @@ impl Targets<f64> {
     /// Each class's share of the weight.
     pub fn priors(&self, classes: usize) -> Vec<f64> {
         self.class_totals(classes).iter().map(|total| total / self.total).collect()
+    }
+
+    /// Writes some rows' weights, scaled so that each class's add up to 1.
+    pub fn balancing(&self, priors: &[f64]) -> impl Fn(Range<usize>, &mut [f64]) + Sync + use<'_> {
+        let rarity: Vec<f64> = priors.iter().map(|prior| (prior * self.total).recip()).collect();
+        move |rows, weights| match (&self.labels, &self.weights) {
+            (Labels::Classes(classes), None) => {
+                weights.iter_mut().zip(&classes[rows]).for_each(|(weight, &class)| *weight = rarity[class as usize])
+            }
+            _ => {
+                let of_row = |row: usize| self.parts(row).map(|(class, weight)| weight * rarity[class]).sum();
+                weights.iter_mut().zip(rows).for_each(|(weight, row)| *weight = of_row(row))
+            }
+        }
     }
 
     /// The same rows, with each class's weight multiplied by its own factor.

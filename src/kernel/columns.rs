@@ -9,6 +9,9 @@ use pulp::{Arch, Simd, WithSimd};
 use super::Moments;
 use super::vector::prefetch;
 
+/// Deviations that even a billion normal values stay within.
+const TAME: f64 = 7.0;
+
 /// A dense input, worth `(value - centre) * scale`.
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
@@ -32,6 +35,11 @@ impl Column {
         self.centre = centre;
         self.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
         self.reach = (centre - moments.extent[0]).max(moments.extent[1] - centre) * self.scale;
+    }
+
+    /// Whether it gives no row much leverage.
+    pub fn is_tame(&self) -> bool {
+        self.reach <= TAME
     }
 
     #[inline(always)]

@@ -22,6 +22,12 @@ pub(crate) struct Design {
 }
 
 impl Design {
+    /// All the `rows` of some columns, each a term of its own.
+    pub fn dense(rows: usize, columns: Vec<Column>) -> Self {
+        let terms = (0..columns.len()).collect();
+        Self { selection: RowSelection::All(rows), columns, sparse: None, terms, partitions: Vec::new() }
+    }
+
     pub fn width(&self) -> usize {
         self.terms.len()
     }

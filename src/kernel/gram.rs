@@ -16,9 +16,6 @@ use crate::domain::{Link, Output, Targets};
 /// Columns of a triangular matrix that are multiplied together. Their tile stays in the first-level cache.
 const BAND: usize = 6;
 
-/// A column that stays within this many deviations of its centre gives no row much leverage.
-const TAME: f64 = 7.0;
-
 /// One output's mean cost with its gradient and Hessian.
 pub(crate) struct SecondOrder {
     pub total: Total,
@@ -223,7 +220,7 @@ impl Design {
     ///
     /// A tame column counts as 1 without being read. If all are, so that the rows are alike, this is empty.
     pub fn leverage_bounds(&self) -> Vec<f32> {
-        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| column.reach > TAME);
+        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| !column.is_tame());
         let wild = self.select(&(0..self.width()).filter(is_wild).collect::<Vec<_>>());
         if wild.width() == 0 { Vec::new() } else { wild.squares((1 + self.width() - wild.width()) as f64) }
     }

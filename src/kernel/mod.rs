@@ -38,7 +38,7 @@ pub(crate) use rescale::{Rescale, secant};
 pub(crate) use rows::{RowCopy, Rows};
 pub(crate) use single::row_logits;
 pub(crate) use sparse::Sparse;
-pub(crate) use split::map_each;
+pub(crate) use split::{fold, map_each, tiles};
 pub(crate) use steps::Stepped;
 pub(crate) use subsample::{Importance, Subsample};
 pub(crate) use vector::{add_scaled, centre, dispatch, dot, extent, sum, vectorised};

@@ -24,6 +24,15 @@ impl Moments {
     /// What a sum of shares is off by, or a number that was written with fifteen digits, as a share of its size.
     pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
+    /// Takes in those of more rows, which have this `share` of the weight of all (Chan, Golub and LeVeque).
+    pub fn absorb(&mut self, other: &Self, share: f64) {
+        let gap = other.mean - self.mean;
+        let variance = (1.0 - share) * (self.deviation.powi(2) + share * gap * gap) + share * other.deviation.powi(2);
+        (self.mean, self.deviation) = (self.mean + share * gap, variance.sqrt());
+        self.extent = [self.extent[0].min(other.extent[0]), self.extent[1].max(other.extent[1])];
+        self.constant &= other.constant && gap.abs() <= Self::ROUNDING * self.mean.abs();
+    }
+
     /// The extent, unless there is no value.
     pub fn range(&self) -> Option<[f64; 2]> {
         Some(self.extent).filter(|[least, greatest]| least <= greatest)

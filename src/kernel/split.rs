@@ -14,7 +14,7 @@ const MOST_PARTS: usize = 64;
 /// Runs `part` on ranges that cover `0..rows`, and merges the results from left to right.
 ///
 /// `work` is the rough number of operations for one row, and `elements` the size of what `merge` adds up.
-pub(super) fn fold<T: Send>(
+pub(crate) fn fold<T: Send>(
     rows: usize,
     work: usize,
     elements: usize,
@@ -43,7 +43,7 @@ pub(super) fn fold<T: Send>(
 }
 
 /// Consecutive ranges of at most `size` rows.
-pub(super) fn tiles(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn tiles(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = rows.end;
     rows.step_by(size).map(move |start| start..end.min(start + size))
 }

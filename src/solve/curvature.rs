@@ -199,7 +199,7 @@ impl Curvature {
 
         if self.preconditioner == Preconditioner::Exact
             && self.steps as f64 > MOST_STALE_STEPS + 3.0 * cost
-            && objective.shards.is_none()
+            && objective.population.is_none()
         {
             self.preconditioner = Preconditioner::Newton;
         } else if let Some((kind, cost)) = better
@@ -211,7 +211,7 @@ impl Curvature {
             return Ok(());
         }
         // A whole Hessian at this point knows better than steps taken elsewhere, unless it is only a sample's.
-        if self.is_whole() && !is_near && objective.shards.is_none() {
+        if self.is_whole() && !is_near && objective.population.is_none() {
             self.history.clear();
         }
         self.renew(objective, point)

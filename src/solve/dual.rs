@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Objective, Problem, Solution, Solver, exact};
-use crate::domain::{RowSelection, Strengths};
+use crate::domain::Strengths;
 use crate::kernel::{self, Cholesky, Column, Design};
 
 /// With more rows, their products cost more than the steps that they save.
@@ -17,7 +17,7 @@ pub(super) fn solve(objective: &Objective) -> Option<Solution> {
     let Objective { problem, strengths, .. } = objective;
     let (design, rows, outputs) = (&problem.design, problem.rows(), problem.outputs());
     let is_wide = rows <= MOST_ROWS && design.width() > 4 * rows && design.sparse.is_none();
-    if !is_wide || objective.shards.is_some() || strengths.has_lasso() || strengths.ridge.contains(&0.0) {
+    if !is_wide || objective.population.is_some() || strengths.has_lasso() || strengths.ridge.contains(&0.0) {
         return None;
     }
     let products = design.row_products(&strengths.ridge);
@@ -25,9 +25,7 @@ pub(super) fn solve(objective: &Objective) -> Option<Solution> {
     // This scale gives the rows a mean length of 1.
     let scale = (rows as f64 / products.diagonal().column_vector().sum()).sqrt();
     let columns = (0..rows).map(|at| Column { scale, ..Column::new(Arc::new(factor.column(at))) }).collect();
-    let terms = (0..rows).collect();
-    let square = Design { selection: RowSelection::All(rows), columns, sparse: None, terms, partitions: Vec::new() };
-    let square = Problem::new(square, problem.targets.clone(), problem.classes(), problem.link());
+    let square = Problem::new(Design::dense(rows, columns), problem.targets.clone(), problem.classes(), problem.link());
     let of_square = Objective::new(&square, Strengths::new(&vec![scale; rows], 1.0, 0.0));
     let Solution { mut parameters, steps, .. } = exact::minimise(&Solver::default(), &of_square, None).ok()?;
 

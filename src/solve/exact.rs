@@ -13,7 +13,7 @@ use crate::message::{Error, Result};
 /// About as far as `f32` can go. Where a device falls short, the CPU has more to do.
 const ON_DEVICE: f64 = 1e-6;
 /// A sample's optimum is no closer than this to that of all rows.
-const ON_SAMPLE: f64 = 1e-4;
+pub(super) const ON_SAMPLE: f64 = 1e-4;
 /// A row with this share of the mean residual has only a slight part in Firth's fit.
 const SLIGHT: f64 = 0.1;
 /// How near the optimum of the other rows is to that of all.
@@ -42,11 +42,9 @@ pub(super) fn from_start(solver: &Solver, objective: &Objective, start: Solution
 fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Result<Solution> {
     let start = sample_start(objective);
     let start = if objective.firth { firth_start(objective, start) } else { start };
-    if device.is_none() {
-        return Ok(start);
-    }
+    let Some(device) = device else { return Ok(start) };
     let solver = Solver { rough: Some(ON_DEVICE), most_steps: solver.most_steps.or(Some(1000)), ..solver.clone() };
-    Ok(solver.descend(&Objective { shards: device, ..objective.clone() }, start)?.0)
+    Ok(solver.descend(&Objective { population: Some(device), ..objective.clone() }, start)?.0)
 }
 
 /// On a tall problem, the solution for a small sample and its curvature. Otherwise the priors.
@@ -108,7 +106,7 @@ pub(crate) fn maximum_likelihood(
 ) -> Result<(Solution, Cholesky)> {
     let problem = objective.problem;
     // Shards have only their sample to search for separation, so their solver gets longer to show that there is none.
-    let steps = if objective.shards.is_some() { 4 * USUAL_STEPS } else { USUAL_STEPS };
+    let steps = if objective.population.is_some() { 4 * USUAL_STEPS } else { USUAL_STEPS };
     let quick = Solver { most_steps: Some(steps), ..solver.clone() };
     let (solution, is_optimal) = quick.descend(objective, start(&quick, objective, device)?)?;
     if is_optimal {

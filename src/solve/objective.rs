@@ -2,8 +2,8 @@
 
 use faer::Mat;
 
-use super::{Problem, Shards};
-use crate::domain::{Labels, Strengths, Targets};
+use super::Problem;
+use crate::domain::{Labels, Shape, Strengths, Targets};
 use crate::kernel::{Cholesky, SecondOrder, Total};
 use crate::message::Result;
 
@@ -14,9 +14,15 @@ pub(crate) struct Objective<'a> {
     /// Whether half the log determinant of the information is taken off, as Firth proposed.
     pub firth: bool,
     /// Where the cost is evaluated, if not on the problem's own rows. Those are then a sample, which gives the curvature.
-    pub shards: Option<&'a Shards>,
+    pub population: Option<&'a dyn Population>,
     /// A combination of the parameters that must keep its starting value.
     pub fixed: Option<&'a [f64]>,
+}
+
+/// Rows that are not in a design: shards on their devices, or a caller's matrix.
+pub(crate) trait Population: Sync {
+    /// The mean cost. Where it comes without the magnitudes that were asked for, the sample's stand in.
+    fn cost(&self, shape: &Shape, parameters: &[f64], with_magnitudes: bool) -> Result<Total>;
 }
 
 pub(super) struct Point {
@@ -37,7 +43,7 @@ pub(super) struct Point {
 pub(super) enum Extra {
     None,
     Magnitudes,
-    /// For one output, without Firth's penalty or shards.
+    /// For one output, without Firth's penalty or a population.
     Hessian,
 }
 
@@ -49,7 +55,7 @@ impl Point {
 
 impl<'a> Objective<'a> {
     pub fn new(problem: &'a Problem, strengths: Strengths) -> Self {
-        Self { problem, strengths, firth: false, shards: None, fixed: None }
+        Self { problem, strengths, firth: false, population: None, fixed: None }
     }
 
     pub fn unpenalised(problem: &'a Problem) -> Self {
@@ -83,7 +89,7 @@ impl<'a> Objective<'a> {
 
     /// Whether a pass can bring the exact Hessian along.
     pub(super) fn has_second_order(&self) -> bool {
-        self.problem.outputs() == 1 && !self.firth && self.shards.is_none()
+        self.problem.outputs() == 1 && !self.firth && self.population.is_none()
     }
 
     pub(super) fn evaluate(&self, parameters: Vec<f64>, extra: Extra) -> Result<Point> {
@@ -93,7 +99,7 @@ impl<'a> Objective<'a> {
             let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, false);
             Point { hessian: Some(hessian), ..Point::new(parameters, total) }
         } else {
-            cost(self.problem, self.shards, parameters, extra == Extra::Magnitudes)?
+            cost(self.problem, self.population, parameters, extra == Extra::Magnitudes)?
         };
         let outputs = self.problem.outputs();
         let inputs = point.gradient.chunks_exact_mut(outputs).zip(point.parameters.chunks_exact(outputs));
@@ -120,14 +126,22 @@ impl<'a> Objective<'a> {
     }
 }
 
-fn cost(problem: &Problem, shards: Option<&Shards>, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-    let audit = with_magnitudes.then(|| problem.costs(&[&parameters], true).remove(0));
-    let ((value, gradient), magnitudes) = match (shards, audit) {
-        (Some(shards), audit) => (shards.cost(&problem.shape, &parameters)?, audit.map(|audit| audit.magnitudes)),
-        (None, Some(audit)) => ((audit.value, audit.gradient), Some(audit.magnitudes)),
-        (None, None) => (problem.cost(&parameters)?, None),
+fn cost(
+    problem: &Problem,
+    population: Option<&dyn Population>,
+    parameters: Vec<f64>,
+    with_magnitudes: bool,
+) -> Result<Point> {
+    let audit = || problem.costs(&[&parameters], true).remove(0);
+    let mut total = match population {
+        Some(population) => population.cost(&problem.shape, &parameters, with_magnitudes)?,
+        None if with_magnitudes => audit(),
+        None => problem.cost(&parameters).map(|(value, gradient)| Total { value, gradient, magnitudes: Vec::new() })?,
     };
-    Ok(Point::new(parameters, Total { value, gradient, magnitudes: magnitudes.unwrap_or_default() }))
+    if with_magnitudes && total.magnitudes.is_empty() {
+        total.magnitudes = audit().magnitudes;
+    }
+    Ok(Point::new(parameters, total))
 }
 
 /// The rows whose ordinary gradient is Firth's: half of each one's leverage is added to both of its outcomes.

@@ -96,7 +96,7 @@ pub(super) fn first_preconditioner(objective: &Objective) -> Preconditioner {
     }
     let design = &objective.problem.design;
     let has_slow_diagonal =
-        objective.shards.is_some() || (objective.strengths.has_lasso() && !objective.problem.has_many_levels());
+        objective.population.is_some() || (objective.strengths.has_lasso() && !objective.problem.has_many_levels());
     let budget = if has_slow_diagonal { FIRST_COST_WITHOUT_DIAGONAL } else { FIRST_COST };
     let is_worthwhile = |&(kind, passes): &(Preconditioner, f64)| match kind {
         Preconditioner::Diagonal => false,

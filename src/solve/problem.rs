@@ -10,7 +10,7 @@ use burn::tensor::DType;
 use faer::Mat;
 
 use super::basis::Substitution;
-use crate::domain::{Activation, Labels, Link, Output, Shape, Targets};
+use crate::domain::{Activation, Link, Output, Shape, Targets};
 use crate::kernel;
 use crate::kernel::{Design, Importance, Inputs, SecondOrder, Subsample, Total};
 use crate::message::Result;
@@ -187,16 +187,7 @@ impl Problem {
 
     /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.
     pub fn sample(&self, size: usize, priors: &[f64]) -> Self {
-        let rarity: Vec<f64> = priors.iter().map(|prior| (prior * self.targets.total).recip()).collect();
-        let balanced = |rows: Range<usize>, weights: &mut [f64]| match (&self.targets.labels, &self.targets.weights) {
-            (Labels::Classes(classes), None) => {
-                weights.iter_mut().zip(&classes[rows]).for_each(|(weight, &class)| *weight = rarity[class as usize])
-            }
-            _ => {
-                let of_row = |row: usize| self.targets.parts(row).map(|(class, weight)| weight * rarity[class]).sum();
-                weights.iter_mut().zip(rows).for_each(|(weight, row)| *weight = of_row(row))
-            }
-        };
+        let balanced = self.targets.balancing(priors);
         let importance = self.importance(&balanced);
         self.of_sample(importance.subsample(importance.total() / size as f64))
     }

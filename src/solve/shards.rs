@@ -6,10 +6,10 @@ use std::sync::Arc;
 use burn::prelude::*;
 use burn::tensor::DType;
 
-use super::Problem;
+use super::{Population, Problem};
 use crate::domain;
-use crate::domain::{Labels, RowSelection, Shape};
-use crate::kernel::{Column, Design, Importance, Moments, RowCopy, Subsample, add_scaled};
+use crate::domain::{Labels, Shape};
+use crate::kernel::{Column, Design, Importance, Moments, RowCopy, Subsample, Total, add_scaled};
 use crate::message::{Error, ErrorKind, Result, limits};
 use crate::nn::device::{PART_CELLS, guarded};
 use crate::nn::{Targets, definition, device, fused};
@@ -52,8 +52,23 @@ impl Shards {
         guarded(|| Ok(Self(rows.chunks(device::rows_in_part(problem.design.width())).map(part).collect())))
     }
 
-    /// The mean cost over all parts and its gradient. Every device is set to work before any answer is awaited.
-    pub fn cost(&self, shape: &Shape, parameters: &[f64]) -> Result<(f64, Vec<f64>)> {
+    /// The same rows with some of their inputs.
+    pub fn select(self, inputs: &[usize]) -> Result<Self> {
+        let select = |part: Part| {
+            if inputs.len() == part.inputs.dims()[1] {
+                return part;
+            }
+            let indices: Vec<i64> = inputs.iter().map(|&input| input as i64).collect();
+            let wanted = Tensor::<1, Int>::from_data(indices.as_slice(), &part.inputs.device());
+            Part { inputs: part.inputs.select(1, wanted), ..part }
+        };
+        guarded(|| Ok(Self(self.0.into_iter().map(select).collect())))
+    }
+}
+
+impl Population for Shards {
+    /// Every device is set to work before any answer is awaited.
+    fn cost(&self, shape: &Shape, parameters: &[f64], _: bool) -> Result<Total> {
         let start = |part: &Part| {
             let parameters = Tensor::from_data(parameters, (&part.inputs.device(), part.inputs.dtype()));
             fused::differentiate(parameters, |flat| {
@@ -67,21 +82,8 @@ impl Shards {
                 value += part.relative_weight * part_value;
                 add_scaled(&mut gradient, part.relative_weight, &part_gradient);
             }
-            Ok((value, gradient))
+            Ok(Total { value, gradient, magnitudes: Vec::new() })
         })
-    }
-
-    /// The same rows with some of their inputs.
-    pub fn select(self, inputs: &[usize]) -> Result<Self> {
-        let select = |part: Part| {
-            if inputs.len() == part.inputs.dims()[1] {
-                return part;
-            }
-            let indices: Vec<i64> = inputs.iter().map(|&input| input as i64).collect();
-            let wanted = Tensor::<1, Int>::from_data(indices.as_slice(), &part.inputs.device());
-            Part { inputs: part.inputs.select(1, wanted), ..part }
-        };
-        guarded(|| Ok(Self(self.0.into_iter().map(select).collect())))
     }
 }
 
@@ -196,13 +198,7 @@ impl Survey {
             parts.push(Part { inputs: scaled, targets: labels.into(), relative_weight });
         }
         columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
-        let design = Design {
-            selection: RowSelection::All(weights.len()),
-            columns,
-            sparse: None,
-            terms: (0..width).collect(),
-            partitions: Vec::new(),
-        };
+        let design = Design::dense(weights.len(), columns);
         let targets = domain::Targets {
             labels: Labels::Classes(Arc::new(sampled_labels)),
             weights: Some(Arc::new(weights)),

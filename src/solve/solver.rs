@@ -96,7 +96,8 @@ impl Solver {
             let decrement = step.newton_decrement / objective.scale(&point);
             // Where rounding has taken over, the decrement stops falling. Near a rough tolerance, which only a device's
             // `f32` rounds at, it may merely have risen for a step, as that of L-BFGS does.
-            let is_near_rounding = decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.shards.is_some());
+            let is_near_rounding =
+                decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.population.is_some());
             let is_quick =
                 !objective.problem.is_small() && is_quick(decrement, last_decrement, curvature.is_exact(objective));
             let is_last = decrement <= tolerance || is_quick || (is_near_rounding && last_decrement <= decrement);
@@ -145,10 +146,10 @@ pub(super) fn optimal((solution, is_optimal): (Solution, bool)) -> Result<Soluti
 
 /// The Newton decrement, as a share of the objective, at which one more step should pass the certificate.
 fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
-    if curvature.is_newton() && !objective.firth && objective.shards.is_none() {
+    if curvature.is_newton() && !objective.firth && objective.population.is_none() {
         // That step squares the error.
         1e-11
-    } else if objective.problem.is_small() && objective.shards.is_none() && objective.fixed.is_none() {
+    } else if objective.problem.is_small() && objective.population.is_none() && objective.fixed.is_none() {
         // Steps cost next to nothing, and buy the last digits. A profile needs only the value, which has them already.
         1e-17
     } else {

@@ -11,15 +11,13 @@ use super::certificate::{TOLERANCE, backward_error};
 use super::objective::Extra;
 use super::separation::Separation;
 use super::{Objective, Problem, Solver, exact, hessian, separation};
-use crate::domain::{Labels, Link, RowSelection, Strengths, Targets};
+use crate::domain::{Labels, Link, Strengths, Targets};
 use crate::kernel::{Column, Design, add_scaled, softmax_rows};
 
 const ROWS: usize = 80;
 
 fn problem(columns: Vec<Vec<f64>>, labels: Vec<u32>, classes: usize) -> Problem {
-    let (rows, terms) = (labels.len(), (0..columns.len()).collect());
-    let columns = columns.into_iter().map(|values| Column::new(Arc::new(values))).collect();
-    let design = Design { selection: RowSelection::All(rows), columns, sparse: None, terms, partitions: Vec::new() };
+    let design = Design::dense(labels.len(), columns.into_iter().map(|values| Column::new(Arc::new(values))).collect());
     let targets = Targets::unweighted(Labels::Classes(Arc::new(labels)));
     Problem::new(design, targets, classes, Link::Logit)
 }

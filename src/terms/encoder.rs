@@ -205,9 +205,12 @@ impl Encoder {
             standardise(column, &moments, centre, || encoding.names_of(&[term]).concat())?;
         }
         (encoding.centres, encoding.scales) = design.columns.iter().map(|column| (column.centre, column.scale)).unzip();
+        Ok((Self::new(encoding, dataset), design))
+    }
+
+    pub(crate) fn new(encoding: Encoding, dataset: &Dataset) -> Self {
         let (roles, classes) = (dataset.settings.roles.clone(), dataset.classes.clone());
-        let reference_class = dataset.reference_class;
-        Ok((Self { encoding, roles, classes, reference_class, decision: Decision::default() }, design))
+        Self { encoding, roles, classes, reference_class: dataset.reference_class, decision: Decision::default() }
     }
 
     /// What standardises each term: 1 for an indicator or a sparse input.

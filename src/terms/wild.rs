@@ -36,7 +36,7 @@ pub(super) fn notices(table: &Table, found: Vec<(&str, f64, usize)>) -> Vec<Noti
 }
 
 /// The least or the greatest value, if it is wild. NaN is a missing cell.
-pub(super) fn wild_value(values: &[f64], [least, greatest]: [f64; 2]) -> Option<f64> {
+pub(crate) fn wild_value(values: &[f64], [least, greatest]: [f64; 2]) -> Option<f64> {
     // The others lie within 2 / RATIO of the range from the far end, which most columns refute in their first rows.
     let reach = 2.0 / RATIO * (greatest - least);
     let stands_apart =
