@@ -38,7 +38,7 @@ mod terms;
 mod train;
 
 pub use classifier::{Classifier, Interval, PathPoint};
-pub use compare::{Candidate, Comparison, Score, Verdict};
+pub use compare::{Candidate, Comparison, Formula, FoundTerm, Rung, Score, Verdict};
 pub use domain::{Activation, Link, Penalty, Strength};
 pub use inference::{
     Analysis, ChiSquared, ColumnTest, Contrast, ContrastEstimate, ContrastValue, HosmerLemeshow, Inference, Inflation,

@@ -109,6 +109,7 @@ impl Plan {
         };
         let is_long = self.estimator.trainer().is_some() || prepared.problem.pass_work() > POOLED_WORK;
         let mut estimate = if is_long { rayon::scope(|_| estimate()) } else { estimate() }?;
+        notices.extend(self.unvalidated(&prepared, &estimate.fit.history));
         estimate.fit.notices.splice(0..0, notices);
         self.model_of_rows(prepared.encoder, estimate, dataset, rows)
     }

@@ -20,4 +20,4 @@ pub(crate) use plan::Plan;
 pub(crate) use settings::Hidden;
 pub use settings::{Classifier, Interval};
 pub use tuning::PathPoint;
-pub(crate) use tuning::cross_validation_folds;
+pub(crate) use tuning::{DEFAULT_FOLDS, cross_validation_folds};

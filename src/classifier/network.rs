@@ -9,7 +9,8 @@ use super::estimator::Layers;
 use super::prepared::Prepared;
 use crate::domain::{Link, Penalty, Shape};
 use crate::kernel::{self, RowCopy};
-use crate::message::Result;
+use crate::message::text::counted;
+use crate::message::{Notice, NoticeKind, Result};
 use crate::model::{Estimate, Fit};
 use crate::nn::{Network, NetworkConfig};
 use crate::solve::Problem;
@@ -52,6 +53,18 @@ impl Plan {
         };
         let parameters = problem.to_terms(&shape, &parameters, encoder.width());
         Ok(Estimate { parameters, hidden: shape.hidden(), fit, ..Estimate::default() })
+    }
+
+    /// That groups left a network with no rows to stop it early, if they did.
+    pub(super) fn unvalidated(&self, Prepared { dataset, rows, .. }: &Prepared, history: &[Epoch]) -> Option<Notice> {
+        let is_unvalidated = self.estimator.holds_out() && history.last()?.validation_cost.is_none();
+        let groups = dataset.response.groups(rows).filter(|_| is_unvalidated)?;
+        let message = format!(
+            "with {} in {}, none could be held back to stop training early, so the network may be overfitted",
+            counted(rows.len(), "row"),
+            counted(groups.count, "group")
+        );
+        Some(Notice::new(NoticeKind::NoValidation, Vec::new(), message))
     }
 
     pub(super) fn training_set(

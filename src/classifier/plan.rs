@@ -131,7 +131,7 @@ impl Plan {
         self.decision().threshold()
     }
 
-    /// For one fit of many, which reports no progress and finds no standard errors.
+    /// For one fit of many, which reports no progress, finds no standard errors and tunes C roughly.
     pub fn as_trial(&self) -> Self {
         let mut plan = self.clone();
         plan.runtime.listener = Listener::default();
@@ -140,6 +140,9 @@ impl Plan {
         | Estimator::Discriminant { inference } = &mut plan.estimator
         {
             *inference = None;
+        }
+        if let Estimator::Penalised(penalised) = &mut plan.estimator {
+            penalised.tunes_roughly = true;
         }
         plan
     }

@@ -1,5 +1,6 @@
 //! The penalty path, and the choice of C along it.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::estimator::Penalised;
@@ -15,7 +16,9 @@ use crate::solve::path::Path;
 use crate::table::Table;
 use crate::terms::Dataset;
 
-const DEFAULT_FOLDS: usize = 5;
+pub(crate) const DEFAULT_FOLDS: usize = 5;
+/// Rough tuning uses as many of the folds as it takes to hold out this much: the rows times the classes' variance.
+const ROUGH_EVIDENCE: f64 = 250.0;
 
 /// The exact fit at one C.
 #[derive(Clone, Debug)]
@@ -54,6 +57,7 @@ impl Classifier {
                 plan.model_of_rows(encoder.clone(), estimate, &dataset, &dataset.rows)
                     .map(|model| PathPoint { c, model }),
             );
+            ControlFlow::Continue(())
         })?;
         points.into_iter().collect()
     }
@@ -62,7 +66,12 @@ impl Classifier {
 impl Plan {
     pub(super) fn tune(&self, penalised: &Penalised, prepared: &Prepared, notices: &mut Vec<Notice>) -> Result<Tuning> {
         let Prepared { dataset, rows, problem, encoder, unbalanced } = prepared;
-        let folds = cross_validation_folds(dataset, rows, unbalanced, penalised.folds, self.runtime.seed, notices)?;
+        let mut folds = cross_validation_folds(dataset, rows, unbalanced, penalised.folds, self.runtime.seed, notices)?;
+        if penalised.tunes_roughly {
+            let variance: f64 = unbalanced.priors(problem.classes()).iter().map(|prior| prior * (1.0 - prior)).sum();
+            let in_each = variance * rows.len() as f64 / folds.used.len() as f64;
+            folds.used.truncate((ROUGH_EVIDENCE / in_each).ceil() as usize);
+        }
         let factors = self.penalty_factors(&problem.design, encoder);
         let factors_of = |fold: u32| {
             let mut factors = factors.clone();
@@ -72,7 +81,8 @@ impl Plan {
             factors
         };
         let path = Path { problem, factors: &factors, l1_ratio: penalised.penalty.l1_ratio().unwrap_or(0.0) };
-        let (c, done) = (path.grid()?, AtomicUsize::new(0));
+        let c: Vec<f64> = path.grid()?.into_iter().step_by(if penalised.tunes_roughly { 2 } else { 1 }).collect();
+        let done = AtomicUsize::new(0);
         let tick = || {
             self.runtime.listener.tell(
                 "choosing C",
@@ -80,20 +90,31 @@ impl Plan {
                 Some(c.len() * folds.used.len()),
             )
         };
-        let curve = path.cross_validate(&c, &folds, &factors_of, &tick)?;
+        let curve = path.cross_validate(&c, &folds, &factors_of, penalised.tunes_roughly, &tick)?;
 
         let best = (0..c.len()).min_by(|&a, &b| curve.losses[a].total_cmp(&curve.losses[b])).unwrap_or(0);
         let simplest =
             curve.losses.iter().position(|&loss| loss <= curve.losses[best] + curve.errors[best]).unwrap_or(best);
         Ok(Tuning {
             folds: folds.used.len(),
-            best_c: c[best],
+            best_c: if penalised.tunes_roughly { vertex(&c, &curve.losses, best) } else { c[best] },
             one_std_error_c: c[simplest],
             c,
             log_loss: curve.losses,
             std_error: curve.errors,
         })
     }
+}
+
+/// The lowest point of the parabola through the `best` loss and its neighbours, in the logarithm of C, to one digit.
+fn vertex(c: &[f64], losses: &[f64], best: usize) -> f64 {
+    let shift = match losses.get(best.saturating_sub(1)..best + 2) {
+        Some(&[left, middle, right]) if left + right > 2.0 * middle => {
+            (left - right) / (left + right - 2.0 * middle) / 2.0
+        }
+        _ => 0.0,
+    };
+    format!("{:.0e}", c[best] * libm::pow(c[1] / c[0], shift)).parse().unwrap_or(c[best])
 }
 
 /// Each standardised column's deviation on the rows that a fold trains on. A fold that standardised its own rows would

@@ -4,24 +4,25 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Instant;
 
+use clap::ArgMatches;
 use logitnet::{
-    Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, PathPoint, PredictionCsv, Reader, Table,
-    json_text, residuals_csv,
+    Batches, Classifier, Comparison, Details, ErrorKind, Format, Model, PathPoint, PredictionCsv, Reader, Reworded,
+    Table, json_text, residuals_csv,
 };
 
-use super::drafts;
 use super::failure::{Failure, Result};
 use super::flags::{Command, Compare, Evaluate, Fit, Job, Predict, Show, Statistics};
 use super::output::{check_paths, check_redirection, finish, print, say, write};
 use super::progress::Bar;
 use super::settings::{given, items};
 use super::wording::flag;
+use super::{drafts, fit_command};
 
 const STDIN: &str = "standard input";
 
-pub fn execute(command: Command) -> Result<()> {
+pub fn execute(command: Command, arguments: &ArgMatches) -> Result<()> {
     match command {
-        Command::Compare(flags) => compare(&flags),
+        Command::Compare(flags) => compare(&flags, arguments),
         Command::Fit(flags) => fit(&flags),
         Command::Predict(flags) => predict(&flags),
         Command::Evaluate(flags) => evaluate(&flags),
@@ -169,23 +170,26 @@ fn add_default_contrasts(model: &Model, table: &Table, details: &mut Details) ->
     Ok(())
 }
 
-fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> Result<()> {
+fn compare(flags: &Compare, arguments: &ArgMatches) -> Result<()> {
+    let Compare { job, models, test, time, predictions, settings, reading, run } = flags;
     let reader = reading.apply(Reader::new());
     let target = target(job, &reader)?;
     let bar = Bar::new();
     let classifier = settings.classifier()?.seed(run.seed).device(run.start()?);
     let inputs: Vec<&Path> = [job.data.as_path()].into_iter().chain(test.as_deref()).collect();
-    check_paths(&inputs, &[&job.out, &job.results.report])?;
+    check_paths(&inputs, &[&job.out, &job.results.report, predictions])?;
 
     let table = read(&reader, &job.data)?;
     let test = test.as_ref().map(|path| read(&reader, path)).transpose()?;
     let classifier = settings.with_columns(classifier, &table);
     let comparison = Comparison::new(classifier.on_progress(bar.callback()));
     let comparison = given(comparison, models.clone(), Comparison::models);
+    let comparison = given(comparison, time.as_deref(), Comparison::time);
     let verdict = given(comparison, test, Comparison::test).run(&table, target)?;
 
-    let outputs = verdict.reworded(flag);
-    let files = match (job.out.as_deref(), job.results.report.as_deref()) {
+    let command = verdict.formula.as_ref().map(|formula| fit_command::arguments(arguments, formula));
+    let outputs = given(verdict.reworded(flag), command.as_deref().map(fit_command::line), Reworded::with_command);
+    let mut files = match (job.out.as_deref(), job.results.report.as_deref()) {
         (Some(out), Some(report)) => {
             let (model, page) = outputs.refit_and_report()?;
             vec![(out, model.to_bytes()), (report, page.into_bytes())]
@@ -194,10 +198,15 @@ fn compare(Compare { job, models, test, settings, reading, run }: &Compare) -> R
         (None, Some(report)) => vec![(report, outputs.report().into_bytes())],
         (None, None) => Vec::new(),
     };
+    if let Some(path) = predictions {
+        files.push((path, verdict.predictions(&verdict.recommended().candidate)?.to_csv().into_bytes()));
+    }
     bar.clear();
     verdict.notices.iter().for_each(|notice| say("note", notice.reworded(flag)));
     verdict.caveats.iter().for_each(|caveat| say("note", caveat));
-    finish(if job.results.json { json_text(&outputs.to_json()) } else { outputs.to_string() }, files)
+    let mut json = outputs.to_json();
+    json["command"] = command.into();
+    finish(if job.results.json { json_text(&json) } else { outputs.to_string() }, files)
 }
 
 fn predict(flags: &Predict) -> Result<()> {

@@ -65,12 +65,18 @@ pub struct Results {
 pub struct Compare {
     #[command(flatten)]
     pub job: Job,
-    /// The models, such as logistic,auto,16,64x64 [default: baseline,lda,logistic,auto]
+    /// The models, such as logistic,terms,auto,16,64x64 [default: baseline,lda,logistic,terms,auto]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub models: Option<Vec<Candidate>>,
     /// Score on this file in place of folds
     #[arg(long, value_name = "FILE", conflicts_with = "folds")]
     pub test: Option<PathBuf>,
+    /// Score each fold by a model of earlier rows only; the column holds numbers or ISO dates
+    #[arg(long, value_name = "COL", conflicts_with_all = ["test", "group"])]
+    pub time: Option<String>,
+    /// Write the recommended model's held-out predictions as CSV
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
     #[command(flatten)]
     pub settings: Settings,
     #[command(flatten)]

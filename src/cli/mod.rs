@@ -5,6 +5,7 @@
 mod commands;
 mod drafts;
 mod failure;
+mod fit_command;
 mod flags;
 mod output;
 mod panics;
@@ -15,11 +16,12 @@ mod wording;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 pub fn run() -> ExitCode {
-    let command = flags::Program::parse().command;
-    match panics::report_to(std::io::stderr(), || commands::execute(command)) {
+    let given = flags::Program::command().get_matches();
+    let command = flags::Program::from_arg_matches(&given).unwrap_or_else(|error| error.exit()).command;
+    match panics::report_to(std::io::stderr(), || commands::execute(command, &given)) {
         Ok(()) | Err(failure::Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure::Failure::Message(message)) => {
             output::say("error", message);

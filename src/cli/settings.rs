@@ -212,7 +212,7 @@ pub struct Settings {
     #[arg(long, help_heading = "Training", value_name = "FRACTION", allow_negative_numbers = true)]
     validation: Option<f64>,
 
-    /// What to do with rows that have a missing cell; keep imputes and adds indicators [default: drop, up to half]
+    /// What to do with rows that have a missing cell; keep imputes and adds indicators [default: drop, up to half; keep in compare]
     #[arg(long, help_heading = "Reading", value_parser = one_of(&[("drop", Missing::Drop), ("impute", Missing::Impute), ("keep", Missing::Keep)]))]
     missing: Option<Missing>,
     /// One more marker of a missing cell, in every column or in one

@@ -21,6 +21,7 @@ pub fn flag(setting: &Setting) -> String {
         Setting::Trials => "--trials",
         Setting::Offset => "--offset",
         Setting::Group => "--group",
+        Setting::Time => "--time",
         Setting::Folds => "--folds",
         Setting::Models => "--models",
         Setting::MissingDrop => "--missing drop",
@@ -70,7 +71,7 @@ pub fn flag(setting: &Setting) -> String {
 }
 
 /// A column's name as an option takes it: in backticks if it could be read as a list, an assignment or a flag.
-fn name(column: &str) -> String {
+pub fn name(column: &str) -> String {
     if column.contains([',', '=', '`']) || column.starts_with('-') {
         format!("`{}`", column.replace('`', "``"))
     } else {
@@ -79,7 +80,7 @@ fn name(column: &str) -> String {
 }
 
 /// Text as one word of a shell.
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     // A message shows these as escapes, so the shell must be given their bytes.
     let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if text.contains(is_hidden) {

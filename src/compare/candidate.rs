@@ -10,8 +10,8 @@ use crate::domain::{Penalty, Strength};
 use crate::message::Error;
 use crate::model::Method;
 
-/// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`, `auto`, or
-/// widths such as `16` and `64x64`.
+/// One model in a [`Comparison`](crate::Comparison). It parses from, and displays as, `baseline`, `lda`, `logistic`,
+/// `terms`, `auto`, or widths such as `16` and `64x64`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Candidate {
@@ -21,6 +21,8 @@ pub enum Candidate {
     Lda,
     /// One neuron, or one softmax layer. Its C is tuned, unless the settings give one.
     Logistic,
+    /// The same, with the curves and products that a search of the training rows finds.
+    Terms,
     /// A network with hidden layers of these widths.
     Hidden(Vec<usize>),
     /// The network of [`Classifier::hidden_auto`].
@@ -30,7 +32,7 @@ pub enum Candidate {
 }
 
 impl Candidate {
-    pub(super) const USUAL: [Self; 4] = [Self::Baseline, Self::Lda, Self::Logistic, Self::Auto];
+    pub(super) const USUAL: [Self; 5] = [Self::Baseline, Self::Lda, Self::Logistic, Self::Terms, Self::Auto];
 
     /// The widths of its hidden layers, as far as its name tells: for `Auto`, those of a table of some thousand rows.
     /// Its [`Score`](crate::Score) has the widths that were fitted.
@@ -53,7 +55,7 @@ impl Candidate {
         match self {
             Self::Baseline => classifier.penalty(Penalty::None).device(Device::flex()),
             Self::Lda => classifier.method(Method::Lda),
-            Self::Logistic => classifier.penalty(with_c(Strength::Default, Strength::Auto)),
+            Self::Logistic | Self::Terms => classifier.penalty(with_c(Strength::Default, Strength::Auto)),
             Self::Hidden(widths) => {
                 // The last activation that is given serves any deeper layers.
                 if let Some(&last) = classifier.model.activations.last() {
@@ -78,13 +80,14 @@ impl FromStr for Candidate {
             "auto" => Ok(Self::Auto),
             "lda" => Ok(Self::Lda),
             "logistic" | "softmax" => Ok(Self::Logistic),
+            "terms" => Ok(Self::Terms),
             widths => {
                 let widths: Option<Vec<usize>> =
                     widths.split('x').map(|width| width.parse().ok().filter(|&width| width > 0)).collect();
                 widths.map(Self::Hidden).ok_or_else(|| {
                     Error::settings(
                         format!("`{name}` is not a model"),
-                        "use baseline, lda, logistic, auto, or widths such as 16 and 64x64",
+                        "use baseline, lda, logistic, terms, auto, or widths such as 16 and 64x64",
                     )
                 })
             }
@@ -100,6 +103,7 @@ impl fmt::Display for Candidate {
             Self::Auto => f.pad("auto"),
             Self::Lda => f.pad("lda"),
             Self::Logistic => f.pad("logistic"),
+            Self::Terms => f.pad("terms"),
             Self::Hidden(widths) => f.pad(&widths.iter().map(usize::to_string).collect::<Vec<_>>().join("x")),
         }
     }

@@ -1,23 +1,31 @@
-//! Fitting every candidate on every fold.
+//! The settings of a comparison, and how far it goes: on how many rows, and for how many rounds.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
-
+use super::cases::Cases;
 use super::entrant::Entrant;
-use super::judge::{HeldOut, Outcome};
-use super::{Candidate, Verdict};
-use crate::classifier::{Classifier, Hidden, Plan, cross_validation_folds};
-use crate::domain::RowSelection;
+use super::trial::Trial;
+use super::{Candidate, Verdict, leaks};
+use crate::classifier::{Classifier, Hidden, Plan};
+use crate::message::text::grouped;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
-use crate::model::{Method, spread};
-use crate::table::Table;
-use crate::terms::{Caveat, Dataset};
+use crate::model::Method;
+use crate::table::{Missing, Table};
+use crate::terms::Dataset;
+
+/// The sizes that a large table's sample goes through, while the call is close.
+const SAMPLES: [usize; 3] = [20_000, 60_000, 180_000];
+/// A table with fewer rows always gets a second round.
+const SMALL: usize = 1000;
+const MOST_ROUNDS: usize = 4;
+/// No round starts once the rounds have had this many rows between them.
+const MOST_ROWS_IN_ROUNDS: usize = 40_000;
+/// Fisher's rule takes the cube of its terms in time, and with more than this it is not compared unless it is asked for.
+const MOST_LDA_TERMS: usize = 1000;
 
 /// Fits several models on the same stratified folds, and says which to use.
 ///
 /// Everything that is learned from data is learned inside the training folds. The [`Classifier`] gives the columns, the
-/// folds, the seed, and the penalty and training of the models that have them.
+/// folds, the seed, and the penalty and training of the models that have them. Unless it says otherwise, missing cells
+/// are treated as by [`Missing::Keep`].
 ///
 /// ```
 /// use logitnet::{Candidate, Classifier, Comparison, Table};
@@ -29,34 +37,27 @@ use crate::terms::{Caveat, Dataset};
 /// let model = verdict.refit(&verdict.recommended().candidate)?;
 /// # Ok::<(), logitnet::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Comparison {
     pub(crate) classifier: Classifier,
     models: Option<Vec<Candidate>>,
     named: Vec<(String, Classifier)>,
     pub(super) test: Option<Table>,
+    pub(crate) time: Option<String>,
 }
 
-/// The rows to train on and the rows to score, for each fit of a candidate.
-type Splits = Vec<(RowSelection, RowSelection)>;
-
-/// One fit's logits on its held-out rows.
-struct FoldFit {
-    rows: RowSelection,
-    logits: Vec<f64>,
-    caveats: Vec<Caveat>,
-    /// That the fit did not run on the chosen device.
-    notice: Option<Notice>,
-    hidden: Vec<usize>,
-    parameters: usize,
-    seconds: f64,
+impl Default for Comparison {
+    fn default() -> Self {
+        Self::new(Classifier::new())
+    }
 }
 
 impl Comparison {
-    /// A comparison of the baseline, LDA, one neuron, and networks of one and two hidden layers sized to the table.
-    pub fn new(classifier: Classifier) -> Self {
-        Self { classifier, ..Self::default() }
+    /// A comparison of the baseline, LDA, one neuron, one neuron with the terms that a search finds, and hidden layers.
+    pub fn new(mut classifier: Classifier) -> Self {
+        classifier.columns.missing.get_or_insert(Missing::Keep);
+        Self { classifier, models: None, named: Vec::new(), test: None, time: None }
     }
 
     /// Compares these models instead.
@@ -76,32 +77,63 @@ impl Comparison {
         Self { test: Some(table), ..self }
     }
 
+    /// Scores each fold by a model of earlier rows only. The column holds numbers or ISO dates, and is not a feature.
+    pub fn time(mut self, column: &str) -> Self {
+        self.classifier.columns.ignore.push(column.to_owned());
+        Self { time: Some(column.to_owned()), ..self }
+    }
+
     /// Runs the comparison, with the folds in parallel. A candidate that cannot be fitted does not stop the rest.
     pub fn run(&self, table: &Table, target: &str) -> Result<Verdict> {
-        let shared = self.check()?;
-        let dataset = shared.dataset(table, target)?;
-        let copies = if self.test.is_none() { dataset.expand_frequency_weights(&dataset.rows) } else { None };
-        let to_split = copies.as_ref().unwrap_or(&dataset);
-        let mut notices = dataset.notices.clone();
-        let (held_out, splits) = match &self.test {
-            Some(test) => self.on_test(&dataset, test)?,
-            None => self.on_folds(to_split, &mut notices)?,
-        };
+        let (seed, mut notices) = (self.classifier.runtime.seed, Vec::new());
+        let cases = Cases::new(&self.check()?, table, target, self.time.as_deref(), &mut notices)?;
+        let mut sample = cases.sample(SAMPLES[0], seed);
+        notices.extend(leaks::notice(&sample.dataset, &sample.dataset.targets(&sample.dataset.rows)?, seed));
+        let candidates = self.affordable_candidates(&sample.dataset, &mut notices)?;
 
-        let candidates = self.candidates();
-        let entrants: Vec<_> = candidates.iter().map(|candidate| self.entrant(candidate, to_split)).collect();
-        let mut fits = self.run_all(&entrants, &splits).into_iter();
-        let mut outcomes = Vec::new();
-        for candidate in candidates {
-            let fits: Vec<Result<FoldFit>> = fits.by_ref().take(splits.len()).collect();
-            if let Some(notice) = fits.iter().flatten().find_map(|fit| fit.notice.as_ref()) {
-                let message = sentence![format!("for `{candidate}`, "), notice.sentence()];
-                notices.push(Notice::new(notice.kind, Vec::new(), message));
+        let mut larger = SAMPLES[1..].iter();
+        let (mut trial, mut ladder) = loop {
+            let mut trial = Trial::new(self, &candidates, &cases, sample)?;
+            let ladder = trial.play_round()?;
+            match larger.next() {
+                Some(&size) if trial.sample.share < 1.0 && ladder.rival().is_some() => {
+                    sample = cases.sample(size, seed)
+                }
+                _ => break (trial, ladder),
             }
-            let fits: Result<Vec<FoldFit>> = fits.into_iter().collect();
-            outcomes.push((candidate, fits.map(|fits| join(fits, held_out.table_rows, dataset.classes.len()))));
+        };
+        let rows = trial.sample.cases.len();
+        for played in 1..MOST_ROUNDS {
+            let is_small = played == 1 && rows < SMALL && ladder.has_several_rungs();
+            if !(is_small || ladder.rival().is_some()) || played * rows >= MOST_ROWS_IN_ROUNDS {
+                break;
+            }
+            ladder = trial.play_round()?;
         }
-        Verdict::new(self.clone(), &shared, dataset, held_out, outcomes, notices)
+        if trial.sample.share < 1.0 {
+            let [rows, all] = [rows, cases.origins().len()].map(grouped);
+            let message =
+                format!("the models were judged, and terms searched, on a stratified sample of {rows} of {all} rows");
+            notices.push(Notice::new(NoticeKind::Sample, Vec::new(), message));
+        }
+        Verdict::new(self.clone(), &cases, trial, ladder, notices)
+    }
+
+    fn affordable_candidates(&self, dataset: &Dataset, notices: &mut Vec<Notice>) -> Result<Vec<Candidate>> {
+        let mut candidates = self.candidates();
+        if self.models.is_none() && candidates.contains(&Candidate::Lda) {
+            let terms = dataset.encoding(&dataset.rows, &dataset.targets(&dataset.rows)?, true)?.width();
+            if terms > MOST_LDA_TERMS {
+                candidates.retain(|candidate| *candidate != Candidate::Lda);
+                let message = format!("`lda` is slow on {} terms, so it is compared only if ", grouped(terms));
+                notices.push(Notice::new(
+                    NoticeKind::Folds,
+                    Vec::new(),
+                    sentence![message, Setting::Models, " names it"],
+                ));
+            }
+        }
+        Ok(candidates)
     }
 
     fn candidates(&self) -> Vec<Candidate> {
@@ -120,45 +152,9 @@ impl Comparison {
         let unknown =
             || Error::settings(format!("no candidate is named `{name}`"), "add it with Comparison::candidate");
         let (_, classifier) = self.named.iter().find(|(other, _)| other == name).ok_or_else(unknown)?;
-        Entrant::named(classifier, dataset)
-    }
-
-    fn on_test(&self, dataset: &Dataset, test: &Table) -> Result<(HeldOut, Splits)> {
-        let baseline = self.entrant(&Candidate::Baseline, dataset)?;
-        let labelled = baseline.fit(&baseline.plan.as_trial(), &dataset.rows)?.labelled(test)?;
-        let (response, rows) = (labelled.response, labelled.rows);
-        let held_out = HeldOut {
-            table_rows: test.rows(),
-            folds: vec![0; rows.len()],
-            groups: response.groups(&rows),
-            counts: if response.weights_count_rows(&rows) { response.counts(&rows) } else { None },
-            origins: rows.clone(),
-            rows: rows.clone(),
-            targets: labelled.targets,
-            dropped: labelled.dropped,
-            caveats: labelled.caveats,
-        };
-        Ok((held_out, vec![(dataset.rows.clone(), rows)]))
-    }
-
-    fn on_folds(&self, dataset: &Dataset, notices: &mut Vec<Notice>) -> Result<(HeldOut, Splits)> {
-        let (rows, targets) = (&dataset.rows, dataset.targets(&dataset.rows)?);
-        let Classifier { model, runtime, .. } = &self.classifier;
-        let folds = cross_validation_folds(dataset, rows, &targets, model.folds, runtime.seed, notices)?;
-        let split = |&fold: &u32| (rows.pick(&folds.rows(fold, false)), rows.pick(&folds.rows(fold, true)));
-        let splits = folds.used.iter().map(split).collect();
-        let held_out = HeldOut {
-            table_rows: dataset.table.rows().max(rows.len()),
-            folds: folds.of_row,
-            groups: dataset.response.groups(rows),
-            counts: None,
-            origins: dataset.origins.as_ref().unwrap_or(rows).clone(),
-            rows: rows.clone(),
-            targets,
-            dropped: dataset.rows_dropped,
-            caveats: Vec::new(),
-        };
-        Ok((held_out, splits))
+        let mut classifier = classifier.clone();
+        classifier.columns.ignore.extend(self.time.clone());
+        Entrant::named(&classifier, dataset)
     }
 
     /// Refuses a setting that no candidate takes, and returns the plan that they share.
@@ -167,7 +163,12 @@ impl Comparison {
         require(
             shared.model.hidden == Hidden::None && shared.model.method == Method::Network,
             sentence!["a comparison chooses its models with ", Setting::Models],
-            "name them, as in logistic, auto, 16 and 64x64",
+            "name them, as in logistic, terms, auto, 16 and 64x64",
+        )?;
+        require(
+            self.time.is_none() || (self.test.is_none() && shared.columns.roles.group.is_none()),
+            sentence![Setting::Time, " sets the folds, so it cannot go with ", Setting::Group, " or a test table"],
+            "use one of them",
         )?;
         let names: foldhash::HashSet<String> = candidates.iter().map(Candidate::to_string).collect();
         require(
@@ -201,56 +202,5 @@ impl Comparison {
             require(is_taken, sentence![setting, " applies to none of the models in this comparison"], help)?;
         }
         Ok(plan)
-    }
-
-    /// Each candidate's fit on each split, in that order.
-    fn run_all(&self, entrants: &[Result<Entrant>], splits: &[(RowSelection, RowSelection)]) -> Vec<Result<FoldFit>> {
-        let run = |job: usize| {
-            self.fit_fold(entrants[job / splits.len()].as_ref().map_err(Error::clone)?, &splits[job % splits.len()])
-        };
-        // One queue, from the end of the list, where the slow models usually are. A device takes one fit at a time.
-        let (jobs, runtime) = (entrants.len() * splits.len(), &self.classifier.runtime);
-        let (started, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let work = || {
-            while let Some(job) = jobs.checked_sub(started.fetch_add(1, Ordering::Relaxed) + 1) {
-                let fit = run(job);
-                let mut done = done.lock().expect("no thread panics while it holds the lock");
-                done.push((job, fit));
-                runtime.listener.tell("comparing", done.len(), Some(jobs));
-            }
-        };
-        let has_device = entrants.iter().flatten().any(|entrant| entrant.plan.runtime.device.is_some());
-        let workers = if has_device { 1 } else { rayon::current_num_threads() };
-        rayon::scope(|scope| (0..workers.min(jobs)).for_each(|_| scope.spawn(|_| work())));
-        let mut done = done.into_inner().expect("no thread panics while it holds the lock");
-        done.sort_by_key(|&(job, _)| job);
-        done.into_iter().map(|(_, fit)| fit).collect()
-    }
-
-    fn fit_fold(&self, entrant: &Entrant, (training, held_out): &(RowSelection, RowSelection)) -> Result<FoldFit> {
-        let start = Instant::now();
-        let model = entrant.fit(&entrant.plan.as_trial(), training)?;
-        let of_test = self.test.as_ref().map(|test| entrant.dataset.read(test)).transpose()?;
-        let mut caveats = Vec::new();
-        let (rows, logits) =
-            model.score(of_test.as_ref().unwrap_or(&entrant.dataset.values), held_out.clone(), &mut caveats)?;
-        let notice = model.fit().notices.iter().find(|notice| notice.kind == NoticeKind::Device).cloned();
-        let parameters = model.parameters();
-        let hidden = model.hidden().iter().map(|&(units, _)| units).collect();
-        Ok(FoldFit { rows, logits, caveats, notice, hidden, parameters, seconds: start.elapsed().as_secs_f64() })
-    }
-}
-
-fn join(fits: Vec<FoldFit>, table_rows: usize, classes: usize) -> Outcome {
-    let rows: Vec<u32> = fits.iter().flat_map(|fit| fit.rows.iter().map(|row| row as u32)).collect();
-    let logits: Vec<f64> = fits.iter().flat_map(|fit| fit.logits.iter().copied()).collect();
-    let mut caveats = Vec::new();
-    fits.iter().flat_map(|fit| &fit.caveats).for_each(|caveat| caveat.add_to(&mut caveats));
-    Outcome {
-        logits: spread(&RowSelection::Some(rows.into()), &logits, table_rows, classes, f64::NAN),
-        caveats,
-        hidden: fits.first().map(|fit| fit.hidden.clone()).unwrap_or_default(),
-        parameters: fits.iter().map(|fit| fit.parameters).max().unwrap_or(0),
-        seconds: fits.iter().map(|fit| fit.seconds).sum(),
     }
 }

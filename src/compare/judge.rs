@@ -1,131 +1,197 @@
-//! Held-out predictions to scores, with every candidate on the same rows.
+//! Held-out predictions to scores and leads, with every candidate on the same rows.
 
-use super::{Candidate, Score};
-use crate::domain::{ALWAYS_TRAINED, Groups, RowSelection, Targets};
-use crate::metrics::Scored;
-use crate::terms::Caveat;
+use super::Score;
+use super::ladder::{Ladder, Lead, margin};
+use super::round::Outcome;
+use super::trial::Runner;
+use crate::domain::{Groups, RowSelection, Targets};
+use crate::kernel::{add_scaled, sum};
+use crate::message::Result;
+use crate::metrics::{CalibrationBin, Scored};
+use crate::model::Model;
+use crate::table::Table;
+use crate::terms::{Caveat, Dataset};
+
+/// Before a second round can show it, a lead is taken to move from seed to seed by this share of its error over rows.
+const FIRST_SEED_NOISE: f64 = 0.7;
+/// The rows of a fold share a model, so their losses move together by more than they would as independent rows.
+const SHARED_MODEL: f64 = 1.2;
 
 /// The labelled rows that candidates may be scored on.
 pub(super) struct HeldOut {
-    /// What `rows` are counted among: those of the table, or the copies that its counts were written out as.
+    /// What `rows` are counted among.
     pub table_rows: usize,
     pub rows: RowSelection,
     pub targets: Targets<f64>,
-    pub folds: Vec<u32>,
-    pub groups: Option<Groups>,
+    groups: Option<Groups>,
     /// How many independent cases each row is, if not one.
-    pub counts: Option<Vec<f64>>,
-    /// The table's row for each, which is not its own where counts were written out.
+    counts: Option<Vec<f64>>,
+    /// The table's row for each, which is not its own where counts were written out or a sample was drawn.
     pub origins: RowSelection,
     pub dropped: usize,
     pub caveats: Vec<Caveat>,
 }
 
 impl HeldOut {
-    /// `None` for a row that is always trained on.
-    pub fn fold(&self, row: usize) -> Option<usize> {
-        (self.folds[row] != ALWAYS_TRAINED).then_some(self.folds[row] as usize)
+    pub fn of_dataset(dataset: &Dataset, wild_rows: usize) -> Result<Self> {
+        let rows = &dataset.rows;
+        Ok(Self {
+            table_rows: if dataset.origins.is_some() { rows.len() } else { dataset.table.rows() },
+            rows: rows.clone(),
+            targets: dataset.targets(rows)?,
+            groups: dataset.response.groups(rows),
+            counts: None,
+            origins: dataset.table_rows().clone(),
+            dropped: dataset.rows_dropped + wild_rows,
+            caveats: Vec::new(),
+        })
     }
 
-    /// For each of the table's rows, the value `of` the first held-out row that comes from it.
-    pub fn by_table_row<T: Clone>(&self, table_rows: usize, absent: T, of: impl Fn(usize) -> T) -> Vec<T> {
-        let mut values = vec![absent; table_rows];
-        (0..self.rows.len()).rev().for_each(|row| values[self.origins.index(row)] = of(row));
-        values
+    /// The rows of `test` that the `baseline` finds a label in.
+    pub fn of_test(baseline: &Model, test: &Table) -> Result<Self> {
+        let labelled = baseline.labelled(test)?;
+        let (response, rows) = (labelled.response, labelled.rows);
+        Ok(Self {
+            table_rows: test.rows(),
+            groups: response.groups(&rows),
+            counts: if response.weights_count_rows(&rows) { response.counts(&rows) } else { None },
+            origins: rows.clone(),
+            rows,
+            targets: labelled.targets,
+            dropped: labelled.dropped,
+            caveats: labelled.caveats,
+        })
     }
 
     /// A candidate's logits for one of these rows.
-    pub fn logits<'a>(&self, outcome: &'a Outcome, row: usize) -> &'a [f64] {
+    fn logits<'a>(&self, outcome: &'a Outcome, row: usize) -> &'a [f64] {
         let classes = outcome.logits.len() / self.table_rows;
         &outcome.logits[self.rows.index(row) * classes..][..classes]
     }
-}
 
-/// One candidate over all folds.
-pub(super) struct Outcome {
-    /// For every row of the table, with NaN where there is no score.
-    pub logits: Vec<f64>,
-    pub caveats: Vec<Caveat>,
-    pub hidden: Vec<usize>,
-    pub parameters: usize,
-    pub seconds: f64,
+    pub fn is_scored(&self, outcome: &Outcome, row: usize) -> bool {
+        !self.logits(outcome, row)[0].is_nan()
+    }
 }
 
 pub(super) struct Judge<'a> {
     pub held_out: &'a HeldOut,
+    /// For each round, the fold of each held-out row.
+    pub folds: &'a [Vec<u32>],
     /// The held-out rows that every candidate has scored, and their targets.
-    pub kept: &'a [u32],
+    pub kept: Vec<u32>,
     pub targets: Targets<f64>,
     pub classes: usize,
     pub threshold: f64,
 }
 
 impl Judge<'_> {
-    pub fn scores(&self, fitted: &[(Candidate, Outcome)]) -> Vec<Score> {
-        let (mut scores, losses): (Vec<Score>, Vec<Vec<f64>>) =
-            fitted.iter().map(|(candidate, outcome)| self.score(candidate, outcome)).unzip();
-        let best =
-            (0..scores.len()).fold(0, |best, at| if scores[at].log_loss < scores[best].log_loss { at } else { best });
-        for (score, own) in scores.iter_mut().zip(&losses) {
-            (score.behind_best, score.behind_best_std_error) = self.difference(own, &losses[best]);
-        }
-        scores
+    /// `share` is the part of the table that the candidates have seen.
+    pub fn ladder(&self, runners: &[Runner], share: f64) -> Ladder {
+        let of_outcome = |outcome: &Outcome| self.scored(&self.logits(outcome, &self.kept)).losses();
+        let losses: Vec<Vec<Vec<f64>>> =
+            runners.iter().map(|runner| runner.outcomes.iter().map(of_outcome).collect()).collect();
+        let leads = losses.iter().map(|own| losses.iter().map(|other| self.lead(own, other, share)).collect());
+        Ladder::new(runners, leads.collect(), margin(&self.targets, self.classes))
     }
 
-    /// The score, and each row's part in its log loss.
-    fn score(&self, candidate: &Candidate, outcome: &Outcome) -> (Score, Vec<f64>) {
-        let logits_of = |rows: &[u32]| -> Vec<f64> {
-            let of_row = |&row: &u32| self.held_out.logits(outcome, self.kept[row as usize] as usize);
-            rows.iter().flat_map(of_row).copied().collect()
-        };
-        let mut rows: Vec<u32> = (0..self.kept.len() as u32).collect();
-        let logits = logits_of(&rows);
-        let all = Scored { logits: &logits, targets: &self.targets, classes: self.classes, threshold: self.threshold };
-
-        // Ranks are compared within a fold, since each fold has its own model.
-        let fold_of = |row: &u32| self.held_out.folds[self.kept[*row as usize] as usize];
-        rows.sort_by_key(fold_of);
-        let rank = |rows: &[u32]| {
-            Scored { logits: &logits_of(rows), targets: &self.targets.pick(rows), ..all }.ranking_means()
-        };
-        let by_fold: Vec<[Option<f64>; 2]> =
-            rows.chunk_by(|a, b| fold_of(a) == fold_of(b)).map(rank).filter(|[auc, _]| auc.is_some()).collect();
+    /// Each figure is the mean over the rounds.
+    pub fn score(&self, runner: &Runner, behind_best: Lead) -> Score {
+        let rounds = runner.outcomes.len() as f64;
+        let (mut log_loss, mut accuracy, mut by_fold) = (0.0, 0.0, Vec::new());
+        for (outcome, folds) in runner.outcomes.iter().zip(self.folds) {
+            let logits = self.logits(outcome, &self.kept);
+            log_loss += sum(&self.scored(&logits).losses()) / rounds;
+            accuracy += self.scored(&logits).accuracy() / rounds;
+            by_fold.extend(self.rankings(outcome, folds));
+        }
         let [roc_auc, average_precision] = [0, 1].map(|metric| {
             by_fold.iter().filter_map(|fold| fold[metric]).reduce(|a, b| a + b).map(|sum| sum / by_fold.len() as f64)
         });
-
-        let losses = all.losses();
-        let score = Score {
-            candidate: candidate.clone(),
-            hidden: outcome.hidden.clone(),
-            parameters: outcome.parameters,
-            log_loss: losses.iter().sum(),
-            accuracy: all.accuracy(),
+        Score {
+            candidate: runner.candidate.clone(),
+            rung: runner.rung(),
+            hidden: runner.hidden(),
+            parameters: runner.parameters(),
+            log_loss,
+            accuracy,
             roc_auc,
             average_precision,
-            behind_best: 0.0,
-            behind_best_std_error: 0.0,
-            seconds: outcome.seconds,
-        };
-        (score, losses)
+            behind_best: behind_best.mean,
+            behind_best_std_error: behind_best.std_error,
+            seconds: runner.outcomes.iter().map(|outcome| outcome.seconds).sum(),
+            calibration: self.calibration(&runner.outcomes[0]),
+        }
     }
 
-    /// The mean difference of two models' losses, and its standard error over independent rows or groups.
-    fn difference(&self, own: &[f64], best: &[f64]) -> (f64, f64) {
-        let mean: f64 = own.iter().zip(best).map(|(own, best)| own - best).sum();
-        // Each unit's part in the deviations from that mean, and the independent cases that share it equally.
-        let mut units = std::collections::BTreeMap::new();
-        for (row, &at) in self.kept.iter().enumerate() {
-            let (unit, cases) = match (&self.held_out.groups, &self.held_out.counts) {
-                (Some(groups), _) => (groups.of_row[at as usize], 1.0),
-                (None, counts) => (at, counts.as_ref().map_or(1.0, |counts| counts[at as usize])),
-            };
-            units.entry(unit).or_insert((0.0, cases)).0 +=
-                own[row] - best[row] - mean * self.targets.weight(row) / self.targets.total;
+    /// Ranks are compared within a fold, since each fold has its own model.
+    fn rankings(&self, outcome: &Outcome, folds: &[u32]) -> Vec<[Option<f64>; 2]> {
+        let mut indices: Vec<u32> = (0..self.kept.len() as u32).collect();
+        let fold_of = |index: &u32| folds[self.kept[*index as usize] as usize];
+        indices.sort_by_key(fold_of);
+        let rank = |indices: &[u32]| {
+            let logits =
+                self.logits(outcome, &indices.iter().map(|&index| self.kept[index as usize]).collect::<Vec<_>>());
+            Scored { targets: &self.targets.pick(indices), ..self.scored(&logits) }.ranking_means()
+        };
+        indices.chunk_by(|a, b| fold_of(a) == fold_of(b)).map(rank).filter(|[auc, _]| auc.is_some()).collect()
+    }
+
+    fn calibration(&self, outcome: &Outcome) -> Vec<CalibrationBin> {
+        let logits = self.logits(outcome, &self.kept);
+        let scored = self.scored(&logits);
+        if self.classes == 2 { scored.ranking(1) } else { scored.confidence() }.calibration()
+    }
+
+    fn logits(&self, outcome: &Outcome, rows: &[u32]) -> Vec<f64> {
+        rows.iter().flat_map(|&row| self.held_out.logits(outcome, row as usize)).copied().collect()
+    }
+
+    fn scored<'a>(&'a self, logits: &'a [f64]) -> Scored<'a> {
+        Scored { logits, targets: &self.targets, classes: self.classes, threshold: self.threshold }
+    }
+
+    /// The lead of `other`, from each round's and row's part in the two losses.
+    fn lead(&self, own: &[Vec<f64>], other: &[Vec<f64>], share: f64) -> Lead {
+        let less = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<f64>>();
+        let by_round: Vec<Vec<f64>> = own.iter().zip(other).map(|(own, other)| less(own, other)).collect();
+        let rounds = by_round.len() as f64;
+        let mut mean = vec![0.0; self.kept.len()];
+        by_round.iter().for_each(|differences| add_scaled(&mut mean, rounds.recip(), differences));
+        let of_rows = self.variance(&mean);
+
+        // A few rounds' totals say little about their spread. How each row moves from round to round says more.
+        let (mut of_totals, mut of_moves) = (0.0, 0.0);
+        for moves in by_round.iter().map(|differences| less(differences, &mean)) {
+            let pairs = (rounds * (rounds - 1.0)).max(1.0);
+            of_totals += sum(&moves).powi(2) / pairs;
+            of_moves += SHARED_MODEL.powi(2) * self.variance(&moves) / pairs;
         }
-        let (squares, count) = units
-            .values()
-            .fold((0.0, 0.0), |(squares, count), (part, cases)| (squares + part * part / cases, count + cases));
-        (mean.max(0.0), (squares * count / f64::max(count - 1.0, 1.0)).sqrt())
+        let of_rounds = if rounds > 1.0 { f64::max(of_totals, of_moves) } else { FIRST_SEED_NOISE.powi(2) * of_rows };
+        Lead {
+            mean: sum(&mean),
+            std_error: (of_rows + of_totals).sqrt(),
+            // Another seed draws another sample too.
+            seed_noise: (of_rounds + (1.0 - share) * of_rows).sqrt(),
+        }
+    }
+
+    /// Of the sum of the rows' parts in a mean. It is found over groups too, but a few groups can agree by luck.
+    fn variance(&self, parts: &[f64]) -> f64 {
+        let mean = sum(parts);
+        let deviations =
+            parts.iter().enumerate().map(|(row, part)| part - mean * self.targets.weight(row) / self.targets.total);
+        let deviations = deviations.zip(self.kept.iter().map(|&row| row as usize));
+        let unbiased = |squares: f64, count: f64| squares * count / f64::max(count - 1.0, 1.0);
+
+        let (mut squares, mut count) = (0.0, 0.0);
+        for (deviation, row) in deviations.clone() {
+            let cases = self.held_out.counts.as_ref().map_or(1.0, |counts| counts[row]);
+            (squares, count) = (squares + deviation * deviation / cases, count + cases);
+        }
+        let Some(groups) = &self.held_out.groups else { return unbiased(squares, count) };
+        let mut of_groups = vec![0.0; groups.count];
+        deviations.for_each(|(deviation, row)| of_groups[groups.of_row[row] as usize] += deviation);
+        unbiased(of_groups.iter().map(|part| part * part).sum(), groups.count as f64).max(unbiased(squares, count))
     }
 }

@@ -1,20 +1,24 @@
 //! The candidates' held-out scores, and which to recommend.
 
-use super::judge::{HeldOut, Judge, Outcome};
-use super::{Candidate, Comparison};
-use crate::classifier::Plan;
-use crate::domain::RowSelection;
-use crate::message::text::listed;
-use crate::message::{Error, Notice, Result, Setting, sentence};
+use super::cases::Cases;
+use super::entrant::Entrant;
+use super::ladder::Ladder;
+use super::trial::Trial;
+use super::{Candidate, Comparison, Formula, Rung};
+use crate::domain::{ALWAYS_TRAINED, RowSelection};
+use crate::message::{Error, Notice, Result, sentence};
+use crate::metrics::CalibrationBin;
 use crate::model::{Model, Predictions};
 use crate::terms::{Caveat, Dataset};
 
-/// How one candidate did on the held-out rows.
+/// How one candidate did on the held-out rows. Where the folds were repeated, its figures are means over the rounds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
     /// Which one.
     pub candidate: Candidate,
+    /// Its kind.
+    pub rung: Rung,
     /// The widths of its hidden layers.
     pub hidden: Vec<usize>,
     /// Its number of weights and biases. A linear model's leaves out one level of each category, which adds no freedom.
@@ -29,13 +33,15 @@ pub struct Score {
     pub average_precision: Option<f64>,
     /// Its log loss less the best model's.
     pub behind_best: f64,
-    /// The standard error of that difference, paired row by row, or group by group.
+    /// The standard error of that difference, paired row by row or group by group, with the noise of the rounds.
     pub behind_best_std_error: f64,
-    /// The time that its fits took, added over the folds.
+    /// The time that its fits took, added over the folds and rounds.
     pub seconds: f64,
+    /// By decile, in the first round: of the positive class, or with more classes of the one that was predicted.
+    pub calibration: Vec<CalibrationBin>,
 }
 
-/// The result of a [`Comparison`](crate::Comparison). It displays as a table and a sentence.
+/// The result of a [`Comparison`](crate::Comparison). It displays as a table, the recommendation and its reasons.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Verdict {
@@ -45,97 +51,81 @@ pub struct Verdict {
     pub failures: Vec<(Candidate, Error)>,
     /// The number of folds, or `None` for a test table.
     pub folds: Option<usize>,
-    /// The rows that every candidate was scored on.
+    /// How many times every candidate was fitted on new folds, or with fixed folds from new starts.
+    pub rounds: usize,
+    /// The rows that every candidate was scored on. Of a large table, they may be a sample.
     pub rows: usize,
-    /// The rows that were left out for all, since a cell was missing or some candidate could not score them.
+    /// The rows that were left out for all, since a cell was missing or wild, or some candidate could not score them.
     pub rows_dropped: usize,
     /// Why held-out rows could not be scored, or not as usual.
     pub caveats: Vec<Caveat>,
     /// What was decided or noticed about the table and the folds.
     pub notices: Vec<Notice>,
+    /// What the search found on all the rows, if [`Candidate::Terms`] was compared.
+    pub formula: Option<Formula>,
     pub(crate) comparison: Comparison,
-    fold_of_rows: Vec<Option<usize>>,
-    /// In the order of `scores`.
-    predictions: Vec<Predictions>,
     pub(crate) dataset: Dataset,
+    /// Indices into `scores`.
+    recommended: usize,
+    rival: Option<usize>,
+    fold_of_rows: Vec<Option<usize>>,
+    /// In the order of `scores`: the first round's models, each with its fold.
+    fold_models: Vec<Vec<(u32, Model)>>,
 }
 
 impl Verdict {
     pub(super) fn new(
         comparison: Comparison,
-        shared: &Plan,
-        dataset: Dataset,
-        held_out: HeldOut,
-        outcomes: Vec<(Candidate, Result<Outcome>)>,
-        notices: Vec<Notice>,
+        cases: &Cases,
+        trial: Trial,
+        mut ladder: Ladder,
+        mut notices: Vec<Notice>,
     ) -> Result<Self> {
-        let classes = dataset.classes.len();
-        let has_score = |outcome: &Outcome, row: u32| !held_out.logits(outcome, row as usize)[0].is_nan();
-        let mut kept: Vec<u32> =
-            (0..held_out.rows.len() as u32).filter(|&row| held_out.fold(row as usize).is_some()).collect();
-        // Rather one candidate less than most of the rows.
-        let if_it_scores_most = |outcome: Outcome| {
-            if 2 * kept.iter().filter(|&&row| has_score(&outcome, row)).count() > kept.len() {
-                return Ok(outcome);
-            }
-            let reasons = listed(outcome.caveats.iter().map(Caveat::to_string));
-            let message = format!("it can score at most half of the held-out rows ({reasons})");
-            Err(Error::data(message, sentence!["leave out that column with ", Setting::Ignore(None)]))
-        };
-        let (mut fitted, mut failures) = (Vec::new(), Vec::new());
-        for (candidate, outcome) in outcomes {
-            match outcome.and_then(if_it_scores_most) {
-                Ok(outcome) => fitted.push((candidate, outcome)),
-                Err(error) => failures.push((candidate, error)),
+        let judge = trial.judge()?;
+        let score = |(index, runner)| judge.score(runner, ladder.behind_best(index));
+        let mut scores: Vec<Score> = trial.runners.iter().enumerate().map(score).collect();
+        let mut formula = None;
+        if let Some(index) = scores.iter().position(|score| score.candidate == Candidate::Terms) {
+            if formula.insert(Formula::search(&trial.runners[index].entrant)?).found.is_empty() {
+                ladder.remove(index);
+                scores[index].rung = Rung::Neuron;
             }
         }
-        // The baseline alone is no comparison.
-        if let Some((_, error)) = failures.last()
-            && fitted.iter().all(|(candidate, _)| *candidate == Candidate::Baseline)
-        {
-            return Err(error.clone());
+        notices.extend(trial.notices.iter().cloned());
+        for runner in &trial.runners {
+            for notice in runner.outcomes[0].notices() {
+                let message = sentence![format!("for `{}`, ", runner.candidate), notice.sentence()];
+                notices.push(Notice::new(notice.kind, Vec::new(), message));
+            }
         }
 
-        kept.retain(|&row| fitted.iter().all(|(_, outcome)| has_score(outcome, row)));
-        let mut caveats = held_out.caveats.clone();
-        for caveat in fitted.iter().flat_map(|(_, outcome)| &outcome.caveats) {
-            caveats.extend((!caveats.contains(caveat)).then(|| caveat.clone()));
-        }
-        if kept.is_empty() {
-            let reasons = listed(caveats.iter().map(Caveat::to_string));
-            return Err(Error::data("no held-out row can be scored by every model", reasons));
-        }
-        let mut targets = held_out.targets.pick(&kept);
-        if targets.class_totals(classes).iter().filter(|&&total| total > 0.0).count() < 2 {
-            let message = "the rows that can be held out are all of one class, so they cannot tell models apart";
-            return Err(Error::data(message, "a comparison needs held-out rows of at least two classes"));
-        }
-        if shared.balanced {
-            targets = targets.balanced(classes);
-        }
-        let judge = Judge { held_out: &held_out, kept: &kept, targets, classes, threshold: shared.threshold() };
-
-        let table_rows = comparison.test.as_ref().unwrap_or(&dataset.table).rows();
-        let unscored = vec![f64::NAN; classes];
-        let predictions_of = |(_, outcome): &(Candidate, Outcome)| {
-            let logits = held_out.by_table_row(table_rows, &unscored[..], |row| held_out.logits(outcome, row)).concat();
-            Predictions::new(dataset.classes.names().to_vec(), shared.threshold(), logits, outcome.caveats.clone())
+        let held_out = &trial.held_out;
+        let distinct = |rows: &RowSelection| rows.iter().collect::<foldhash::HashSet<_>>().len();
+        let rows = distinct(&held_out.origins.pick(&judge.kept));
+        let fold_of_rows = match &comparison.test {
+            Some(test) => by_table_row(test.rows(), &held_out.origins, &trial.folds[0]),
+            None => by_table_row(cases.dataset.table.rows(), cases.origins(), &trial.folds_of_cases),
         };
-        let distinct = |rows: RowSelection| rows.iter().collect::<foldhash::HashSet<_>>().len();
-        let rows = distinct(held_out.origins.pick(&kept));
-        let folds: foldhash::HashSet<usize> = (0..held_out.rows.len()).filter_map(|row| held_out.fold(row)).collect();
+        let (rounds, rows_dropped) = (trial.folds.len(), held_out.dropped + distinct(&held_out.origins) - rows);
+        let caveats = trial.caveats();
+        let fold_models: Vec<_> =
+            trial.runners.into_iter().map(|mut runner| runner.outcomes.swap_remove(0).models).collect();
         Ok(Self {
-            scores: judge.scores(&fitted),
-            failures,
-            folds: comparison.test.is_none().then_some(folds.len()),
+            scores,
+            failures: trial.failures,
+            folds: comparison.test.is_none().then(|| fold_models[0].len()),
+            rounds,
             rows,
-            rows_dropped: held_out.dropped + distinct(held_out.origins.clone()) - rows,
+            rows_dropped,
             caveats,
             notices,
+            formula,
             comparison,
-            fold_of_rows: held_out.by_table_row(table_rows, None, |row| held_out.fold(row)),
-            predictions: fitted.iter().map(predictions_of).collect(),
-            dataset,
+            dataset: cases.dataset.clone(),
+            recommended: ladder.recommended(),
+            rival: ladder.rival(),
+            fold_of_rows,
+            fold_models,
         })
     }
 
@@ -144,38 +134,74 @@ impl Verdict {
         self.scores.iter().min_by(|a, b| a.log_loss.total_cmp(&b.log_loss)).expect("a verdict has a score")
     }
 
-    /// Of the models within one standard error of the best, the one with the fewest parameters, and then the lower loss.
-    ///
-    /// One wild row can widen a model's error as much as it raises its loss, so none that is worse than the baseline counts.
+    /// The simplest model that no other beats by a lead that is both clear of the noise and large enough to matter.
     pub fn recommended(&self) -> &Score {
-        let baseline = self.scores.iter().find(|score| score.candidate == Candidate::Baseline);
-        let worst = baseline.map_or(f64::INFINITY, |score| score.log_loss);
-        let is_close = |score: &&Score| score.behind_best <= score.behind_best_std_error && score.log_loss <= worst;
-        let by_size = |a: &&Score, b: &&Score| a.parameters.cmp(&b.parameters).then(a.log_loss.total_cmp(&b.log_loss));
-        self.scores.iter().filter(is_close).min_by(by_size).unwrap_or_else(|| self.best())
+        &self.scores[self.recommended]
     }
 
-    /// The best of the models with hidden layers, or of those without. The baseline is neither.
-    pub(crate) fn best_of_kind(&self, has_hidden: bool) -> Option<&Score> {
-        let scores = self.scores.iter().filter(|score| score.candidate != Candidate::Baseline);
-        let of_kind = scores.filter(|score| score.hidden.is_empty() != has_hidden);
-        of_kind.min_by(|a, b| a.log_loss.total_cmp(&b.log_loss))
+    /// Whether another seed, which draws its own folds and starts, could well recommend another [`Rung`].
+    pub fn is_close(&self) -> bool {
+        self.rival.is_some()
+    }
+
+    /// The model that another seed could well recommend.
+    pub(crate) fn rival(&self) -> Option<&Score> {
+        self.rival.map(|index| &self.scores[index])
+    }
+
+    /// On one rung, the recommended model or else the best.
+    pub(crate) fn leading(&self, rung: Rung) -> Option<&Score> {
+        let on_rung = self.scores.iter().filter(|score| score.rung == rung);
+        let best = on_rung.min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        if self.recommended().rung == rung { Some(self.recommended()) } else { best }
     }
 
     /// Fits a candidate on all the rows of the table, with the comparison's settings.
     pub fn refit(&self, candidate: &Candidate) -> Result<Model> {
-        let entrant = self.comparison.entrant(candidate, &self.dataset)?;
+        let entrant = match (candidate, &self.formula) {
+            (Candidate::Terms, Some(formula)) => {
+                let settings = self.comparison.classifier.clone().penalty(formula.penalty);
+                Entrant::usual(&Candidate::Logistic, &settings, &self.dataset.with_products(&formula.products))
+            }
+            _ => self.comparison.entrant(candidate, &self.dataset),
+        }?;
         entrant.fit(&entrant.plan, &self.dataset.rows)
     }
 
-    /// The fold, from 0, that held out each row of the table, or 0 for each row of a test table. `None` for a row that
-    /// never was held out. A row whose weight counts several cases has the fold of the first.
+    /// The first round's fold, from 0, for each row of the table, or 0 for each row of a test table. `None` for a row
+    /// that never was held out. A row whose weight counts several cases has the fold of the first.
     pub fn fold_of_rows(&self) -> &[Option<usize>] {
         &self.fold_of_rows
     }
 
-    /// A candidate's prediction for each of those rows, by the model that did not train on it. `None` unless it was fitted.
-    pub fn predictions(&self, candidate: &Candidate) -> Option<&Predictions> {
-        self.scores.iter().position(|score| score.candidate == *candidate).map(|index| &self.predictions[index])
+    /// A candidate's prediction for each of those rows, by the model of its fold, which did not train on it.
+    ///
+    /// # Errors
+    ///
+    /// If the candidate is not among the [`scores`](Self::scores).
+    pub fn predictions(&self, candidate: &Candidate) -> Result<Predictions> {
+        let absent = || Error::settings(format!("`{candidate}` was not fitted"), "name a candidate that has a score");
+        let index = self.scores.iter().position(|score| score.candidate == *candidate).ok_or_else(absent)?;
+        let (table, classes) =
+            (self.comparison.test.as_ref().unwrap_or(&self.dataset.table), self.dataset.classes.names());
+        let (mut logits, mut caveats) = (vec![f64::NAN; table.rows() * classes.len()], Vec::new());
+        for (fold, model) in &self.fold_models[index] {
+            let rows = RowSelection::All(table.rows()).filter(|row| self.fold_of_rows[row] == Some(*fold as usize));
+            let (rows, scored) = model.score(&model.encoder.encoding.read(table)?, rows, &mut caveats)?;
+            for (row, own) in rows.iter().zip(scored.chunks_exact(classes.len())) {
+                logits[row * classes.len()..][..classes.len()].copy_from_slice(own);
+            }
+        }
+        let threshold = self.fold_models[index][0].1.threshold();
+        Ok(Predictions::new(classes.to_vec(), threshold, logits, caveats))
     }
+}
+
+/// For each of a table's rows, the fold of the first case that comes from it.
+fn by_table_row(rows: usize, origins: &RowSelection, folds: &[u32]) -> Vec<Option<usize>> {
+    let mut of_rows = vec![None; rows];
+    for (case, &fold) in folds.iter().enumerate().rev() {
+        of_rows[origins.index(case)] = (fold != ALWAYS_TRAINED).then_some(fold as usize);
+    }
+    of_rows
 }

@@ -25,6 +25,21 @@ impl Distribution {
         Self { values, counts }
     }
 
+    /// About `most` of the values, spread over the quantiles. Each takes the counts of those just below it.
+    pub fn thinned(&self, most: usize) -> Self {
+        let least = if self.values.len() > most { self.total() / most as f64 } else { 0.0 };
+        let (mut values, mut counts, mut waiting) = (Vec::new(), Vec::new(), 0.0);
+        for (index, (&value, count)) in self.values.iter().zip(&self.counts).enumerate() {
+            waiting += count;
+            // A spike stays apart from the values below it, and the extremes stay.
+            if waiting >= least || index == 0 || self.counts.get(index + 1).is_none_or(|&next| next >= least) {
+                values.push(value);
+                counts.push(std::mem::take(&mut waiting));
+            }
+        }
+        Self { values, counts }
+    }
+
     pub fn total(&self) -> f64 {
         self.counts.iter().sum()
     }

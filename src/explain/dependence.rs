@@ -2,7 +2,7 @@
 
 use super::sample::{Sample, evenly};
 use super::weights::{StandardDeviations, largest};
-use crate::domain::RowSelection;
+use crate::domain::{RowSelection, lower_quantile};
 use crate::kernel::{add_scaled, extent, map_each, softmax_rows};
 use crate::message::Result;
 use crate::model::Model;
@@ -12,6 +12,7 @@ use crate::terms::{Values, VariableKind, find_levels};
 const MOST_COLUMNS: usize = 40;
 const MOST_EFFECTS: usize = 4;
 const MOST_LEVELS: usize = 12;
+const MOST_HELD_LEVELS: usize = 4;
 const CURVE_POINTS: usize = 50;
 const GRID_POINTS: usize = 64;
 /// The multiplications that one point of a curve or a grid may take.
@@ -42,6 +43,18 @@ pub(crate) struct Effect {
     pub probabilities: Vec<Vec<Vec<f64>>>,
     /// `bands[class][point]`, for a single model that has standard errors and is not huge.
     pub bands: Vec<Vec<[f64; 2]>>,
+}
+
+/// The effect of one column at a few values of another.
+pub(crate) struct Interaction {
+    /// The other column.
+    pub held: String,
+    pub effects: Vec<(HeldAt, Effect)>,
+}
+
+pub(crate) enum HeldAt {
+    Number(f64),
+    Level(String),
 }
 
 /// The partial dependence of some models on two numeric columns.
@@ -81,7 +94,7 @@ impl Dependence {
         let Some(last) = models.last() else { return Ok(Self::default()) };
         let importance = sample.importance(last, deviations)?;
         let leading = importance.iter().take(MOST_EFFECTS);
-        let effects = leading.map(|column| sample.effect(models, column)).collect::<Result<_>>()?;
+        let effects = leading.map(|column| sample.effect(models, column.variable)).collect::<Result<_>>()?;
         let mut numeric = importance.iter().filter_map(|column| Some((column, sample.numbers(column.variable)?)));
         let regions = numeric.next().zip(numeric.next()).map(|pair| sample.regions(models, pair.into())).transpose()?;
         Ok(Self { importance, effects, regions })
@@ -124,15 +137,41 @@ impl Sample {
         Ok(importance)
     }
 
-    fn effect(&self, models: &[&Model], &Importance { variable, ref name, .. }: &Importance) -> Result<Effect> {
-        let few = self.affordable(models, CURVE_ROWS);
+    /// The effect of one of two columns, a number if there is one, with the other held at a few values.
+    pub fn interaction(&self, models: &[&Model], mut pair: [usize; 2]) -> Result<Interaction> {
+        let distinct = |variable: usize| self.numbers(variable).map_or(0, |numbers| spaced(numbers).len());
+        pair.sort_by_key(|&variable| std::cmp::Reverse(distinct(variable)));
+        let [across, held] = pair;
+        let mut few = self.first(CURVE_ROWS);
+        let cells: Vec<HeldAt> = match self.numbers(held) {
+            Some(numbers) => spaced(numbers).into_iter().map(HeldAt::Number).collect(),
+            None => self.commonest_levels(models[0], held, MOST_HELD_LEVELS).0.into_iter().map(HeldAt::Level).collect(),
+        };
+        let mut effects = Vec::new();
+        for cell in cells {
+            few.values[held] = match &cell {
+                HeldAt::Number(number) => Values::constant(*number, few.len()),
+                HeldAt::Level(level) => Values::constant_label(level, few.len()),
+            };
+            effects.push((cell, self.effect_on(&few, models, across)?));
+        }
+        Ok(Interaction { held: models[0].encoder.encoding.variables[held].name.clone(), effects })
+    }
+
+    pub fn effect(&self, models: &[&Model], variable: usize) -> Result<Effect> {
+        self.effect_on(self, models, variable)
+    }
+
+    /// Along this sample's values of a column, averaged over the first rows of `averaged`.
+    fn effect_on(&self, averaged: &Self, models: &[&Model], variable: usize) -> Result<Effect> {
+        let few = averaged.affordable(models, CURVE_ROWS);
         let (sweep, cells): (Sweep, Vec<Values>) = match self.numbers(variable) {
             Some(numbers) => {
                 let grid = evenly(usual_range(numbers), CURVE_POINTS);
                 (Sweep::Numbers(grid.clone()), grid.into_iter().map(|x| Values::constant(x, few.len())).collect())
             }
             None => {
-                let (levels, are_all) = self.commonest_levels(models[0], variable);
+                let (levels, are_all) = self.commonest_levels(models[0], variable, MOST_LEVELS);
                 let cells = levels.iter().map(|level| Values::constant_label(level, few.len())).collect();
                 (Sweep::Levels { levels, are_all }, cells)
             }
@@ -145,7 +184,7 @@ impl Sample {
         };
         let probabilities = models.iter().map(of_model).collect::<Result<_>>()?;
         let bands = if let [model] = models { few.bands(model, variable, cells)? } else { Vec::new() };
-        Ok(Effect { name: name.clone(), sweep, probabilities, bands })
+        Ok(Effect { name: models[0].encoder.encoding.variables[variable].name.clone(), sweep, probabilities, bands })
     }
 
     /// For each class, the interval of its mean probability with a variable held at each of `cells`.
@@ -193,7 +232,7 @@ impl Sample {
     }
 
     /// In the model's order, and whether that is all of them.
-    fn commonest_levels(&self, model: &Model, variable: usize) -> (Vec<String>, bool) {
+    fn commonest_levels(&self, model: &Model, variable: usize, most: usize) -> (Vec<String>, bool) {
         let (VariableKind::Levels { levels, .. }, Values::Labels(labels)) =
             (&model.encoder.encoding.variables[variable].holds, &self.values[variable])
         else {
@@ -202,9 +241,9 @@ impl Sample {
         let found = find_levels(labels, levels);
         let mut counts = vec![0.0; levels.len()];
         labels.codes.iter().filter_map(|&code| found[code as usize]).for_each(|level| counts[level] += 1.0);
-        let mut kept = largest(&counts, MOST_LEVELS);
+        let mut kept = largest(&counts, most);
         kept.sort_unstable();
-        (kept.into_iter().map(|level| levels.names()[level].clone()).collect(), levels.len() <= MOST_LEVELS)
+        (kept.into_iter().map(|level| levels.names()[level].clone()).collect(), levels.len() <= most)
     }
 
     /// Fewer rows for larger models.
@@ -244,6 +283,15 @@ impl Node {
         };
         Self { class, probability: probabilities[class], lead }
     }
+}
+
+/// The 10th, 50th and 90th percentiles, or the extremes if those are all equal.
+fn spaced(numbers: &[f64]) -> Vec<f64> {
+    let mut sorted = numbers.to_vec();
+    let mut values: Vec<f64> =
+        [0.1, 0.5, 0.9].into_iter().filter_map(|share| lower_quantile(&mut sorted, share)).collect();
+    values.dedup();
+    if values.len() > 1 { values } else { extent(numbers).into() }
 }
 
 /// From the 1st to the 99th percentile, so that an outlier does not squeeze the rest, unless those are equal.

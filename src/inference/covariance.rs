@@ -65,9 +65,9 @@ impl Scores {
         };
         let parts = if size > LARGEST_IN_PARTS { 1 } else { PARTS };
         let sums = map_each(parts, self.ends.len() * size * size / 4, |part| {
-            let mut meat = Mat::zeros(size, size);
+            let mut meat = Mat::<f64>::zeros(size, size);
             for first in (0..self.ends.len()).step_by(BATCH).skip(part).step_by(parts) {
-                let mut scores = Mat::zeros(size, BATCH.min(self.ends.len() - first));
+                let mut scores = Mat::<f64>::zeros(size, BATCH.min(self.ends.len() - first));
                 for (index, unit) in (first..first + scores.ncols()).enumerate() {
                     let score = scores.col_as_slice_mut(index);
                     for &row in &self.rows[unit.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[unit]] {

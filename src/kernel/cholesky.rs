@@ -8,7 +8,7 @@ use faer::{Col, Mat, MatRef, Par};
 
 use super::pass::multiply;
 use super::vector::sum_pairs;
-use super::{add_scaled, dot, vectorised};
+use super::{Real, add_scaled, dot, vectorised};
 
 /// `L` of `L Lᵀ`, in the lower triangle.
 #[derive(Clone, Debug)]
@@ -96,7 +96,7 @@ impl Cholesky {
     }
 }
 
-pub(crate) fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+pub(crate) fn product<F: Real>(left: MatRef<F>, right: MatRef<F>) -> Mat<F> {
     let mut result = Mat::zeros(left.nrows(), right.ncols());
     multiply(result.as_mut(), left, right);
     result

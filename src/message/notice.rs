@@ -38,6 +38,14 @@ pub enum NoticeKind {
     Device,
     /// Cross-validation could not go quite as asked.
     Folds,
+    /// A network had no rows to hold back, and so could not be stopped early.
+    NoValidation,
+    /// Rows repeat more than chance explains, so a comparison kept the copies together.
+    Copies,
+    /// A column alone all but determines the target.
+    Leak,
+    /// A comparison was judged on a sample of the rows.
+    Sample,
     /// Rows were scored without a value that training never had. Only a [`Caveat`](crate::Caveat) gives this.
     UnseenIgnored,
 }

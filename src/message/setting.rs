@@ -20,6 +20,7 @@ pub enum Setting {
     Trials,
     Offset,
     Group,
+    Time,
     Folds,
     Models,
 
@@ -90,6 +91,7 @@ impl fmt::Display for Setting {
             Self::Trials => ".trials(…)",
             Self::Offset => ".offset(…)",
             Self::Group => ".group(…)",
+            Self::Time => ".time(…)",
             Self::Folds => ".folds(…)",
             Self::Models => ".models(…)",
             Self::MissingDrop => "Missing::Drop",

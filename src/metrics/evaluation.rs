@@ -150,14 +150,25 @@ impl Scored<'_> {
 
     /// One class against the rest.
     pub fn ranking(&self, class: usize) -> Ranking {
-        let log_odds = |logits: &[f64]| match *logits {
+        Ranking::new(self.parts().map(|(logits, own, weight)| (self.log_odds(logits, class), own == class, weight)))
+    }
+
+    /// Each row's likeliest class against the rest.
+    pub fn confidence(&self) -> Ranking {
+        Ranking::new(self.parts().map(|(logits, own, weight)| {
+            let class = Self::decide(logits, 0.5);
+            (self.log_odds(logits, class), own == class, weight)
+        }))
+    }
+
+    fn log_odds(&self, logits: &[f64], class: usize) -> f64 {
+        match *logits {
             [_, _] => logits[class] - logits[1 - class],
             _ => {
                 logits[class]
                     - log_sum_exp((0..self.classes).filter(|&other| other != class).map(|other| logits[other]))
             }
-        };
-        Ranking::new(self.parts().map(|(logits, own, weight)| (log_odds(logits), own == class, weight)))
+        }
     }
 
     /// ROC AUC and average precision. With more than two classes, their means over each class against the rest.

@@ -18,7 +18,7 @@ const LARGEST_LOGIT: f64 = 1e307;
 /// A model's answers for each row of a table, in order. A row that could not be scored has `None`.
 #[derive(Clone, Debug)]
 pub struct Predictions {
-    classes: Vec<String>,
+    pub(crate) classes: Vec<String>,
     threshold: f64,
     /// `[rows, classes]`, with NaN for a row that has no score.
     logits: Vec<f64>,

@@ -163,3 +163,17 @@ pub fn residuals_csv(residuals: &[Residual]) -> String {
     }
     text
 }
+
+impl crate::Predictions {
+    /// As [`PredictionCsv`] writes them: `prediction`, then `p_<class>` for every class.
+    pub fn to_csv(&self) -> String {
+        let names = self.classes.iter().map(|class| text_cell(&format!("p_{class}")));
+        let mut text = format!("prediction,{}\n", names.collect::<Vec<_>>().join(","));
+        for row in 0..self.rows() {
+            text.push_str(&text_cell(self.label(row).unwrap_or("")));
+            (0..self.classes.len()).for_each(|class| push_number(&mut text, self.probabilities(row).map(|p| p[class])));
+            text.push('\n');
+        }
+        text
+    }
+}

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Number, Value};
 
 use super::{Details, Wording};
-use crate::compare::{Score, Verdict};
+use crate::compare::{Formula, Score, Verdict};
 use crate::domain::{Activation, Link, Penalty};
 use crate::inference::{ChiSquared, ContrastEstimate, OddsRatio, TermTables};
 use crate::message::Notice;
@@ -248,9 +248,15 @@ impl Evaluation {
 struct VerdictJson<'a> {
     models: Vec<ScoreJson<'a>>,
     recommended: String,
+    verdict: String,
+    close: bool,
     finding: String,
+    found_terms: Vec<FoundTermJson>,
+    features: Option<String>,
+    c: Option<f64>,
     failed: Vec<FailureJson>,
     folds: Option<usize>,
+    rounds: usize,
     rows: usize,
     rows_dropped: usize,
     classes: &'a [String],
@@ -269,6 +275,12 @@ struct ScoreJson<'a> {
     behind_best: f64,
     behind_best_std_error: f64,
     seconds: f64,
+}
+
+#[derive(Serialize)]
+struct FoundTermJson {
+    term: String,
+    gain: f64,
 }
 
 #[derive(Serialize)]
@@ -297,10 +309,18 @@ pub(super) fn verdict(verdict: &Verdict, word: Wording) -> Value {
         name: candidate.to_string(),
         error: error.clone().reworded(word).message().to_owned(),
     });
+    let formula = verdict.formula.as_ref();
+    let found = formula.into_iter().flat_map(|formula| &formula.found);
     to_value(VerdictJson {
         models: verdict.scores.iter().map(score).collect(),
         recommended: verdict.recommended().candidate.to_string(),
+        verdict: verdict.recommended().rung.to_string(),
+        close: verdict.is_close(),
         finding: verdict.finding(),
+        found_terms: found.map(|found| FoundTermJson { term: found.term.to_string(), gain: found.gain }).collect(),
+        features: formula.map(Formula::feature_list),
+        c: formula.and_then(|formula| formula.penalty.c()),
+        rounds: verdict.rounds,
         failed: failed.collect(),
         folds: verdict.folds,
         rows: verdict.rows,

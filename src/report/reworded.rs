@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::sheet::Sheet;
 use super::{Details, Summary, Wording, json};
 use crate::compare::Verdict;
 use crate::message::Setting;
@@ -19,6 +20,7 @@ use {
 pub struct Reworded<'a, T> {
     result: &'a T,
     word: Wording,
+    command: Option<String>,
 }
 
 /// # Reports
@@ -54,7 +56,7 @@ impl Model {
 
     /// The same outputs with each setting as `word` puts it, such as a flag or the name of a form's field.
     pub fn reworded(&self, word: fn(&Setting) -> String) -> Reworded<'_, Self> {
-        Reworded { result: self, word }
+        Reworded { result: self, word, command: None }
     }
 }
 
@@ -85,9 +87,9 @@ impl Verdict {
         self.reworded(Setting::to_string).to_json()
     }
 
-    /// A self-contained HTML page: the ranking, and where the hidden layers disagree with the one neuron.
+    /// A self-contained HTML page: the ranking, the calibration, and the found terms beside what the hidden layers learned.
     ///
-    /// It refits the leading model of each kind on all rows. If that fails, the page says so in place of their plots.
+    /// It refits the leading model of each rung on all rows. If that fails, the page says so in place of their plots.
     #[cfg(feature = "report")]
     pub fn report(&self) -> String {
         self.reworded(Setting::to_string).report()
@@ -101,11 +103,16 @@ impl Verdict {
 
     /// The same outputs with each setting as `word` puts it, such as a flag or the name of a form's field.
     pub fn reworded(&self, word: fn(&Setting) -> String) -> Reworded<'_, Self> {
-        Reworded { result: self, word }
+        Reworded { result: self, word, command: None }
     }
 }
 
 impl Reworded<'_, Verdict> {
+    /// Shows this line as the way to fit the verdict's [`formula`](Verdict::formula), in place of the Rust.
+    pub fn with_command(self, command: String) -> Self {
+        Self { command: Some(command), ..self }
+    }
+
     /// See [`Verdict::to_json`].
     pub fn to_json(&self) -> Value {
         json::verdict(self.result, self.word)
@@ -114,15 +121,19 @@ impl Reworded<'_, Verdict> {
     /// See [`Verdict::report`].
     #[cfg(feature = "report")]
     pub fn report(&self) -> String {
-        self.result.page(self.result.contrast(None), self.word)
+        self.result.page(self.result.drawing(None), self.sheet(), self.word)
     }
 
     /// See [`Verdict::refit_and_report`].
     #[cfg(feature = "report")]
     pub fn refit_and_report(&self) -> Result<(Model, String)> {
         let model = self.result.refit(&self.result.recommended().candidate)?;
-        let page = self.result.page(self.result.contrast(Some(&model)), self.word);
+        let page = self.result.page(self.result.drawing(Some(&model)), self.sheet(), self.word);
         Ok((model, page))
+    }
+
+    fn sheet(&self) -> Sheet {
+        self.result.sheet(self.word, self.command.as_deref())
     }
 }
 
@@ -134,6 +145,6 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Reworded<'_, Verdict> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.result.sheet(self.word).fmt(f)
+        self.sheet().fmt(f)
     }
 }

@@ -15,6 +15,8 @@ pub(super) enum Block {
     /// Lines that belong together.
     Text(Vec<String>),
     Table(Grid),
+    /// A line to be copied, and so never broken.
+    Code(String),
 }
 
 pub(super) struct Grid {
@@ -77,6 +79,7 @@ impl fmt::Display for Sheet {
 fn lines(block: &Block) -> Vec<String> {
     let Grid { title, rows } = match block {
         Block::Text(lines) => return lines.iter().flat_map(|line| wrapped(&printable(line))).collect(),
+        Block::Code(line) => return vec![printable(line).into_owned()],
         Block::Table(grid) => grid,
     };
     let widths: Vec<usize> = (0..rows[0].len())

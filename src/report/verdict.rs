@@ -2,51 +2,122 @@
 
 use super::Wording;
 use super::figures::{metric, significant};
-use super::sheet::Sheet;
-use crate::compare::{Candidate, Score, Verdict};
-use crate::message::text::{counted, grouped};
+use super::sheet::{Block, Sheet};
+use crate::compare::{Formula, FoundTerm, Rung, Score, Verdict};
+use crate::message::text::{counted, grouped, shortened};
+
+/// In characters.
+const LONGEST_NAME: usize = 40;
 
 impl Verdict {
     /// The recommendation and its reason, in plain words.
     pub fn finding(&self) -> String {
-        let (chosen, best) = (self.recommended(), self.best());
-        let neuron = if self.dataset.classes.len() == 2 { "One neuron" } else { "One softmax layer" };
-        let linear = self.best_of_kind(false);
-        let lacks_neuron = self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic);
-        let answer = match &chosen.candidate {
-            Candidate::Hidden(_) | Candidate::Auto if lacks_neuron => "Of the models that could be fitted".to_owned(),
-            Candidate::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares".to_owned(),
-            Candidate::Lda | Candidate::Logistic if self.best_of_kind(true).is_some() => format!("{neuron} is enough"),
-            Candidate::Hidden(_) | Candidate::Auto
-                if linear.is_some_and(|linear| linear.behind_best < 2.0 * linear.behind_best_std_error) =>
-            {
-                "Hidden layers are ahead, though narrowly".to_owned()
-            }
-            Candidate::Hidden(_) | Candidate::Auto if linear.is_some() => "Hidden layers earn their keep".to_owned(),
-            _ => "Of these models".to_owned(),
-        };
-        let reason = if chosen == best {
-            "has the lowest log loss".to_owned()
-        } else {
-            format!("is the smallest model within one standard error of the best, `{}`", best.candidate)
-        };
-        let rival = if chosen.hidden.is_empty() { (best != chosen).then_some(best) } else { linear };
-        let against = rival.map_or(String::new(), |rival| {
-            format!(" against {} for `{}`", significant(rival.log_loss, 3), rival.candidate)
-        });
-        let loss = format!("{}{against}", significant(chosen.log_loss, 3));
-        format!(
-            "{answer}: use `{}`, which {reason}{}{loss}.",
-            chosen.candidate,
-            if chosen == best { ", " } else { ". Its log loss is " }
-        )
+        format!("{} {}", self.answer(), self.advice())
     }
 
-    pub(super) fn sheet(&self, word: Wording) -> Sheet {
+    /// Is one neuron enough?
+    pub(super) fn answer(&self) -> String {
+        let chosen = self.recommended();
+        if let Some(rival) = self.rival() {
+            let [lower, higher] = if chosen.rung < rival.rung { [chosen, rival] } else { [rival, chosen] };
+            let [lower, higher] = [lower, higher].map(|score| self.kind(score.rung).to_lowercase());
+            return format!("It is too close to call between {lower} and {higher}: another seed could choose either.");
+        }
+        let neuron = self.kind(Rung::Neuron);
+        let is_compared = |rungs: &[Rung]| self.scores.iter().any(|score| rungs.contains(&score.rung));
+        let terms = || counted(self.found().len(), "more term");
+        match chosen.rung {
+            Rung::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares.".to_owned(),
+            Rung::Neuron if is_compared(&[Rung::Hidden]) => format!("{neuron} is enough."),
+            Rung::Terms if self.found().is_empty() => "The search found no term to add.".to_owned(),
+            Rung::Terms if is_compared(&[Rung::Hidden]) => format!("{neuron} is enough, once it has {}.", terms()),
+            Rung::Terms => format!("{neuron} does better with {}.", terms()),
+            Rung::Hidden if is_compared(&[Rung::Neuron, Rung::Terms]) => "Hidden layers earn their keep.".to_owned(),
+            _ => format!("The choice is {}.", self.kind(chosen.rung).to_lowercase()),
+        }
+    }
+
+    /// What the found terms explain, which model to use, and its loss beside that of the nearest alternative.
+    fn advice(&self) -> String {
+        let chosen = self.recommended();
+        let others = self.scores.iter().filter(|score| score.rung != chosen.rung || *score == self.best());
+        let nearest = others.filter(|score| *score != chosen).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let against = self.rival().or(nearest).map_or(String::new(), |other| {
+            format!(" against {} for `{}`", significant(other.log_loss, 3), other.candidate)
+        });
+        let explained = self.explained().map_or(String::new(), |sentence| sentence + " ");
+        format!("{explained}Use `{}`: its log loss is {}{against}.", chosen.candidate, significant(chosen.log_loss, 3))
+    }
+
+    /// How much of the network's lead over one neuron the found terms win, where that is in question.
+    fn explained(&self) -> Option<String> {
+        let (neuron, network) = (self.leading(Rung::Neuron)?, self.leading(Rung::Hidden)?);
+        if !self.needs_more_than_a_line() {
+            return None;
+        }
+        let (found, lead) = (self.formula.as_ref()?.found.len(), neuron.log_loss - network.log_loss);
+        let terms = self.leading(Rung::Terms);
+        let share = terms.map_or(0.0, |terms| (neuron.log_loss - terms.log_loss) / lead);
+        let subject = match (self.recommended().rung, self.rival(), found) {
+            (Rung::Terms, None, 1) => "It".to_owned(),
+            (Rung::Terms, None, _) => "They".to_owned(),
+            _ => format!("The {} found", if found == 1 { "term".to_owned() } else { counted(found, "term") }),
+        };
+        let [wins, does] = if found == 1 { ["wins", "does"] } else { ["win", "do"] };
+        Some(if terms.is_some_and(|terms| terms.log_loss <= network.log_loss) {
+            format!("{subject} {does} at least as well as the network.")
+        } else if lead > 0.0 && share >= 0.005 {
+            format!("{subject} {wins} {:.0}% of the network's lead over a straight line.", 100.0 * share)
+        } else {
+            "No curve, and no product of two columns, was found that explains the network's lead.".to_owned()
+        })
+    }
+
+    fn needs_more_than_a_line(&self) -> bool {
+        self.rival().into_iter().chain([self.recommended()]).any(|score| score.rung >= Rung::Terms)
+    }
+
+    fn found(&self) -> &[FoundTerm] {
+        self.formula.as_ref().map_or(&[], |formula| &formula.found)
+    }
+
+    pub(super) fn kind(&self, rung: Rung) -> String {
+        let neuron = if self.dataset.classes.len() == 2 { "One neuron" } else { "One softmax layer" };
+        match rung {
+            Rung::Baseline => "The class shares".to_owned(),
+            Rung::Neuron => neuron.to_owned(),
+            Rung::Terms => format!("{neuron} with more terms"),
+            Rung::Hidden => "Hidden layers".to_owned(),
+        }
+    }
+
+    /// `command` fits the model of the found terms.
+    pub(super) fn sheet(&self, word: Wording, command: Option<&str>) -> Sheet {
+        let mut sheet = self.score_sheet(word);
+        sheet.text([self.answer(), self.advice()]);
+        if let Some(formula) = self.formula.as_ref().filter(|formula| !formula.found.is_empty())
+            && self.needs_more_than_a_line()
+        {
+            let row =
+                |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain), found.term.to_string()];
+            sheet.table(None, ["  found", "gain", "term"], formula.found.iter().map(row));
+            sheet.0.push(Block::Code(command.map_or_else(|| in_rust(formula), str::to_owned)));
+            sheet.text([
+                "These terms were chosen on the same rows, so their p-values in a fit are too small.".to_owned()
+            ]);
+        }
+        sheet
+    }
+
+    fn score_sheet(&self, word: Wording) -> Sheet {
         let mut sheet = Sheet::default();
         let classes = self.dataset.classes.names();
-        let how =
-            self.folds.map_or("on a test table of".to_owned(), |folds| format!("by {folds}-fold cross-validation on"));
+        let how = match (self.folds, &self.comparison.time) {
+            (None, _) => "on a test table of".to_owned(),
+            (Some(folds), None) => format!("by {folds}-fold cross-validation on"),
+            (Some(folds), Some(time)) => format!("in the order of `{time}` on {} of", counted(folds, "fold")),
+        };
+        let rounds = if self.rounds > 1 { format!(", {} times over", self.rounds) } else { String::new() };
         let dropped = if self.rows_dropped > 0 {
             format!(" ({} left out for all)", grouped(self.rows_dropped))
         } else {
@@ -59,7 +130,7 @@ impl Verdict {
         };
         let target = &self.dataset.settings.roles.target;
         let mut lines =
-            vec![format!("Models for `{target}`, compared {how} {}{dropped}", counted(self.rows, "row")), note];
+            vec![format!("Models for `{target}`, compared {how} {}{dropped}{rounds}", counted(self.rows, "row")), note];
         if self.comparison.classifier.balanced {
             lines.push("Classes are weighted equally, so the probabilities assume equal class shares".to_owned());
         }
@@ -90,7 +161,21 @@ impl Verdict {
         sheet.text(self.failures.iter().map(|(candidate, error)| {
             format!("`{candidate}` could not be fitted: {}.", error.clone().reworded(word).message())
         }));
-        sheet.text([self.finding()]);
         sheet
     }
+}
+
+fn in_words(FoundTerm { columns, .. }: &FoundTerm) -> String {
+    let names: Vec<String> = columns.iter().map(|column| format!("`{}`", shortened(column, LONGEST_NAME))).collect();
+    if names.len() == 1 { format!("a curve in {}", names[0]) } else { names.join(" × ") }
+}
+
+fn in_rust(Formula { features, penalty, .. }: &Formula) -> String {
+    let features: Vec<String> = features.iter().map(ToString::to_string).collect();
+    let penalty = match (penalty.c(), penalty.l1_ratio()) {
+        (Some(c), Some(0.0)) => format!(".penalty(Penalty::l2({c:?}))"),
+        (Some(c), Some(l1_ratio)) => format!(".penalty(Penalty::elastic_net({c:?}, {l1_ratio:?}))"),
+        _ => String::new(),
+    };
+    format!(".features({features:?}){penalty}")
 }

@@ -1,5 +1,7 @@
 //! Fits over a grid of C, each started from the one before, and their cross-validation.
 
+use std::ops::ControlFlow;
+
 use rayon::prelude::*;
 
 use super::{Objective, Problem, Solution, Solver, exact};
@@ -9,6 +11,11 @@ use crate::message::Result;
 
 /// A fold only ranks the values of C, so its fits stop at this Newton decrement.
 const IN_A_FOLD: f64 = 1e-5;
+
+/// A held-out loss that is this share above its least does not come down again,
+const CLEAR_RISE: f64 = 0.01;
+/// nor does one whose last step was this share of its whole fall.
+const LEVEL: f64 = 0.001;
 
 /// A problem, and how its elastic net weighs each input.
 pub(crate) struct Path<'a> {
@@ -56,8 +63,13 @@ impl Path<'_> {
         Ok(self.l1_ratio / (ratios.fold(1e-12, f64::max) * problem.targets.total))
     }
 
-    /// Calls `visit` with the solution at each C in turn.
-    pub fn walk(&self, grid: &[f64], solver: &Solver, mut visit: impl FnMut(&Objective, &Solution)) -> Result<()> {
+    /// Calls `visit` with the solution at each C in turn, until it breaks.
+    pub fn walk(
+        &self,
+        grid: &[f64],
+        solver: &Solver,
+        mut visit: impl FnMut(&Objective, &Solution) -> ControlFlow<()>,
+    ) -> Result<()> {
         let mut solution = Solution::from(self.problem.null_parameters(&self.problem.priors()));
         let mut curvature_at = f64::NAN;
         for &c in grid {
@@ -68,18 +80,23 @@ impl Path<'_> {
             let strengths = Strengths::new(self.factors, (c * self.problem.targets.total).recip(), self.l1_ratio);
             let objective = Objective::new(self.problem, strengths);
             solution = exact::from_start(solver, &objective, Solution { steps: 0, ..solution })?;
-            visit(&objective, &solution);
+            if visit(&objective, &solution).is_break() {
+                break;
+            }
         }
         Ok(())
     }
 
     /// A fold is the whole problem with no weight on its held-out rows, so nothing is copied. `factors_of` gives the
     /// penalty's factors from the weights that are left, which is how a fold learns its own scaling.
+    ///
+    /// A fold that `stops_early` goes no further than its loss falls, and keeps its last loss for the rest of the grid.
     pub fn cross_validate(
         &self,
         grid: &[f64],
         folds: &Folds,
         factors_of: &(dyn Fn(u32) -> Vec<f64> + Sync),
+        stops_early: bool,
         tick: &(dyn Fn() + Sync),
     ) -> Result<HeldOutLosses> {
         let problem = self.problem;
@@ -99,7 +116,13 @@ impl Path<'_> {
             Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(grid, &solver, |_, solution| {
                 losses.push(loss_of_used(&held_out, &solution.parameters));
                 tick();
+                if stops_early && has_passed_least(&losses) {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             })?;
+            losses.resize(grid.len(), losses[losses.len() - 1]);
             Ok((held_out.targets.total, losses))
         };
         let folds: Vec<(f64, Vec<f64>)> = folds.used.par_iter().with_max_len(1).map(of_fold).collect::<Result<_>>()?;
@@ -113,6 +136,13 @@ impl Path<'_> {
             .collect();
         Ok(HeldOutLosses { losses, errors })
     }
+}
+
+/// Whether the losses have risen clearly above their least, or have fallen and levelled out.
+fn has_passed_least(losses: &[f64]) -> bool {
+    let [first, .., before, last] = *losses else { return false };
+    let least = losses.iter().copied().fold(f64::INFINITY, f64::min);
+    last > (1.0 + CLEAR_RISE) * least || (before - last).abs() < LEVEL * (first - last)
 }
 
 /// The loss, reading only the dense columns that have a weight.

@@ -2,6 +2,7 @@
 
 use super::spline::Spline;
 use crate::domain::{Distribution, Staircase, Step};
+use crate::kernel::vectorised;
 
 pub(super) const DEFAULT_DF: usize = 4;
 pub(super) const DEFAULT_STEPS: usize = 8;
@@ -16,16 +17,16 @@ pub(crate) enum Basis {
 }
 
 impl Basis {
-    pub(super) fn spline(df: usize) -> Self {
+    pub fn spline(df: usize) -> Self {
         Self::Spline { df, spline: Spline::default() }
     }
 
-    pub(super) fn steps(most: usize) -> Self {
+    pub fn steps(most: usize) -> Self {
         Self::Steps { most, units: Vec::new() }
     }
 
     /// The same function, placed along the values of `variable`.
-    pub(super) fn learned(&self, variable: usize, distribution: &Distribution) -> Self {
+    pub fn learned(&self, variable: usize, distribution: &Distribution) -> Self {
         match *self {
             Self::Log | Self::Log1p => self.clone(),
             Self::Spline { df, .. } => Self::Spline { df, spline: Spline::at_quantiles(distribution, df) },
@@ -34,7 +35,7 @@ impl Basis {
     }
 
     /// The number of its terms.
-    pub(super) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         match self {
             Self::Log | Self::Log1p => 1,
             Self::Spline { spline, .. } => spline.pieces.len(),
@@ -50,6 +51,19 @@ impl Basis {
             Self::Spline { spline, .. } => spline.value(term, x),
             Self::Steps { units, .. } => units[term].output(x),
         }
+    }
+
+    /// One term's [`value`](Self::value) at each of `xs`.
+    pub fn column(&self, term: usize, xs: &[f64]) -> Vec<f64> {
+        let mut column = xs.to_vec();
+        match self {
+            Self::Steps { units, .. } => {
+                let step = units[term];
+                vectorised!(column.iter_mut().for_each(|x| *x = step.output(*x)));
+            }
+            _ => column.iter_mut().for_each(|x| *x = self.value(term, *x)),
+        }
+        column
     }
 
     /// What a value must be above.

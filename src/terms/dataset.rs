@@ -210,8 +210,24 @@ impl Dataset {
     pub fn expand_frequency_weights(&self, rows: &RowSelection) -> Option<Self> {
         let (copies, response) =
             self.origins.is_none().then(|| self.response.expand_frequency_weights(rows)).flatten()?;
-        let values = self.values.iter().map(|values| values.pick(&copies, 0.0)).collect();
-        Some(Self { values, response, rows: RowSelection::All(copies.len()), origins: Some(copies), ..self.clone() })
+        Some(self.copied(&copies, response))
+    }
+
+    /// A copy of some rows, with their weights multiplied by `factors`.
+    pub fn subset(&self, rows: &RowSelection, factors: &[f64]) -> Self {
+        self.copied(rows, self.response.pick(rows).reweighted(factors))
+    }
+
+    fn copied(&self, rows: &RowSelection, response: Response) -> Self {
+        let values = self.values.iter().map(|values| values.pick(rows, 0.0)).collect();
+        let indices = || rows.iter().map(|row| row as u32).collect::<Vec<_>>();
+        let origins = self.origins.as_ref().map_or_else(|| rows.clone(), |origins| origins.pick(&indices()));
+        Self { values, response, rows: RowSelection::All(rows.len()), origins: Some(origins), ..self.clone() }
+    }
+
+    /// The table's row for each of its rows.
+    pub fn table_rows(&self) -> &RowSelection {
+        self.origins.as_ref().unwrap_or(&self.rows)
     }
 
     /// The same variables in another table.

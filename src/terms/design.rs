@@ -93,7 +93,7 @@ impl Encoding {
             let column = |term: usize| match self.basis(factor) {
                 None if factor.power == 1 => numbers.clone(),
                 None => Arc::new(numbers.iter().map(|&x| factor.raise(x)).collect()),
-                Some(basis) => Arc::new(numbers.iter().map(|&x| factor.raise(basis.value(term, x))).collect()),
+                Some(basis) => Arc::new(basis.column(term, &numbers).into_iter().map(|x| factor.raise(x)).collect()),
             };
             Some((0..self.span(factor)).map(|term| ((term * stride) as u32, column(term))).collect::<Vec<_>>())
         };

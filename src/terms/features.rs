@@ -175,7 +175,7 @@ impl Selection {
     }
 
     /// Features that have the same basis of a variable share it.
-    fn index_of(&mut self, basis: (usize, Basis)) -> usize {
+    pub fn index_of(&mut self, basis: (usize, Basis)) -> usize {
         self.bases.iter().position(|other| *other == basis).unwrap_or_else(|| {
             self.bases.push(basis);
             self.bases.len() - 1
@@ -183,7 +183,7 @@ impl Selection {
     }
 
     /// A spline contains its column's straight line, which would be aliased beside it.
-    fn drop_lines_within_splines(&mut self) {
+    pub fn drop_lines_within_splines(&mut self) {
         let is_curved = |feature: &&Feature| feature.0.iter().any(|factor| factor.basis.is_some());
         let curved: Vec<Feature> = self.features.iter().filter(is_curved).cloned().collect();
         self.features

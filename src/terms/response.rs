@@ -50,6 +50,15 @@ pub(crate) struct Response {
     weights: Option<Numbers>,
     trials: Option<Numbers>,
     pub clusters: Option<Arc<Labels>>,
+    /// For each row, if rows repeat more than chance explains.
+    pub copies: Option<Arc<Vec<RowCopies>>>,
+}
+
+/// The rows that are copies of each other share a `cell`, and stand for so many `cases` between them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowCopies {
+    pub cell: u32,
+    pub cases: f64,
 }
 
 impl Response {
@@ -97,7 +106,7 @@ impl Response {
             None => Values::Labels(labels(&roles.target)?),
         };
         let clusters = roles.grouping().map(labels).transpose()?;
-        Ok(Self { table: table.clone(), roles: roles.clone(), target, weights, trials, clusters })
+        Ok(Self { table: table.clone(), roles: roles.clone(), target, weights, trials, clusters, copies: None })
     }
 
     /// Each of these columns with its name, for finding missing cells.
@@ -250,11 +259,11 @@ impl Response {
     /// Rows that stand for several cases, as copies that share out those cases, and the response of the copies.
     ///
     /// Up to 20,000 cases get a copy each. More are shared among that many copies, or twice the rows. `None` if no row
-    /// counts more than once, or if the weights do not count rows.
+    /// counts more than once, or if the weights do not count independent cases.
     pub fn expand_frequency_weights(&self, rows: &RowSelection) -> Option<(RowSelection, Self)> {
         let count = |row: usize| self.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
         let is_plain = self.trials.is_none() && (self.weights.is_none() || rows.iter().all(|row| count(row) == 1.0));
-        if is_plain || !self.weights_count_rows(rows) {
+        if is_plain || self.copies.is_some() || !self.weights_count_rows(rows) {
             return None;
         }
         // `(successes in one trial, cases)`
@@ -278,18 +287,34 @@ impl Response {
         }
         let numbers = |values: Vec<f64>| Numbers::new(Arc::new(values), false);
         let selection = RowSelection::Some(Arc::new(selection));
-        let copied = Self {
-            target: if self.trials.is_some() {
-                Values::Numbers(numbers(successes))
-            } else {
-                self.target.pick(&selection, 0.0)
-            },
-            weights: Some(numbers(weights)),
-            trials: self.trials.as_ref().map(|_| numbers(vec![1.0; selection.len()])),
-            clusters: self.clusters.as_ref().map(|labels| Arc::new(labels.pick(&selection))),
-            ..self.clone()
-        };
+        let mut copied = Self { weights: Some(numbers(weights)), ..self.pick(&selection) };
+        if self.trials.is_some() {
+            copied.target = Values::Numbers(numbers(successes));
+            copied.trials = Some(numbers(vec![1.0; selection.len()]));
+        }
         Some((selection, copied))
+    }
+
+    /// A copy of some rows.
+    pub(super) fn pick(&self, rows: &RowSelection) -> Self {
+        let pick = |numbers: &Numbers| Numbers::new(Arc::new(rows.of(&numbers.values).into_owned()), false);
+        Self {
+            target: self.target.pick(rows, 0.0),
+            weights: self.weights.as_ref().map(pick),
+            trials: self.trials.as_ref().map(pick),
+            clusters: self.clusters.as_ref().map(|labels| Arc::new(labels.pick(rows))),
+            copies: self.copies.as_ref().map(|copies| Arc::new(rows.of(copies).into_owned())),
+            ..self.clone()
+        }
+    }
+
+    /// With each row's weight multiplied by its factor.
+    pub(super) fn reweighted(self, factors: &[f64]) -> Self {
+        if factors.iter().all(|&factor| factor == 1.0) {
+            return self;
+        }
+        let weight = |row: usize| factors[row] * self.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
+        Self { weights: Some(Numbers::new(Arc::new((0..factors.len()).map(weight).collect()), false)), ..self }
     }
 
     /// The labels and weights of `rows`, none of which may have a missing cell here.
@@ -341,9 +366,11 @@ impl Response {
         Ok(found)
     }
 
-    /// The group of each of `rows`. A row without a label is a group of its own.
+    /// The group of each of `rows`. A row without a label is a group of its own. Failing labels, copies are groups.
     pub fn groups(&self, rows: &RowSelection) -> Option<Groups> {
-        let labels = self.clusters.as_ref()?;
+        let Some(labels) = &self.clusters else {
+            return self.copies.as_ref().map(|copies| Groups::new(rows.iter().map(|row| copies[row].cell)));
+        };
         Some(Groups::new(rows.iter().map(|row| labels.get(row).map(Spelling::key).ok_or(row))))
     }
 }

@@ -92,6 +92,10 @@ impl Term {
         Self(Form::Column(column.to_owned(), Some(Basis::steps(most))))
     }
 
+    pub(super) fn curve(column: &str, basis: Option<Basis>) -> Self {
+        Self(Form::Column(column.to_owned(), basis))
+    }
+
     /// `a^2`: a power of a numeric column, or of its logarithm.
     pub fn power(self, power: usize) -> Self {
         Self(Form::Power(Box::new(self), power))

@@ -1,5 +1,6 @@
 //! The cells of a model's variables in a table, read as the model's types say.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::encoding::{Encoding, Variable, VariableKind};
@@ -30,6 +31,21 @@ impl Values {
             Self::Numbers(numbers) => numbers.values[row].is_nan(),
             Self::Labels(labels) => labels.get(row).is_none(),
             Self::Sparse(..) => false,
+        }
+    }
+
+    /// What is equal for two rows that have the same cell.
+    #[inline]
+    pub fn key(&self, row: usize) -> u64 {
+        match self {
+            Self::Numbers(numbers) if numbers.values[row].is_nan() => u64::MAX,
+            Self::Numbers(numbers) => (numbers.values[row] + 0.0).to_bits(),
+            Self::Labels(labels) => labels.get(row).map_or(u64::MAX, |_| labels.codes[row].into()),
+            Self::Sparse(sparse, _) => {
+                let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+                sparse.for_row(row, |column, value| (column, value.to_bits()).hash(&mut hasher));
+                hasher.finish()
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
 
+use super::{Dataset, Values};
 use crate::domain::RowSelection;
 use crate::kernel::{extent, map_each};
 use crate::message::text::{counted, shortened};
@@ -66,4 +67,21 @@ fn median(values: &[f64]) -> f64 {
     let count = filled.len();
     let (below, &mut upper, _) = filled.select_nth_unstable_by(count / 2, f64::total_cmp);
     if count % 2 == 1 { upper } else { upper.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
+}
+
+impl Dataset {
+    /// Which of its rows have a wild value that it has noted, in order.
+    pub fn wild_rows(&self) -> Vec<usize> {
+        let noted = self.notices.iter().filter(|notice| notice.kind == NoticeKind::WildValue);
+        let mut rows = Vec::new();
+        for variable in noted.flat_map(|notice| &notice.names).filter_map(|name| self.outline.find_variable(name)) {
+            let Values::Numbers(numbers) = &self.values[variable] else { continue };
+            let values = self.rows.of(&numbers.values);
+            let wild = wild_value(&values);
+            rows.extend((0..values.len()).filter(|&row| Some(values[row]) == wild));
+        }
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
 }

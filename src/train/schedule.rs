@@ -9,6 +9,8 @@ use crate::domain::{Folds, Shape};
 /// Under this many rows none are held back.
 const TOO_FEW_TO_SPLIT: usize = 50;
 const ENOUGH_FOR_ONE_SPLIT: usize = 2500;
+/// A tenth of fewer groups is one group, or none.
+const ENOUGH_GROUPS: usize = 20;
 const REPLICAS: usize = 5;
 /// More held-back rows than this would tell the epochs apart no better.
 pub(super) const MOST_HELD_BACK: f64 = 20_000.0;
@@ -82,7 +84,7 @@ pub(super) struct MiniBatch<'a> {
 
 /// The model's own split, and then those of any replicas, which are trained only to judge it.
 ///
-/// One split of a small table would be too few rows to judge by and too many to lose. So there the model takes every
+/// One split of a small table, or of a few groups, would be too few rows to judge by and too many to lose. So there the model takes every
 /// row, and a replica for each fold is trained beside it.
 pub(super) fn splits(trainer: &Trainer, shape: &Shape, set: &TrainingSet) -> Vec<Split> {
     let rows = set.rows();
@@ -92,10 +94,12 @@ pub(super) fn splits(trainer: &Trainer, shape: &Shape, set: &TrainingSet) -> Vec
     match (trainer.validation, rows) {
         (Some(0.0), _) | (None, ..TOO_FEW_TO_SPLIT) => vec![every_row],
         (Some(share), _) => hold_back(share),
-        (None, TOO_FEW_TO_SPLIT..ENOUGH_FOR_ONE_SPLIT) => {
+        (None, ENOUGH_FOR_ONE_SPLIT..) if set.groups.as_ref().is_none_or(|groups| groups.count >= ENOUGH_GROUPS) => {
+            hold_back((MOST_HELD_BACK / rows as f64).min(0.1))
+        }
+        (None, _) => {
             let folds = deal(&[1.0; REPLICAS]);
             [every_row].into_iter().chain(folds.used.iter().map(|&fold| Split::new(&folds, fold))).collect()
         }
-        (None, _) => hold_back((MOST_HELD_BACK / rows as f64).min(0.1)),
     }
 }

@@ -206,7 +206,8 @@ stored! { enum NoticeKind for message::NoticeKind {
     "rows_dropped" => RowsDropped, "imputed" => Imputed, "not_features" => NotFeatures, "codes" => Codes,
     "open_ended" => OpenEnded, "wild_value" => WildValue, "header" => Header, "lone_class" => LoneClass,
     "aliased" => Aliased, "no_inference" => NoInference, "no_profile_limit" => NoProfileLimit, "device" => Device,
-    "folds" => Folds, "unseen_ignored" => UnseenIgnored,
+    "folds" => Folds, "no_validation" => NoValidation, "copies" => Copies, "leak" => Leak, "sample" => Sample,
+    "unseen_ignored" => UnseenIgnored,
 } }
 stored! { enum Part for message::Part { "text" => Text(text: String), "setting" => Setting(setting: Setting), } }
 stored! { enum Format for read::Format { "csv" => Csv, "svmlight" => Svmlight, } }
@@ -214,7 +215,7 @@ stored! { enum Setting for message::Setting {
     "features" => Features, "ignore" => Ignore(column: Option<String>),
     "categorical" => Categorical(column: Option<String>), "reference" => Reference, "positive" => Positive,
     "weights" => Weights, "sampling_weights" => SamplingWeights, "trials" => Trials, "offset" => Offset,
-    "group" => Group, "folds" => Folds, "models" => Models,
+    "group" => Group, "time" => Time, "folds" => Folds, "models" => Models,
 
     "missing_drop" => MissingDrop, "missing_impute" => MissingImpute, "na" => Na(marker: String),
     "na_in" => NaIn(column: String, marker: String), "no_default_na" => NoDefaultNa, "case_fold" => CaseFold,

@@ -46,10 +46,10 @@ pub(super) fn probability_of(class: &str) -> String {
 }
 
 /// One scale for all the effects, so that they can be compared. A rare class's would lie flat on a scale up to 1.
-pub(super) fn probability_axis(label: &str, effects: &[Effect]) -> Axis {
-    let classes = effects.iter().flat_map(|effect| &effect.probabilities);
+pub(super) fn probability_axis<'a>(label: &str, effects: impl IntoIterator<Item = &'a Effect> + Clone) -> Axis {
+    let classes = effects.clone().into_iter().flat_map(|effect| &effect.probabilities);
     let drawn = classes.flat_map(|classes| &classes[usize::from(classes.len() == 2)..]).flatten();
-    let bands = effects.iter().flat_map(|effect| effect.bands.iter().skip(usize::from(effect.bands.len() == 2)));
+    let bands = effects.into_iter().flat_map(|effect| effect.bands.iter().skip(usize::from(effect.bands.len() == 2)));
     let top = drawn.chain(bands.flatten().flatten()).fold(1e-6, |top: f64, &probability| top.max(probability));
     if top < 0.7 { Axis::between(label, [-0.03 * top, 1.1 * top]) } else { Axis::proportion(label) }
 }

@@ -1,12 +1,15 @@
 //! The page of an evaluation.
 
 use super::axis::Axis;
-use super::canvas::{BLUE, GREY, INK, ORANGE, PAPER, Side, tint};
+use super::canvas::{BLUE, Colour, GREY, INK, ORANGE, PAPER, Side, tint};
 use super::chart::{Chart, Mark};
 use super::page::{Figure, Page};
 use crate::explain::largest;
-use crate::metrics::{BinaryMetrics, ClassMetrics, Evaluation};
+use crate::metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, Evaluation};
 use crate::report::figures::{count, metric, setting};
+
+pub(super) const CALIBRATED: &str =
+    "On the diagonal, probabilities mean what they say. Above it the model says too little, and below it too much.";
 
 const MOST_CLASSES: usize = 40;
 /// What a row of the confusion matrix has room to write.
@@ -99,15 +102,20 @@ fn precision_recall(binary: &BinaryMetrics) -> Option<Figure> {
 }
 
 fn calibration(binary: &BinaryMetrics) -> Figure {
-    let points: Vec<_> = binary.calibration.iter().map(|bin| [bin.predicted, bin.observed]).collect();
-    let top = points.as_flattened().iter().fold(0.0, |top: f64, &value| top.max(value));
-    let chart = Chart::new(Axis::linear("mean predicted probability"), Axis::linear("observed share"))
-        .named("perfect calibration", Mark::Dashes(vec![[0.0; 2], [top; 2]]), GREY)
-        .with(Mark::Line(points.clone()), BLUE)
-        .named("rows, by decile", Mark::Dots(points), BLUE);
-    let reading =
-        "On the diagonal, probabilities mean what they say. Above it the model says too little, and below it too much.";
-    Figure::new("Calibration", reading, [chart])
+    let chart = calibration_chart(&[("rows, by decile".to_owned(), &binary.calibration, BLUE)]);
+    Figure::new("Calibration", CALIBRATED, [chart])
+}
+
+/// Each curve has a name and a colour.
+pub(super) fn calibration_chart(curves: &[(String, &[CalibrationBin], Colour)]) -> Chart {
+    let bins = curves.iter().flat_map(|(_, bins, _)| *bins);
+    let top = bins.fold(0.0, |top: f64, bin| top.max(bin.predicted).max(bin.observed));
+    let chart = Chart::new(Axis::linear("mean predicted probability"), Axis::linear("observed share"));
+    let chart = chart.named("perfect calibration", Mark::Dashes(vec![[0.0; 2], [top; 2]]), GREY);
+    curves.iter().fold(chart, |chart, (name, bins, colour)| {
+        let points: Vec<_> = bins.iter().map(|bin| [bin.predicted, bin.observed]).collect();
+        chart.with(Mark::Line(points.clone()), *colour).named(name, Mark::Dots(points), *colour)
+    })
 }
 
 fn cost(binary: &BinaryMetrics) -> Figure {

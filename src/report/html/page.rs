@@ -55,6 +55,7 @@ impl Page {
         for block in blocks {
             let part = match block {
                 Block::Table(grid) => table(&grid),
+                Block::Code(line) => html! { pre { (printable(&line)) } },
                 Block::Text(lines) => html! {
                     .text { @for line in lines.iter().filter(|&line| *line != self.finding) { p { (prose(line)) } } }
                 },

@@ -1,34 +1,47 @@
 //! The page of a comparison.
 
 use super::axis::Axis;
-use super::canvas::{BLUE, GREY, INK, ORANGE};
+use super::canvas::{BLUE, Colour, GREY, INK, ORANGE, PALETTE};
 use super::chart::{Chart, Mark};
 use super::dependence::{AVERAGED, Curve, effect_chart, importance, probability_axis, probability_of};
+use super::evaluation::{CALIBRATED, calibration_chart};
 use super::page::{Figure, Page};
 use super::regions;
-use crate::compare::{Candidate, Contrast, Score, Verdict};
-use crate::explain::Effect;
+use crate::compare::{Candidate, Drawing, Rung, Score, Verdict};
+use crate::explain::{Effect, HeldAt, Interaction};
 use crate::message::Result;
 use crate::report::Wording;
+use crate::report::figures::setting;
+use crate::report::sheet::Sheet;
 
 /// A baseline that is this many times as far behind as any other model would squeeze them into a few pixels.
 const DISTANT: f64 = 5.0;
 
 impl Verdict {
-    pub(in crate::report) fn page(&self, contrast: Result<Contrast>, word: Wording) -> String {
-        let (contrast, failure) = match contrast {
-            Ok(contrast) => (contrast, None),
+    pub(in crate::report) fn page(&self, drawing: Result<Drawing>, sheet: Sheet, word: Wording) -> String {
+        let (drawing, failure) = match drawing {
+            Ok(drawing) => (drawing, None),
             Err(error) => {
                 let failure = format!("the models could not be drawn: {}", error.reworded(word).message());
-                (Contrast::default(), Some(failure))
+                (Drawing::default(), Some(failure))
             }
         };
-        let last = contrast.scores.last();
+        let last = drawing.scores.last();
         let columns =
-            last.and_then(|last| importance(&contrast.dependence.importance, &format!("`{}`", last.candidate)));
-        let figures = [Some(self.ranking()), columns, self.regions(&contrast), Some(self.effects(&contrast))];
+            last.and_then(|last| importance(&drawing.dependence.importance, &format!("`{}`", last.candidate)));
+        let has_no_curve = |effect: &&Effect| drawing.curves.iter().all(|curve| curve.name != effect.name);
+        let effects: Vec<&Effect> = drawing.dependence.effects.iter().filter(has_no_curve).collect();
+        let figures = [
+            Some(self.ranking()),
+            Some(self.calibration()),
+            Some(self.effects("The curves that were found", &Vec::from_iter(&drawing.curves), &drawing.scores)),
+            Some(self.products(&drawing)),
+            columns,
+            self.regions(&drawing),
+            Some(self.effects("Effect curves", &effects, &drawing.scores)),
+        ];
         let notices = self.notices.iter().map(|notice| notice.reworded(word));
-        let page = Page::new(self.finding()).blocks(self.sheet(word).0);
+        let page = Page::new(self.answer()).blocks(sheet.0);
         page.notes(notices).notes(&self.caveats).notes(failure).figures(figures).finish()
     }
 
@@ -53,8 +66,8 @@ impl Verdict {
             .with(Mark::Strokes(rows().map(bar).collect(), 1.75), INK)
             .with(Mark::Dots(rows().map(dot).collect()), INK)
             .named("recommended", Mark::Dots(chosen.map(dot).collect()), ORANGE);
-        let mut reading = "Lower is better. A bar is one standard error of the difference from the best, so a model \
-                           whose bar reaches the dashed line is about as good."
+        let mut reading = "Lower is better. A bar is one standard error of the difference from the best, which is \
+                           the dashed line."
             .to_owned();
         if is_distant {
             reading += " The baseline is too far behind to draw.";
@@ -62,43 +75,86 @@ impl Verdict {
         Figure::new("The ranking", reading, [chart])
     }
 
-    fn regions(&self, contrast: &Contrast) -> Option<Figure> {
-        let map = contrast.dependence.regions.as_ref()?;
-        let charts = regions::charts(map, self.dataset.classes.names()).into_iter().zip(&contrast.scores);
+    fn calibration(&self) -> Figure {
+        let scores = [Rung::Neuron, Rung::Terms, Rung::Hidden].into_iter().filter_map(|rung| self.leading(rung));
+        let curves: Vec<_> =
+            scores.map(|score| (self.described(score), &score.calibration[..], colour(score))).collect();
+        let of = match self.dataset.classes.names() {
+            [_, positive] => format!("the probability of `{positive}`"),
+            _ => "the probability of the class that was predicted".to_owned(),
+        };
+        let reading = format!("Rows that the models did not train on, by decile of {of}. {CALIBRATED}");
+        Figure::new("Held-out calibration", reading, (!curves.is_empty()).then(|| calibration_chart(&curves)))
+    }
+
+    fn regions(&self, drawing: &Drawing) -> Option<Figure> {
+        let map = drawing.dependence.regions.as_ref()?;
+        let charts = regions::charts(map, self.dataset.classes.names()).into_iter().zip(&drawing.scores);
         let charts = charts.map(|(chart, score)| chart.titled(self.described(score)));
         Some(Figure::new("Decision regions", regions::READING, charts))
     }
 
-    fn effects(&self, contrast: &Contrast) -> Figure {
-        let names: Vec<String> = contrast.scores.iter().map(|score| self.described(score)).collect();
-        let chart = |effect: &Effect| {
+    /// A chart for each column, with a line for each model.
+    fn effects(&self, title: &str, effects: &[&Effect], scores: &[Score]) -> Figure {
+        let names: Vec<String> = scores.iter().map(|score| self.described(score)).collect();
+        let chart = |effect: &&Effect| {
             let class = effect.moved_classes(1)[0];
-            let curve = |model: usize| {
-                let is_linear = contrast.scores[model].hidden.is_empty();
-                Curve {
-                    band: &[],
-                    name: Some(&names[model]),
-                    probabilities: &effect.probabilities[model][class],
-                    colour: if is_linear { INK } else { BLUE },
-                    is_dashed: is_linear,
-                }
+            let curve = |(model, score): (usize, &Score)| Curve {
+                band: &[],
+                name: Some(&names[model]),
+                probabilities: &effect.probabilities[model][class],
+                colour: colour(score),
+                is_dashed: score.rung == Rung::Neuron,
             };
-            let axis =
-                probability_axis(&probability_of(&self.dataset.classes.names()[class]), &contrast.dependence.effects);
-            effect_chart(effect, axis, &(0..names.len()).map(curve).collect::<Vec<_>>())
+            effect_chart(effect, self.axis(class, effects), &scores.iter().enumerate().map(curve).collect::<Vec<_>>())
         };
-        let gap =
-            if names.len() > 1 { " Where the two part, the hidden layers have learned something else." } else { "" };
-        Figure::new("Effect curves", format!("{AVERAGED}{gap}"), contrast.dependence.effects.iter().map(chart))
+        let gap = if names.len() > 1 { " Where the lines part, the models have learned different things." } else { "" };
+        Figure::new(title, format!("{AVERAGED}{gap}"), effects.iter().map(chart))
+    }
+
+    /// For each product, a chart of the model with the found terms and one of the network, or else of the plain neuron.
+    fn products(&self, Drawing { scores, products, .. }: &Drawing) -> Figure {
+        let charts = |Interaction { held, effects }: &Interaction| {
+            let name = |(at, _): &(HeldAt, Effect)| match at {
+                HeldAt::Number(number) => format!("{held} = {}", setting(*number)),
+                HeldAt::Level(level) => format!("{held} = {level}"),
+            };
+            let names: Vec<String> = effects.iter().map(name).collect();
+            let effects: Vec<&Effect> = effects.iter().map(|(_, effect)| effect).collect();
+            let class = effects[0].moved_classes(1)[0];
+            let chart = |model: usize| {
+                let curve = |line: usize| Curve {
+                    band: &[],
+                    name: Some(&names[line]),
+                    probabilities: &effects[line].probabilities[model][class],
+                    colour: PALETTE[line],
+                    is_dashed: false,
+                };
+                let chart =
+                    effect_chart(effects[0], self.axis(class, &effects), &Vec::from_iter((0..names.len()).map(curve)));
+                chart.titled(format!("{} × {held}: {}", effects[0].name, scores[model].candidate))
+            };
+            (scores.len().saturating_sub(2)..scores.len()).map(chart).collect::<Vec<Chart>>()
+        };
+        let reading = "The mean probability along one column, at a few values of the other. A product lets those lines \
+                       differ in shape. Where two charts look alike, their models have learned the same thing.";
+        Figure::new("The products that were found", reading, products.iter().flat_map(charts))
+    }
+
+    fn axis(&self, class: usize, effects: &[&Effect]) -> Axis {
+        probability_axis(&probability_of(&self.dataset.classes.names()[class]), effects.iter().copied())
     }
 
     fn described(&self, score: &Score) -> String {
-        let kind = match score.hidden[..] {
-            [] if self.dataset.classes.len() == 2 => "One neuron",
-            [] => "One softmax layer",
-            [_] => "A hidden layer",
-            _ => "Hidden layers",
-        };
-        format!("{kind} ({})", score.candidate)
+        let kind = if score.hidden.len() == 1 { "A hidden layer".to_owned() } else { self.kind(score.rung) };
+        if score.candidate == Candidate::Terms { kind } else { format!("{kind} ({})", score.candidate) }
+    }
+}
+
+fn colour(score: &Score) -> Colour {
+    match score.rung {
+        Rung::Hidden => BLUE,
+        Rung::Terms => ORANGE,
+        _ => INK,
     }
 }

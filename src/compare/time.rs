@@ -1,0 +1,77 @@
+//! Folds in the order of time, so that a model is scored only on rows that came after those it learned from.
+
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+
+use crate::domain::{ALWAYS_TRAINED, Targets};
+use crate::message::text::{counted, shortened};
+use crate::message::{Error, Notice, NoticeKind, Result};
+use crate::table::{Spelling, is_number};
+use crate::terms::Dataset;
+
+/// The time of each of the table's rows. Rows without one leave the dataset.
+pub(super) fn read(dataset: &mut Dataset, column: &str) -> Result<Vec<f64>> {
+    let (table, column) = (&dataset.table, dataset.table.column(column)?);
+    let (labels, name) = (column.labels(table, &dataset.settings.rules), &column.name);
+    let timed = dataset.rows.filter(|row| labels.get(row).is_some());
+    let has_dates = labels.spellings.iter().flatten().any(|spelling| !is_number(&spelling.text));
+    let time = |Spelling { text, number, .. }: &Spelling| {
+        if has_dates { seconds(text) } else { number.or_else(|| text.parse().ok()).filter(|time| time.is_finite()) }
+    };
+    let times: Vec<Option<f64>> = labels.spellings.iter().map(|spelling| spelling.as_ref().and_then(time)).collect();
+    let time_of = |row: usize| times[labels.codes[row] as usize];
+
+    // A word among numbers makes them all unreadable, and is the one to name.
+    let unread =
+        timed.iter().filter(|&row| time_of(row).is_none()).filter_map(|row| Some((row, &labels.get(row)?.text)));
+    if let Some((row, text)) = unread.min_by_key(|(_, text)| is_number(text)) {
+        let message = format!("column `{name}` orders the rows in time, but this cell is \"{}\"", shortened(text, 60));
+        let help = "give all its cells as numbers, or all as ISO dates such as 2024-03-01 or 2024-03-01T14:30";
+        return Err(Error::data(message, help).at(table.place(row)).in_column(name).with_value(text));
+    }
+    let dropped = dataset.rows.len() - timed.len();
+    if dropped > 0 {
+        let message = format!("left out for having no time in `{name}`: {}", counted(dropped, "row"));
+        dataset.notices.push(Notice::new(NoticeKind::RowsDropped, vec![name.clone()], message));
+    }
+    let times = (0..table.rows()).map(|row| time_of(row).unwrap_or(f64::NAN)).collect();
+    (dataset.rows, dataset.rows_dropped) = (timed, dataset.rows_dropped + dropped);
+    Ok(times)
+}
+
+/// Since 1970. A month stands for its first day, and a time without an offset is in UTC.
+fn seconds(text: &str) -> Option<f64> {
+    let day = if text.len() == "2024-03".len() { format!("{text}-01") } else { text.to_owned() };
+    let pieces = Pieces::parse(&day).ok()?;
+    let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    Some(pieces.to_numeric_offset().unwrap_or(Offset::UTC).to_timestamp(civil).ok()?.as_duration().as_secs_f64())
+}
+
+/// The rows are cut into one more run than there are folds, between different times. The first run is only trained on,
+/// and so is any other that has not every class before it.
+pub(super) fn folds(times: &[f64], targets: &Targets<f64>, classes: usize, count: usize) -> Result<Vec<u32>> {
+    let mut order: Vec<usize> = (0..times.len()).collect();
+    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+    let mut of_row = vec![ALWAYS_TRAINED; times.len()];
+    let mut is_seen = vec![false; classes];
+    let (mut before, mut run, mut folds) = (0, 0, 0_u32);
+    for tied in order.chunk_by(|&a, &b| times[a] == times[b]) {
+        let middle = (before + tied.len() / 2) * (count + 1) / times.len();
+        if middle > run && !is_seen.contains(&false) {
+            (run, folds) = (middle, folds + 1);
+        }
+        for &row in tied {
+            of_row[row] = folds.checked_sub(1).unwrap_or(ALWAYS_TRAINED);
+            targets.parts(row).for_each(|(class, _)| is_seen[class] = true);
+        }
+        before += tied.len();
+    }
+    if folds == 0 {
+        let message = "no row comes later than a row of every class, so none can be scored by a model of the past";
+        return Err(Error::data(
+            message,
+            "check that the times differ, and merge or remove a class that appears only late",
+        ));
+    }
+    Ok(of_row)
+}
