@@ -14,8 +14,8 @@ use faer::Mat;
 
 use self::residuals::Residuals;
 use self::screen::Screen;
-use self::selection::{Hurdle, ScoreTests};
-use self::source::{Proposal, Source};
+use self::selection::{Choice, Hurdle, ScoreTests};
+use self::source::Source;
 use crate::domain::{Link, RowSelection, Strengths, Targets};
 use crate::kernel::{Column, Design};
 use crate::message::Result;
@@ -24,7 +24,8 @@ use crate::terms::{Coding, Dataset, Encoder, Product};
 
 /// The ridge that terms are tested under, as 1 / C. A tuned C would be tiny just where no straight line helps.
 const RIDGE: f64 = 1.0;
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 7;
+const MOST_CURVE_ROUNDS: usize = 2;
 /// A longer formula is no longer one that a person reads.
 const MOST_PRODUCTS: usize = 30;
 /// The added terms times the rows times the outputs, which is what they add to the work of a pass.
@@ -62,32 +63,27 @@ impl Search {
         let mut search = Self { plain: fit.clone(), added: Vec::new() };
 
         let Problem { targets, shape, .. } = &search.plain.problem;
-        let hurdle = Hurdle::new(sources.len(), screen.pairs(), least_gain * targets.total);
         let mut room = MOST_WORK / (rows.len() * shape.outputs());
         let mut tests = ScoreTests::new(&fit.problem, &fit.parameters);
-        for _ in 0..MOST_ROUNDS {
+        // Curves come first, or a product would take the credit for those of its columns.
+        let mut tries_products = false;
+        for round in 0..MOST_ROUNDS {
+            tries_products |= round >= MOST_CURVE_ROUNDS;
             let residuals = Residuals::new(&fit.problem, &fit.parameters);
-            let is_new = |proposal: &Proposal| {
-                let product = proposal.product();
-                !dataset.has_product(&product) && search.added.iter().all(|(added, _)| *added != product)
-            };
-            let mut shortlist = screen.shortlist(&residuals);
-            shortlist.iter_mut().for_each(|forms| forms.retain(is_new));
-            let mut chosen = tests.select(&shortlist, &residuals, &hurdle, MOST_PRODUCTS - search.added.len(), room);
+            let mut shortlist = screen.curves(&residuals);
+            if tries_products {
+                shortlist.extend(screen.products(&residuals));
+            }
+            let products = search.products();
+            let is_new = |product: Product| !dataset.has_product(&product) && !products.contains(&product);
+            shortlist.iter_mut().for_each(|forms| forms.retain(|form| is_new(form.product())));
 
-            // A score test is a quadratic guess at the gain. Where the refit falls short, only the best term is tried.
-            let refit = loop {
-                if chosen.is_empty() {
-                    return Ok(search);
-                }
-                let refit = fit.with_columns(chosen.iter().flat_map(|choice| columns(&choice.terms)))?;
-                let statistic = 2.0 * targets.total * (fit.objective - refit.objective);
-                if statistic > chosen.iter().map(|choice| choice.hurdle).sum() {
-                    break refit;
-                }
-                chosen.truncate(usize::from(chosen.len() > 1));
-            };
-            fit = refit;
+            let hurdle = Hurdle::new([sources.len(), screen.pairs()], &products, least_gain * targets.total);
+            let chosen = tests.select(&shortlist, &residuals, &hurdle, MOST_PRODUCTS - products.len(), room);
+            let chosen = fit.extend(chosen)?;
+            if chosen.is_empty() && std::mem::replace(&mut tries_products, true) {
+                break;
+            }
             for choice in chosen {
                 tests.add(&choice.terms);
                 room -= choice.terms.ncols();
@@ -119,6 +115,21 @@ impl Fit {
         let solver = Solver { rough: Some(ROUGH), ..Solver::default() };
         let solution = solver.minimise(&Objective::new(&problem, strengths), start.into())?;
         Ok(Self { problem, parameters: solution.parameters, objective: solution.value })
+    }
+
+    /// Takes in the chosen terms, and returns them. A score test is only a quadratic guess at the gain, so where the
+    /// refit falls short of their hurdles, it tries the first alone.
+    fn extend(&mut self, mut chosen: Vec<Choice>) -> Result<Vec<Choice>> {
+        while !chosen.is_empty() {
+            let refit = self.with_columns(chosen.iter().flat_map(|choice| columns(&choice.terms)))?;
+            let statistic = 2.0 * self.problem.targets.total * (self.objective - refit.objective);
+            if statistic > chosen.iter().map(|choice| choice.hurdle).sum() {
+                *self = refit;
+                break;
+            }
+            chosen.truncate(usize::from(chosen.len() > 1));
+        }
+        Ok(chosen)
     }
 
     /// The fit with more dense inputs, started from this one.

@@ -53,14 +53,18 @@ impl<'a> Screen<'a> {
         self.paired.len() * self.paired.len().saturating_sub(1) / 2
     }
 
-    /// The forms of each of the most promising columns and pairs.
-    pub fn shortlist(&self, residuals: &Residuals) -> Vec<Vec<Proposal<'a>>> {
+    /// The forms of each of the most promising columns.
+    pub fn curves(&self, residuals: &Residuals) -> Vec<Vec<Proposal<'a>>> {
         let curved: Vec<&Source> = self.sources.iter().filter(|source| source.can_curve()).collect();
         let work = 20 * residuals.curvatures.len() * residuals.scores.ncols();
         let curves = map_each(curved.len(), work, |index| (curved[index], binned_excess(curved[index], residuals)));
-        let curves = promising(curves).map(Source::curves).take(MOST_CURVES);
+        promising(curves).map(Source::curves).take(MOST_CURVES).collect()
+    }
+
+    /// The forms of each of the most promising pairs.
+    pub fn products(&self, residuals: &Residuals) -> Vec<Vec<Proposal<'a>>> {
         let pairs = promising(self.pair_excesses(residuals)).map(|[first, second]| first.products(second));
-        curves.chain(pairs.filter(|forms| !forms.is_empty()).take(MOST_PAIRS)).collect()
+        pairs.filter(|forms| !forms.is_empty()).take(MOST_PAIRS).collect()
     }
 
     /// Every product of two contrasts is tested at once, by a product of matrices.

@@ -9,8 +9,10 @@ use crate::kernel::{Cholesky, map_each, product};
 use crate::solve::Problem;
 use crate::terms::Product;
 
-/// What a statistic must pay for each degree of freedom. Akaike's 2 is for a term that was not picked from many.
-const PER_FREEDOM: f64 = 2.5;
+/// What a statistic must pay for each degree of freedom. This is Akaike's figure.
+const PER_FREEDOM: f64 = 2.0;
+/// The forms of one column or pair are alike enough to count as so many candidates.
+const FORMS_EACH: f64 = 3.0;
 /// Of the plain fit's inputs, the tests allow for this many. Leaving one out only makes them more cautious.
 const MOST_INPUTS: usize = 128;
 /// Far from the best statistic of a round, the approximation is no longer trusted.
@@ -18,19 +20,22 @@ const LEAST_SHARE: f64 = 0.05;
 
 /// What a statistic must pass, beside its degrees of freedom.
 pub(super) struct Hurdle {
-    /// Twice the logarithm of the number of candidates, which is about what the best of them reaches by chance.
-    of_curve: f64,
-    of_product: f64,
+    /// For a curve and for a product: about what the best of the candidates reaches by chance.
+    by_chance: [f64; 2],
     /// For a gain that is large enough to matter.
     least: f64,
 }
 
 impl Hurdle {
-    /// `least_gain` is in the summed loss.
-    pub fn new(columns: usize, pairs: usize, least_gain: f64) -> Self {
-        // Each comes in a few forms.
-        let of = |candidates: usize| 2.0 * libm::log(3.0 * candidates.max(1) as f64);
-        Self { of_curve: of(columns), of_product: of(pairs), least: 2.0 * least_gain }
+    /// For so many `[columns, pairs]`. `least_gain` is in the summed loss.
+    ///
+    /// The more of a kind have been found, the likelier the next is to be real, as in control of the false discovery rate.
+    pub fn new(candidates: [usize; 2], found: &[Product], least_gain: f64) -> Self {
+        let by_chance = |kind: usize| {
+            let found = found.iter().filter(|product| product.len() == kind + 1).count();
+            2.0 * libm::log(FORMS_EACH * candidates[kind].max(1) as f64 / (1 + found) as f64)
+        };
+        Self { by_chance: [0, 1].map(by_chance), least: 2.0 * least_gain }
     }
 }
 
@@ -166,7 +171,7 @@ impl Test<'_> {
         let statistic = product(whitening.as_ref(), self.score.as_ref()).squared_norm_l2();
         // What the ridge leaves of the terms' degrees of freedom.
         let effective = (self.terms.ncols() as f64 - RIDGE * freedom * whitening.squared_norm_l2()).max(0.0);
-        let by_chance = if self.proposal.is_curve() { hurdle.of_curve } else { hurdle.of_product };
+        let by_chance = hurdle.by_chance[self.proposal.factors() - 1];
         let hurdle = PER_FREEDOM * effective * freedom + by_chance.max(hurdle.least);
         (statistic > hurdle).then_some(Outcome { statistic, hurdle, whitening })
     }

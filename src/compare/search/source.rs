@@ -145,8 +145,8 @@ impl Proposal<'_> {
         self.0.iter().map(|(source, form)| (source.variable, form.basis())).collect()
     }
 
-    pub fn is_curve(&self) -> bool {
-        self.0.len() == 1
+    pub fn factors(&self) -> usize {
+        self.0.len()
     }
 
     /// The number of its terms.
