@@ -21,6 +21,7 @@ use clap::{CommandFactory, FromArgMatches};
 pub fn run() -> ExitCode {
     let given = flags::Program::command().get_matches();
     let command = flags::Program::from_arg_matches(&given).unwrap_or_else(|error| error.exit()).command;
+    panics::hold_back();
     match panics::report_to(std::io::stderr(), || commands::execute(command, &given)) {
         Ok(()) | Err(failure::Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(failure::Failure::Message(message)) => {
