@@ -10,6 +10,10 @@ use crate::message::Result;
 use crate::model::Estimate;
 use crate::train::{Ensemble, Trainer};
 
+const MEMBERS: usize = 8;
+/// Half the members have nearly all of the gain.
+const TRIAL_MEMBERS: usize = 4;
+
 impl Plan {
     pub(super) fn train_ensemble(
         &self,
@@ -24,6 +28,7 @@ impl Plan {
             set,
             activations,
             encoder.classes.len(),
+            if self.is_trial { TRIAL_MEMBERS } else { MEMBERS },
             |history, epochs| self.runtime.listener.tell("training", history.len(), Some(epochs)),
         )?;
 

@@ -26,8 +26,6 @@ pub(crate) struct Penalised {
     pub standardize: bool,
     /// For choosing C.
     pub folds: Option<usize>,
-    /// Whether a C near the best will do, with no curve to show for it.
-    pub tunes_roughly: bool,
 }
 
 /// Hidden layers, and how they are trained.
@@ -59,7 +57,7 @@ impl Estimator {
             }),
             (_, Penalty::None) => Self::Likelihood { link, inference },
             (_, Penalty::Firth) => Self::Firth { inference },
-            (_, penalty) => Self::Penalised(Penalised { link, penalty, standardize, folds, tunes_roughly: false }),
+            (_, penalty) => Self::Penalised(Penalised { link, penalty, standardize, folds }),
         }
     }
 

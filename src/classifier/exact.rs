@@ -18,6 +18,9 @@ use crate::terms::{Dataset, Encoder};
 /// The C of an exact fit whose user gave none, as in scikit-learn.
 pub(super) const DEFAULT_C: f64 = 1.0;
 
+/// A trial whose C is only near the best stops at this Newton decrement.
+const ROUGH: f64 = 1e-5;
+
 pub(super) struct Solved<'a> {
     pub objective: Objective<'a>,
     pub solution: Solution,
@@ -98,7 +101,8 @@ impl Plan {
     ) -> Result<Solved<'a>> {
         let strengths = penalty.strengths(&self.penalty_factors(&problem.design, encoder), problem.targets.total);
         let objective = Objective { firth: penalty == Penalty::Firth, shards, ..Objective::new(problem, strengths) };
-        let solver = Solver { listener: self.runtime.listener.clone(), ..Solver::default() };
+        let rough = (self.is_trial && self.estimator.is_tuned()).then_some(ROUGH);
+        let solver = Solver { listener: self.runtime.listener.clone(), rough, ..Solver::default() };
         let uploaded = match device {
             Some(device) if problem.design.width() > 0 => Some(Shards::upload(problem, device)?),
             _ => None,

@@ -14,6 +14,8 @@ pub(crate) struct Plan {
     pub balanced: bool,
     decision: Option<Decision>,
     pub runtime: Runtime,
+    /// Whether the fit only serves to judge the settings. It then tunes C roughly, and trains fewer members.
+    pub(super) is_trial: bool,
 }
 
 impl Classifier {
@@ -37,7 +39,14 @@ impl Classifier {
             (columns.roles.weights, columns.roles.sampling) = (Some(weights.clone()), true);
         }
         let estimator = Estimator::new(&self.model, self.inference);
-        Ok(Plan { columns, estimator, balanced: self.balanced, decision: self.decision, runtime: self.runtime.clone() })
+        Ok(Plan {
+            columns,
+            estimator,
+            balanced: self.balanced,
+            decision: self.decision,
+            runtime: self.runtime.clone(),
+            is_trial: false,
+        })
     }
 
     /// The settings that were given and that not every estimator takes.
@@ -131,18 +140,15 @@ impl Plan {
         self.decision().threshold()
     }
 
-    /// For one fit of many, which reports no progress, finds no standard errors and tunes C roughly.
+    /// For one fit of many, which reports no progress and finds no standard errors.
     pub fn as_trial(&self) -> Self {
-        let mut plan = self.clone();
+        let mut plan = Self { is_trial: true, ..self.clone() };
         plan.runtime.listener = Listener::default();
         if let Estimator::Likelihood { inference, .. }
         | Estimator::Firth { inference }
         | Estimator::Discriminant { inference } = &mut plan.estimator
         {
             *inference = None;
-        }
-        if let Estimator::Penalised(penalised) = &mut plan.estimator {
-            penalised.tunes_roughly = true;
         }
         plan
     }

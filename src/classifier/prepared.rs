@@ -22,6 +22,8 @@ impl Plan {
         let (encoder, design) = Encoder::learn(dataset, rows, &unbalanced, self.estimator.coding())?;
         self.check_size(&encoder)?;
         let targets = if self.balanced { unbalanced.balanced(classes) } else { unbalanced.clone() };
+        // Gathering a fold's rows at every pass would cost more than the passes.
+        let design = if self.is_trial && self.estimator.is_tuned() { design.compact() } else { design };
         let problem = Problem::new(design, targets, classes, self.estimator.link());
         let problem = if self.estimator.trainer().is_some() { problem } else { problem.densified() };
         Ok(Prepared { dataset, rows, encoder, problem, unbalanced })

@@ -20,6 +20,9 @@ pub(crate) const DEFAULT_FOLDS: usize = 5;
 /// Rough tuning uses as many of the folds as it takes to hold out this much: the rows times the classes' variance.
 const ROUGH_EVIDENCE: f64 = 250.0;
 
+/// It takes losses that differ by less than this share for equal.
+const ROUGHLY_EQUAL: f64 = 0.002;
+
 /// The exact fit at one C.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -67,7 +70,7 @@ impl Plan {
     pub(super) fn tune(&self, penalised: &Penalised, prepared: &Prepared, notices: &mut Vec<Notice>) -> Result<Tuning> {
         let Prepared { dataset, rows, problem, encoder, unbalanced } = prepared;
         let mut folds = cross_validation_folds(dataset, rows, unbalanced, penalised.folds, self.runtime.seed, notices)?;
-        if penalised.tunes_roughly {
+        if self.is_trial {
             let variance: f64 = unbalanced.priors(problem.classes()).iter().map(|prior| prior * (1.0 - prior)).sum();
             let in_each = variance * rows.len() as f64 / folds.used.len() as f64;
             folds.used.truncate((ROUGH_EVIDENCE / in_each).ceil() as usize);
@@ -81,7 +84,7 @@ impl Plan {
             factors
         };
         let path = Path { problem, factors: &factors, l1_ratio: penalised.penalty.l1_ratio().unwrap_or(0.0) };
-        let c: Vec<f64> = path.grid()?.into_iter().step_by(if penalised.tunes_roughly { 2 } else { 1 }).collect();
+        let c: Vec<f64> = path.grid()?.into_iter().step_by(if self.is_trial { 2 } else { 1 }).collect();
         let done = AtomicUsize::new(0);
         let tick = || {
             self.runtime.listener.tell(
@@ -90,14 +93,14 @@ impl Plan {
                 Some(c.len() * folds.used.len()),
             )
         };
-        let curve = path.cross_validate(&c, &folds, &factors_of, penalised.tunes_roughly, &tick)?;
+        let curve = path.cross_validate(&c, &folds, &factors_of, self.is_trial, &tick)?;
 
         let best = (0..c.len()).min_by(|&a, &b| curve.losses[a].total_cmp(&curve.losses[b])).unwrap_or(0);
         let simplest =
             curve.losses.iter().position(|&loss| loss <= curve.losses[best] + curve.errors[best]).unwrap_or(best);
         Ok(Tuning {
             folds: folds.used.len(),
-            best_c: if penalised.tunes_roughly { vertex(&c, &curve.losses, best) } else { c[best] },
+            best_c: if self.is_trial { near_best(&c, &curve.losses, best) } else { c[best] },
             one_std_error_c: c[simplest],
             c,
             log_loss: curve.losses,
@@ -106,15 +109,16 @@ impl Plan {
     }
 }
 
-/// The lowest point of the parabola through the `best` loss and its neighbours, in the logarithm of C, to one digit.
-fn vertex(c: &[f64], losses: &[f64], best: usize) -> f64 {
+/// To one digit, the smallest C that is about as good as the `best`, moved along the parabola through its neighbours.
+fn near_best(c: &[f64], losses: &[f64], best: usize) -> f64 {
+    let best = losses.iter().position(|&loss| loss <= (1.0 + ROUGHLY_EQUAL) * losses[best]).unwrap_or(best);
     let shift = match losses.get(best.saturating_sub(1)..best + 2) {
         Some(&[left, middle, right]) if left + right > 2.0 * middle => {
             (left - right) / (left + right - 2.0 * middle) / 2.0
         }
         _ => 0.0,
     };
-    format!("{:.0e}", c[best] * libm::pow(c[1] / c[0], shift)).parse().unwrap_or(c[best])
+    format!("{:.0e}", c[best] * libm::pow(c[1] / c[0], shift.clamp(-0.5, 0.5))).parse().unwrap_or(c[best])
 }
 
 /// Each standardised column's deviation on the rows that a fold trains on. A fold that standardised its own rows would

@@ -88,40 +88,59 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// `share` is the part of the table that the candidates have seen.
     pub fn ladder(&self, runners: &[Runner], share: f64) -> Ladder {
-        let of_outcome = |outcome: &Outcome| self.scored(&self.logits(outcome, &self.kept)).losses();
-        let losses: Vec<Vec<Vec<f64>>> =
-            runners.iter().map(|runner| runner.outcomes.iter().map(of_outcome).collect()).collect();
-        let leads = losses.iter().map(|own| losses.iter().map(|other| self.lead(own, other, share)).collect());
-        Ladder::new(runners, leads.collect(), margin(&self.targets, self.classes))
+        let losses: Vec<Vec<Vec<f64>>> = runners.iter().map(|runner| self.losses(runner)).collect();
+        let totals = losses.iter().map(|rounds| rounds.iter().map(|parts| sum(parts)).sum()).collect();
+
+        // One row that a model is wildly wrong about would swamp both a lead and its error. So no row counts for more
+        // than a probability of one in all the rows would cost, times the rarest class's share.
+        let rarest = self.targets.priors(self.classes).into_iter().filter(|&prior| prior > 0.0).fold(1.0, f64::min);
+        let (most, weights) = (libm::log(self.kept.len() as f64 / rarest), self.targets.relative_weights());
+        let capped =
+            |parts: &Vec<f64>| parts.iter().zip(&weights).map(|(part, weight)| part.min(most * weight)).collect();
+        let capped: Vec<Vec<Vec<f64>>> = losses.iter().map(|rounds| rounds.iter().map(capped).collect()).collect();
+        let leads = capped.iter().map(|own| capped.iter().map(|other| self.lead(own, other, share)).collect());
+        Ladder::new(runners, totals, leads.collect(), margin(&self.targets, self.classes))
     }
 
     /// Each figure is the mean over the rounds.
-    pub fn score(&self, runner: &Runner, behind_best: Lead) -> Score {
-        let rounds = runner.outcomes.len() as f64;
-        let (mut log_loss, mut accuracy, mut by_fold) = (0.0, 0.0, Vec::new());
-        for (outcome, folds) in runner.outcomes.iter().zip(self.folds) {
-            let logits = self.logits(outcome, &self.kept);
-            log_loss += sum(&self.scored(&logits).losses()) / rounds;
-            accuracy += self.scored(&logits).accuracy() / rounds;
-            by_fold.extend(self.rankings(outcome, folds));
-        }
-        let [roc_auc, average_precision] = [0, 1].map(|metric| {
-            by_fold.iter().filter_map(|fold| fold[metric]).reduce(|a, b| a + b).map(|sum| sum / by_fold.len() as f64)
-        });
-        Score {
-            candidate: runner.candidate.clone(),
-            rung: runner.rung(),
-            hidden: runner.hidden(),
-            parameters: runner.parameters(),
-            log_loss,
-            accuracy,
-            roc_auc,
-            average_precision,
-            behind_best: behind_best.mean,
-            behind_best_std_error: behind_best.std_error,
-            seconds: runner.outcomes.iter().map(|outcome| outcome.seconds).sum(),
-            calibration: self.calibration(&runner.outcomes[0]),
-        }
+    pub fn scores(&self, runners: &[Runner]) -> Vec<Score> {
+        let losses: Vec<Vec<Vec<f64>>> = runners.iter().map(|runner| self.losses(runner)).collect();
+        let mean = |rounds: &[Vec<f64>]| rounds.iter().map(|parts| sum(parts)).sum::<f64>() / rounds.len() as f64;
+        let best = losses.iter().min_by(|a, b| mean(a).total_cmp(&mean(b))).expect("a trial has a candidate");
+        let score = |(runner, own): (&Runner, &Vec<Vec<f64>>)| {
+            let (mut accuracy, mut by_fold) = (0.0, Vec::new());
+            for (outcome, folds) in runner.outcomes.iter().zip(self.folds) {
+                accuracy += self.scored(&self.logits(outcome, &self.kept)).accuracy() / own.len() as f64;
+                by_fold.extend(self.rankings(outcome, folds));
+            }
+            let [roc_auc, average_precision] = [0, 1].map(|metric| {
+                by_fold
+                    .iter()
+                    .filter_map(|fold| fold[metric])
+                    .reduce(|a, b| a + b)
+                    .map(|sum| sum / by_fold.len() as f64)
+            });
+            Score {
+                candidate: runner.candidate.clone(),
+                rung: runner.rung(),
+                hidden: runner.hidden(),
+                parameters: runner.parameters(),
+                log_loss: mean(own),
+                accuracy,
+                roc_auc,
+                average_precision,
+                behind_best: mean(own) - mean(best),
+                behind_best_std_error: self.lead(own, best, 1.0).std_error,
+                seconds: runner.outcomes.iter().map(|outcome| outcome.seconds).sum(),
+                calibration: self.calibration(&runner.outcomes[0]),
+            }
+        };
+        runners.iter().zip(&losses).map(score).collect()
+    }
+
+    /// For each round, each row's part in the log loss.
+    fn losses(&self, runner: &Runner) -> Vec<Vec<f64>> {
+        runner.outcomes.iter().map(|outcome| self.scored(&self.logits(outcome, &self.kept)).losses()).collect()
     }
 
     /// Ranks are compared within a fold, since each fold has its own model.

@@ -53,6 +53,7 @@ pub(super) struct Lead {
 pub(super) struct Ladder {
     /// Each candidate's index and rung, the simplest first.
     order: Vec<(usize, Rung)>,
+    losses: Vec<f64>,
     /// `leads[own][other]` is that of `other`.
     leads: Vec<Vec<Lead>>,
     margin: f64,
@@ -65,12 +66,12 @@ pub(super) fn margin(targets: &Targets<f64>, classes: usize) -> f64 {
 }
 
 impl Ladder {
-    pub fn new(runners: &[Runner], leads: Vec<Vec<Lead>>, margin: f64) -> Self {
+    pub fn new(runners: &[Runner], losses: Vec<f64>, leads: Vec<Vec<Lead>>, margin: f64) -> Self {
         let mut order: Vec<(usize, Rung)> = runners.iter().map(Runner::rung).enumerate().collect();
         // Fisher's rule assumes more than the logistic fit does, and cannot score an unseen level.
         let is_lda = |index: usize| runners[index].candidate == Candidate::Lda;
         order.sort_by_key(|&(index, rung)| (rung, is_lda(index), runners[index].parameters()));
-        Self { order, leads, margin }
+        Self { order, losses, leads, margin }
     }
 
     pub fn has_several_rungs(&self) -> bool {
@@ -82,11 +83,6 @@ impl Ladder {
         if self.order.iter().any(|&(other, rung)| other != index && rung == Rung::Neuron) {
             self.order.retain(|&(other, _)| other != index);
         }
-    }
-
-    /// The lead over a candidate of the one with the lowest loss.
-    pub fn behind_best(&self, index: usize) -> Lead {
-        *self.leads[index].iter().max_by(|a, b| a.mean.total_cmp(&b.mean)).expect("a candidate is on its ladder")
     }
 
     pub fn recommended(&self) -> usize {
@@ -105,7 +101,7 @@ impl Ladder {
         let mut reached = self.order[0];
         for (step, &(own, rung)) in self.order.iter().enumerate() {
             // A model that is worse than a simpler one is passed over, even if it is too erratic to be clearly beaten.
-            if step > 0 && self.leads[reached.0][own].mean <= 0.0 {
+            if step > 0 && self.losses[own] >= self.losses[reached.0] {
                 continue;
             }
             reached = (own, rung);

@@ -82,8 +82,7 @@ impl Verdict {
         mut notices: Vec<Notice>,
     ) -> Result<Self> {
         let judge = trial.judge()?;
-        let score = |(index, runner)| judge.score(runner, ladder.behind_best(index));
-        let mut scores: Vec<Score> = trial.runners.iter().enumerate().map(score).collect();
+        let mut scores = judge.scores(&trial.runners);
         let mut formula = None;
         if let Some(index) = scores.iter().position(|score| score.candidate == Candidate::Terms) {
             if formula.insert(Formula::search(&trial.runners[index].entrant)?).found.is_empty() {

@@ -11,6 +11,8 @@ use crate::message::Result;
 
 /// A fold only ranks the values of C, so its fits stop at this Newton decrement.
 const IN_A_FOLD: f64 = 1e-5;
+/// Or at this, where only the neighbourhood of the best C is wanted.
+const ROUGH: f64 = 1e-4;
 
 /// A held-out loss that is this share above its least does not come down again,
 const CLEAR_RISE: f64 = 0.01;
@@ -111,7 +113,7 @@ impl Path<'_> {
                 problem.classes(),
                 problem.link(),
             );
-            let solver = Solver { rough: Some(IN_A_FOLD), ..Solver::default() };
+            let solver = Solver { rough: Some(if stops_early { ROUGH } else { IN_A_FOLD }), ..Solver::default() };
             let mut losses = Vec::new();
             Path { problem: &training, factors: &factors_of(fold), ..*self }.walk(grid, &solver, |_, solution| {
                 losses.push(loss_of_used(&held_out, &solution.parameters));

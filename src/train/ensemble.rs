@@ -42,11 +42,12 @@ impl Trainer {
         set: TrainingSet,
         activations: [Activation; 2],
         classes: usize,
+        most_members: usize,
         mut on_epoch: impl FnMut(&[Epoch], usize),
     ) -> Result<Ensemble> {
         let ((steps, of_steps), (counts, of_sparse)) = (place_steps(&set), survey_sparse(&set));
         let set = &set.with_steps(steps);
-        let recipe = Recipe::new(self, set, classes);
+        let recipe = Recipe::new(self, set, classes, most_members);
         let shape = Shape::classifier(
             set.width() + set.steps.narrow.len(),
             &activations.map(|activation| (recipe.width, activation)),

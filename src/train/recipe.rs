@@ -10,7 +10,8 @@ const STEPS: usize = 16;
 const MOST_STEPS: usize = 1000;
 /// Fewer steps than this add nothing to a column's wide unit.
 const FEWEST_STEPS: usize = 4;
-const MEMBERS: usize = 8;
+/// Each member holds back one of these, or less where the rows are many.
+const FOLDS: usize = 8;
 /// Operations for all members together. Where there are this many, the rows are many, and members differ little.
 const MOST_WORK: f64 = 1.2e12;
 /// First-layer weights for all members together, which bounds the memory and the file.
@@ -35,7 +36,7 @@ pub(super) fn steps_for(inputs: usize) -> usize {
 
 impl Recipe {
     /// For a set that has its steps.
-    pub fn new(trainer: &Trainer, set: &TrainingSet, classes: usize) -> Self {
+    pub fn new(trainer: &Trainer, set: &TrainingSet, classes: usize, most_members: usize) -> Self {
         let (rows, size) = (set.rows(), set.rows() as f64 / USUAL_ROWS);
         let inputs = set.width() + set.steps.narrow.len();
         let width = in_32s(64.0 * size.powf(0.2) * (classes as f64 / 2.0).powf(0.25)).clamp(64, 256);
@@ -49,13 +50,13 @@ impl Recipe {
         let row_work = 4 * (set.inputs.width + set.steps.narrow.len() + stored) * width + 6 * width * (width + classes);
         let affordable = (MOST_WORK / (row_work as f64 * rows as f64 * epochs as f64)) as usize;
         // An even number keeps two cores busy.
-        let members = affordable.min(MOST_WEIGHTS / (inputs * width).max(1)).clamp(2, MEMBERS) / 2 * 2;
+        let members = affordable.min(MOST_WEIGHTS / (inputs * width).max(1)).clamp(2, most_members) / 2 * 2;
 
         let folds = match trainer.validation {
             Some(0.0) => 1,
             Some(share) => (share.recip().round() as usize).clamp(2, rows.max(2)),
             None if rows < TOO_FEW_TO_SPLIT => 1,
-            None => MEMBERS.max(members * rows / MOST_HELD_BACK as usize),
+            None => FOLDS.max(members * rows / MOST_HELD_BACK as usize),
         };
         Self { width, members, folds, batch_size, epochs }
     }

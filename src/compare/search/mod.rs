@@ -23,13 +23,13 @@ use crate::solve::{Objective, Problem, Solver};
 use crate::terms::{Coding, Dataset, Encoder, Product};
 
 /// The ridge that terms are tested under, as 1 / C. A tuned C would be tiny just where no straight line helps.
-const RIDGE: f64 = 1.0;
+const RIDGE: f64 = 3.0;
 const MOST_ROUNDS: usize = 7;
 const MOST_CURVE_ROUNDS: usize = 2;
 /// A longer formula is no longer one that a person reads.
 const MOST_PRODUCTS: usize = 30;
 /// The added terms times the rows times the outputs, which is what they add to the work of a pass.
-const MOST_WORK: usize = 40_000_000;
+const MOST_WORK: usize = 10_000_000;
 /// The fits only guide the search, so they stop at this Newton decrement.
 const ROUGH: f64 = 1e-4;
 
