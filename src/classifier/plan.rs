@@ -14,8 +14,9 @@ pub(crate) struct Plan {
     pub balanced: bool,
     decision: Option<Decision>,
     pub runtime: Runtime,
-    /// Whether the fit only serves to judge the settings. It then tunes C roughly, and trains fewer members.
-    pub(super) is_trial: bool,
+    /// Whether the fit only serves to judge the settings. It then tunes C roughly, trains fewer members, and learns no
+    /// ranges or means.
+    pub is_trial: bool,
 }
 
 impl Classifier {
@@ -140,7 +141,7 @@ impl Plan {
         self.decision().threshold()
     }
 
-    /// For one fit of many, which reports no progress and finds no standard errors.
+    /// For one fit of many, which reports no progress and finds no standard errors, ranges or means.
     pub fn as_trial(&self) -> Self {
         let mut plan = Self { is_trial: true, ..self.clone() };
         plan.runtime.listener = Listener::default();

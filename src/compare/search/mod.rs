@@ -54,7 +54,7 @@ impl Search {
     /// `targets` are weighted so that their total is the number of independent cases. A term must lower the mean loss by
     /// `least_gain`.
     pub fn run(dataset: &Dataset, rows: &RowSelection, targets: Targets<f64>, least_gain: f64) -> Result<Self> {
-        let (encoder, design) = Encoder::learn(dataset, rows, &targets, Coding::AllLevels)?;
+        let (encoder, design) = Encoder::learn(dataset, rows, &targets, Coding::AllLevels, true)?;
         let sources = Source::all(dataset, &encoder.encoding, rows, &targets);
         let problem = Problem::new(design.compact(), targets, dataset.classes.len(), Link::Logit);
         let null = problem.null_parameters(&problem.priors());
