@@ -24,6 +24,7 @@ mod compare;
 mod domain;
 #[cfg(feature = "report")]
 mod explain;
+mod export;
 mod inference;
 mod kernel;
 mod message;
@@ -68,6 +69,8 @@ mod manual {
     struct Library;
     #[doc = include_str!("../docs/devices.md")]
     struct Devices;
+    #[doc = include_str!("../docs/deployment.md")]
+    struct Deployment;
     #[cfg(feature = "report")]
     #[doc = include_str!("../docs/reports.md")]
     struct Reports;

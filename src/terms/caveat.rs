@@ -27,7 +27,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) fn is_scored(self) -> bool {
+    pub(crate) fn is_scored(self) -> bool {
         matches!(self, Self::UnseenIgnored | Self::OutOfRange)
     }
 }
