@@ -23,6 +23,11 @@ impl Cholesky {
         Some(Self(matrix))
     }
 
+    /// The factor of some of a matrix's rows and the same columns.
+    pub fn of_part(matrix: &Mat<f64>, indices: &[usize]) -> Option<Self> {
+        Self::new(Mat::from_fn(indices.len(), indices.len(), |i, j| matrix[(indices[i], indices[j])]))
+    }
+
     /// The factor of a matrix that may be singular, with as little as will do added to its diagonal.
     pub fn damped(matrix: &Mat<f64>) -> Option<Self> {
         [1e-14, 1e-11, 1e-8, 1e-4].into_iter().find_map(|damping| {
@@ -48,6 +53,16 @@ impl Cholesky {
                 vector[at] = (vector[at] - sum_pairs(&column[1..], &vector[at + 1..], |a, b| a * b)) / column[0];
             }
         }
+    }
+
+    /// `vectorᵀ × matrix × vector`
+    pub fn quadratic_form(&self, vector: &[f64]) -> f64 {
+        (0..vector.len()).map(|at| dot(&self.0.col_as_slice(at)[at..], &vector[at..]).powi(2)).sum()
+    }
+
+    /// One column of `L`.
+    pub fn column(&self, at: usize) -> Vec<f64> {
+        [&vec![0.0; at], &self.0.col_as_slice(at)[at..]].concat()
     }
 
     /// Becomes the factor of the matrix without one of its rows and columns.

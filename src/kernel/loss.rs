@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::pass::stride;
 use super::split::tiles;
 use super::vector::sum_pairs;
-use super::{Real, vectorised};
+use super::{Real, add_scaled, vectorised};
 use crate::domain::{Labels, Link, Output, Targets};
 
 /// Returns the weighted sum of the rows' losses, and replaces `logits` by its gradient. `labels` is used up.
-pub(super) fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
+fn cross_entropy<F: Real>(output: Output, logits: &mut [F], labels: &mut [F], weights: &[F]) -> f64 {
     vectorised! {
         match output {
             Output::Binary(Link::Logit) => sigmoid(logits, labels, weights),
@@ -166,9 +167,26 @@ pub(crate) fn cost_of_logits(logits: &[f32], scale: f64, output: Output, targets
 }
 
 impl<F: Real> Targets<F> {
+    /// Returns these rows' part of the mean cost, and leaves its gradient in place of their tile of `logits`.
+    pub(super) fn cross_entropy(
+        &self,
+        rows: Range<usize>,
+        output: Output,
+        logits: &mut [F],
+        spare: &mut Vec<F>,
+    ) -> f64 {
+        if let Some(offsets) = &self.offsets {
+            add_scaled(logits, F::one(), &offsets[rows.clone()]);
+        }
+        spare.resize(logits.len() + stride(rows.len()), F::zero());
+        let (labels, weights) = spare.split_at_mut(logits.len());
+        vectorised!(self.load(rows, labels, weights));
+        cross_entropy(output, logits, labels, weights)
+    }
+
     /// Writes a tile of labels and each row's part in the mean. Rows of padding get no weight.
     #[inline(always)]
-    pub(super) fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
+    fn load(&self, rows: Range<usize>, labels: &mut [F], weights: &mut [F]) {
         let (stride, outputs) = (weights.len(), labels.len() / weights.len());
         for (unit, labels) in labels.chunks_exact_mut(stride).enumerate() {
             match &self.labels {
@@ -192,5 +210,32 @@ impl<F: Real> Targets<F> {
             None => weights.fill(scale),
         }
         padding.fill(F::zero());
+    }
+}
+
+impl Targets<f64> {
+    /// For one output, replaces each of these rows' scores by the second derivative of its part of the mean cost.
+    pub fn curvatures(&self, rows: Range<usize>, link: Link, scores: &mut [f64]) {
+        self.offsets.iter().for_each(|offsets| add_scaled(scores, 1.0, &offsets[rows.clone()]));
+        let share = self.total.recip();
+        if link == Link::Logit {
+            vectorised! {
+                for z in scores.iter_mut() {
+                    let e = (-z.abs()).exp_negative();
+                    *z = e / ((1.0 + e) * (1.0 + e));
+                }
+            }
+        } else {
+            scores
+                .iter_mut()
+                .zip(rows.clone())
+                .for_each(|(z, row)| *z = link.at(*z).curvature(self.soft_label(row, 1)));
+        }
+        vectorised! {
+            match &self.weights {
+                Some(weights) => scores.iter_mut().zip(&weights[rows]).for_each(|(z, weight)| *z *= weight * share),
+                None => scores.iter_mut().for_each(|z| *z *= share),
+            }
+        }
     }
 }

@@ -3,9 +3,8 @@
 use faer::Mat;
 
 use super::{Problem, Shards};
-use crate::domain::{Labels, Link, Output, Shape, Strengths, Targets};
-use crate::kernel;
-use crate::kernel::{Cholesky, Design};
+use crate::domain::{Labels, Strengths, Targets};
+use crate::kernel::{Cholesky, SecondOrder, Total};
 use crate::message::Result;
 
 #[derive(Clone)]
@@ -27,6 +26,25 @@ pub(super) struct Point {
     pub gradient: Vec<f64>,
     /// For each of the cost's gradients, the sum of the absolute values of the rows' parts. Empty unless asked for.
     pub magnitudes: Vec<f64>,
+    /// Under Firth's penalty, the rows whose ordinary gradient this is. Their Hessian stands for its own.
+    pub augmented: Option<Problem>,
+    /// The cost's, if it was asked for and has not been used yet.
+    pub hessian: Option<Mat<f64>>,
+}
+
+/// What to find at a point besides its value and its gradient.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extra {
+    None,
+    Magnitudes,
+    /// For one output, without Firth's penalty or shards.
+    Hessian,
+}
+
+impl Point {
+    pub fn new(parameters: Vec<f64>, Total { value, gradient, magnitudes }: Total) -> Self {
+        Self { parameters, value, gradient, magnitudes, augmented: None, hessian: None }
+    }
 }
 
 impl<'a> Objective<'a> {
@@ -44,16 +62,38 @@ impl<'a> Objective<'a> {
         of_inputs.flat_map(|&lasso| std::iter::repeat_n(lasso, self.problem.outputs())).collect()
     }
 
+    /// Of the parameters with the same probabilities, finds those that are penalised least. All of an input's classes can
+    /// move together, and so can all of a category's levels, against the intercept.
+    pub(super) fn recentre(&self, parameters: &mut [f64]) {
+        let (design, outputs) = (&self.problem.design, self.problem.outputs());
+        self.strengths.recentre(parameters, outputs);
+        for (run, output) in design.partitions.iter().flat_map(|run| (0..outputs).map(move |output| (run, output))) {
+            let indices = run.clone().map(|input| input * outputs + output);
+            let weights: Vec<f64> = indices.clone().map(|index| parameters[index]).collect();
+            let centre = self.strengths.centre(run.start, &weights);
+            indices.for_each(|index| parameters[index] -= centre);
+            parameters[design.width() * outputs + output] += centre;
+        }
+    }
+
     /// What a change in the objective is measured against. Firth's objective can be of either sign.
     pub(super) fn scale(&self, point: &Point) -> f64 {
         if self.firth { point.value.abs().max(0.01) } else { point.value }
     }
 
-    pub(super) fn evaluate(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
+    /// Whether a pass can bring the exact Hessian along.
+    pub(super) fn has_second_order(&self) -> bool {
+        self.problem.outputs() == 1 && !self.firth && self.shards.is_none()
+    }
+
+    pub(super) fn evaluate(&self, parameters: Vec<f64>, extra: Extra) -> Result<Point> {
         let mut point = if self.firth {
-            self.firth_cost(parameters, with_magnitudes)?
+            self.firth_cost(parameters, extra == Extra::Magnitudes)?
+        } else if extra == Extra::Hessian {
+            let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, false);
+            Point { hessian: Some(hessian), ..Point::new(parameters, total) }
         } else {
-            cost(self.problem, self.shards, parameters, with_magnitudes)?
+            cost(self.problem, self.shards, parameters, extra == Extra::Magnitudes)?
         };
         let outputs = self.problem.outputs();
         let inputs = point.gradient.chunks_exact_mut(outputs).zip(point.parameters.chunks_exact(outputs));
@@ -65,52 +105,40 @@ impl<'a> Objective<'a> {
     }
 
     fn firth_cost(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-        let Some((augmented, log_determinant)) = augmented(self.problem, &parameters) else {
+        let SecondOrder { total, hessian, curvatures } = self.problem.second_order(&parameters, true);
+        let Some(information) = Cholesky::new(hessian) else {
             let zeros = vec![0.0; parameters.len()];
-            return Ok(Point { parameters, value: f64::INFINITY, gradient: zeros.clone(), magnitudes: zeros });
+            return Ok(Point::new(
+                parameters,
+                Total { value: f64::INFINITY, gradient: zeros.clone(), magnitudes: zeros },
+            ));
         };
-        let value = self.problem.loss(&parameters) - 0.5 * log_determinant / self.problem.targets.total;
-        Ok(Point { value, ..cost(&augmented, None, parameters, with_magnitudes)? })
+        let value = total.value - 0.5 * information.log_determinant() / self.problem.targets.total;
+        let augmented = augmented(self.problem, &information, curvatures);
+        let point = cost(&augmented, None, parameters, with_magnitudes)?;
+        Ok(Point { value, augmented: Some(augmented), ..point })
     }
 }
 
 fn cost(problem: &Problem, shards: Option<&Shards>, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-    let audit = with_magnitudes.then(|| kernel::audit(&problem.design, &problem.shape, &parameters, &problem.targets));
+    let audit = with_magnitudes.then(|| problem.costs(&[&parameters], true).remove(0));
     let ((value, gradient), magnitudes) = match (shards, audit) {
         (Some(shards), audit) => (shards.cost(&problem.shape, &parameters)?, audit.map(|audit| audit.magnitudes)),
         (None, Some(audit)) => ((audit.value, audit.gradient), Some(audit.magnitudes)),
         (None, None) => (problem.cost(&parameters)?, None),
     };
-    Ok(Point { parameters, value, gradient, magnitudes: magnitudes.unwrap_or_default() })
+    Ok(Point::new(parameters, Total { value, gradient, magnitudes: magnitudes.unwrap_or_default() }))
 }
 
 /// The rows whose ordinary gradient is Firth's: half of each one's leverage is added to both of its outcomes.
-///
-/// They come with the log determinant of the information, or not at all if that is singular.
-pub(super) fn augmented(problem: &Problem, parameters: &[f64]) -> Option<(Problem, f64)> {
+fn augmented(problem: &Problem, information: &Cholesky, curvatures: Vec<f64>) -> Problem {
     let Problem { design, targets, .. } = problem;
-    let curvatures = problem.row_curvatures(parameters);
-    let information = Cholesky::new(design.gram(&curvatures))?;
-    let forms = quadratic_forms(design, &information.inverse_factor());
-    let augment = |row: usize| {
-        let (weight, leverage) = (targets.weight(row), forms[row] * curvatures[row]);
-        ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage)
-    };
-    let (soft_labels, weights): (Vec<f64>, Vec<f64>) = (0..problem.rows()).map(augment).unzip();
+    let (mut soft_labels, mut weights) = (design.quadratic_forms(&information.inverse_factor()), curvatures);
+    for (row, (form, curvature)) in soft_labels.iter_mut().zip(&mut weights).enumerate() {
+        let (weight, leverage) = (targets.weight(row), *form * *curvature);
+        (*form, *curvature) =
+            ((weight * targets.soft_label(row, 1) + leverage / 2.0) / (weight + leverage), weight + leverage);
+    }
     let labels = Labels::Soft(soft_labels.into(), 1);
-    let targets = Targets { labels, weights: Some(weights.into()), ..targets.clone() };
-    Some((problem.with_targets(targets), information.log_determinant()))
-}
-
-/// `‖factor × x‖²` for each row `x` of a design, with its intercept last.
-pub(crate) fn quadratic_forms(design: &Design, factor: &Mat<f64>) -> Vec<f64> {
-    let shape = Shape::new(design.width(), &[], factor.nrows(), Output::Binary(Link::Logit));
-    let weights: Vec<f64> = (0..factor.ncols()).flat_map(|input| factor.col_as_slice(input).iter().copied()).collect();
-    kernel::map_logits(design, &shape, &weights, |rows, tile, stride, forms| {
-        let start = forms.len();
-        forms.resize(start + rows.len(), 0.0);
-        for unit in tile.chunks_exact(stride) {
-            forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
-        }
-    })
+    problem.with_targets(Targets { labels, weights: Some(weights.into()), ..targets.clone() })
 }
