@@ -15,8 +15,12 @@ impl Verdict {
         format!("{} {}", self.answer(), self.advice())
     }
 
-    /// Is one neuron enough?
+    /// Is one neuron enough, and how much do the found terms explain?
     pub(super) fn answer(&self) -> String {
+        [self.call()].into_iter().chain(self.explained()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn call(&self) -> String {
         let chosen = self.recommended();
         if let Some(rival) = self.rival() {
             let [lower, higher] = if chosen.rung < rival.rung { [chosen, rival] } else { [rival, chosen] };
@@ -37,7 +41,7 @@ impl Verdict {
         }
     }
 
-    /// What the found terms explain, which model to use, and its loss beside that of the nearest alternative.
+    /// Which model to use, and its loss beside that of the nearest alternative.
     fn advice(&self) -> String {
         let chosen = self.recommended();
         let others = self.scores.iter().filter(|score| score.rung != chosen.rung || *score == self.best());
@@ -45,8 +49,7 @@ impl Verdict {
         let against = self.rival().or(nearest).map_or(String::new(), |other| {
             format!(" against {} for `{}`", significant(other.log_loss, 3), other.candidate)
         });
-        let explained = self.explained().map_or(String::new(), |sentence| sentence + " ");
-        format!("{explained}Use `{}`: its log loss is {}{against}.", chosen.candidate, significant(chosen.log_loss, 3))
+        format!("Use `{}`: its log loss is {}{against}.", chosen.candidate, significant(chosen.log_loss, 3))
     }
 
     /// How much of the network's lead over one neuron the found terms win, where that is in question.
@@ -99,8 +102,8 @@ impl Verdict {
             && self.needs_more_than_a_line()
         {
             let row =
-                |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain), found.term.to_string()];
-            sheet.table(None, ["  found", "gain", "term"], formula.found.iter().map(row));
+                |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain)];
+            sheet.table(None, ["  found", "gain"], formula.found.iter().map(row));
             sheet.0.push(Block::Code(command.map_or_else(|| in_rust(formula), str::to_owned)));
             sheet.text([
                 "These terms were chosen on the same rows, so their p-values in a fit are too small.".to_owned()

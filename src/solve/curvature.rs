@@ -15,6 +15,8 @@ use crate::message::{Error, ErrorKind, Result};
 
 /// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
 const MOST_STALE_STEPS: f64 = 30.0;
+/// A tolerance above this is for a start or a fold.
+const ROUGH: f64 = 1e-6;
 /// Beyond this decrement, the Hessian changes too quickly to be worth knowing exactly.
 const NEAR_OPTIMUM: f64 = 0.02;
 /// A Newton decrement in the log-likelihood under which a step is less than a standard error long.
@@ -137,9 +139,7 @@ impl Curvature {
         if self.preconditioner == Preconditioner::Newton {
             return objective.has_second_order();
         }
-        let Some(cost) =
-            second_order_cost(objective).filter(|_| self.is_whole() && decrement < NEAR_OPTIMUM)
-        else {
+        let Some(cost) = second_order_cost(objective).filter(|_| self.is_whole() && decrement < NEAR_OPTIMUM) else {
             return false;
         };
         // An exact Hessian from that far away gains about as much at each step, and any other gains what it has so far.
@@ -183,7 +183,9 @@ impl Curvature {
         let steps_left = self.steps_to(tolerance);
         let pays = |steps: usize, cost: f64| steps as f64 >= cost / 3.0 && steps_left > cost + 5.0;
         let cost = self.preconditioner.cost(objective).unwrap_or(f64::INFINITY);
-        let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner);
+        // A sample is spread thinly over many pairs of classes, and blocks reach a rough tolerance sooner.
+        let is_thin = |kind| kind == Preconditioner::Sampled && tolerance > ROUGH && objective.problem.outputs() > 2;
+        let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner && !is_thin(kind));
         let age = self.decrements.len();
         let is_cheaper_in_passing =
             self.is_whole() && decrement < NEAR_OPTIMUM * 10.0 && age < 4 && second_order_cost(objective).is_some();
@@ -221,13 +223,14 @@ impl Curvature {
         if rate < 1.0 { (tolerance / latest).ln() / rate.ln() } else { f64::INFINITY }
     }
 
-    /// After a failure, forgets all that may be stale, and after a second goes over to Newton's steps. False if that
-    /// changes nothing.
+    /// After a failure, forgets all that may be stale, and after a second goes from a sample to all rows, or else over to
+    /// Newton's steps. False if that changes nothing.
     pub(super) fn distrust(&mut self, objective: &Objective, point: &mut Point) -> Result<bool> {
         let is_fresh = self.is_own && self.decrements.is_empty() && self.history.is_empty();
         let has_newton = !self.is_newton() && Preconditioner::Newton.cost(objective).is_some();
         if has_newton && (is_fresh || self.has_failed) {
-            self.preconditioner = Preconditioner::Newton;
+            let is_sampled = self.preconditioner == Preconditioner::Sampled && objective.shards.is_none();
+            self.preconditioner = if is_sampled { Preconditioner::Exact } else { Preconditioner::Newton };
         } else if is_fresh {
             return Ok(false);
         }

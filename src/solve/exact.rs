@@ -46,8 +46,7 @@ fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Res
 fn sample_start(objective: &Objective) -> Solution {
     let (problem, priors) = (objective.problem, objective.problem.priors());
     let null = Solution::from(problem.null_parameters(&priors));
-    let size =
-        (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
+    let size = (40 * problem.shape.parameters()).max(problem.rows() / 32).max(4000);
     if problem.rows() < 4 * size || problem.design.columns.is_empty() {
         return null;
     }

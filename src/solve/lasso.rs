@@ -63,8 +63,7 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         working.iter().for_each(|&input| was_working[input] = true);
 
         is_rough &= 5 * violators > working.len() && round < FREE_ROUNDS;
-        let solver =
-            Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
+        let solver = Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
         solution = minimise_within(&solver, objective, &working, &point, solution.steps)?;
         is_solved = !is_rough;
     }

@@ -37,12 +37,8 @@ impl Preconditioner {
         let (size, outputs) = (problem.design.width() + 1, problem.outputs());
         let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
         let (sampled, all) = match self {
-            Self::Blocks => {
-                (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1))
-            }
-            Self::Sampled => {
-                (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1))
-            }
+            Self::Blocks => (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
+            Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
             Self::Diagonal | Self::Exact | Self::Newton => return None,
         };
         (2 * sampled < all).then_some(sampled)
@@ -75,13 +71,9 @@ impl Preconditioner {
 /// What the exact Hessian adds to a pass that is bound by memory, in passes. `None` where that does not apply or is much.
 pub(super) fn second_order_cost(objective: &Objective) -> Option<f64> {
     let problem = objective.problem;
-    let cost =
-        (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
-    (objective.has_second_order()
-        && !problem.is_small()
-        && problem.design.sparse.is_none()
-        && cost < 4.0)
-    .then_some(cost)
+    let cost = (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
+    (objective.has_second_order() && !problem.is_small() && problem.design.sparse.is_none() && cost < 4.0)
+        .then_some(cost)
 }
 
 fn pairs(classes: usize) -> usize {

@@ -100,8 +100,7 @@ impl Solver {
             // On a large problem, a pass is saved where steps shrink so quickly that the next would not be needed.
             let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
             let rate = if curvature.is_exact(objective) { rate * rate } else { rate };
-            let is_quick =
-                !objective.problem.is_small() && decrement < 1e-6 && decrement * rate < LEFT_OVER;
+            let is_quick = !objective.problem.is_small() && decrement < 1e-6 && decrement * rate < LEFT_OVER;
             let is_last = decrement <= tolerance || is_quick || (is_near_rounding && last_decrement <= decrement);
             // A rough solution is never certified, so it must not end on a step that damping has shortened.
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
