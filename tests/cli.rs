@@ -566,3 +566,25 @@ fn a_packed_file_is_read_by_its_name_or_from_standard_input() {
     }
     folder.fails("evaluate model.json trial.csv --sheet March", 1, "leave out --sheet");
 }
+
+#[test]
+fn the_command_of_a_comparison_fits_the_model_that_it_saves() {
+    let folder = Folder::new();
+    let row = |row: usize| {
+        let dose = (row * 37 % 101) as f64 / 25.0 - 2.0;
+        let cell = if row.is_multiple_of(50) { "-9".to_owned() } else { dose.to_string() };
+        format!("{cell};{row};{}\n", u8::from((dose.abs() > 1.0) != row.is_multiple_of(9)))
+    };
+    folder.write("bowl.txt", (0..600).map(row).collect::<String>());
+    let reading = "--delimiter ; --columns dose(mg),day,y --na -9 --positive 0 --threshold 0.4";
+    let compare = "compare bowl.txt --target y --models logistic,terms --time day --folds 3 --seed 2 --json";
+    let output =
+        folder.command(&format!("{compare} {reading} --out saved --predictions held_out.csv")).output().unwrap();
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((&result["verdict"], &result["close"]), (&json!("terms"), &json!(false)));
+    assert_eq!(folder.read("held_out.csv").lines().count(), 601);
+
+    let command: Vec<&str> = result["command"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
+    folder.run(&format!("{} --out fitted", command.join(" ")));
+    assert_eq!(folder.read("fitted"), folder.read("saved"));
+}

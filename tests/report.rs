@@ -169,11 +169,24 @@ fn an_evaluation_gets_curves_for_two_classes_only() {
 fn a_comparison_draws_the_neuron_beside_the_network() {
     let verdict = compare(&rings(), "y");
     let (model, page) = verdict.refit_and_report().unwrap();
-    assert_eq!(figures(&page), ["The ranking", "Which columns matter", "Decision regions", "Effect curves"]);
+    assert_eq!(
+        figures(&page),
+        ["The ranking", "Held-out calibration", "Which columns matter", "Decision regions", "Effect curves"]
+    );
     assert_eq!(between(&page, "<h3>", "</h3>"), ["One neuron (logistic)", "A hidden layer (8)"]);
     assert_eq!(between(&page, "<body>", "</body>")[0].matches("Hidden layers earn their keep").count(), 1);
     assert_eq!(model.hidden().len(), 1);
     assert!(page == verdict.report());
+}
+
+#[test]
+fn a_comparison_draws_each_found_term_beside_the_network() {
+    let verdict =
+        Comparison::new(Classifier::new()).run(&Table::read("examples/data/titanic.csv").unwrap(), "survived");
+    let page = verdict.unwrap().report();
+    assert_eq!(figures(&page)[2..4], ["The curves that were found", "The products that were found"]);
+    let titles = between(&page, "<h3>", "</h3>");
+    assert!(titles.contains(&"class × sex: terms") && titles.contains(&"class × sex: auto"), "{titles:?}");
 }
 
 /// Pages whose every column, level and class is named with markup.

@@ -139,9 +139,9 @@ fn a_logistic_truth_gets_a_linear_model() {
 }
 
 #[test]
-fn xor_and_rings_get_hidden_layers() {
+fn xor_and_rings_need_only_terms() {
     for (seed, rule) in (0..4).zip([xor, ring, xor, ring]) {
-        assert!(!recommended(seed, pattern(seed, 400, 0.1, rule)).hidden().is_empty(), "seed {seed}");
+        assert_eq!(recommended(seed, pattern(seed, 400, 0.1, rule)), Candidate::Terms, "seed {seed}");
     }
 }
 
@@ -284,12 +284,14 @@ fn early_stopping_holds_back_whole_groups() {
 }
 
 #[test]
-fn one_wild_row_does_not_get_a_model_worse_than_the_baseline_recommended() {
+fn wild_rows_do_not_get_a_model_worse_than_the_baseline_recommended() {
     let (mut x, y) = softmax_truth(8, 200, 1, 2);
     let slope = Classifier::new().fit(&table(&x, &y), "y").unwrap().coefficient("V1").unwrap();
     x[1] = -9999.0 * slope.signum();
+    // A second one, so that neither stands out enough to be left out.
+    x[2] = x[1] / 2.0;
     let verdict = Comparison::new(Classifier::new()).run(&table(&x, &y), "y").unwrap();
-    assert!(verdict.scores[1].log_loss > 5.0 && verdict.recommended().log_loss <= verdict.scores[0].log_loss);
+    assert!(verdict.rows == 200 && verdict.recommended().log_loss <= verdict.scores[0].log_loss);
 }
 
 #[test]
@@ -314,7 +316,7 @@ fn held_out_predictions_are_those_of_a_fit_to_the_other_folds() -> logitnet::Res
     x[3 * 120] = f64::NAN;
     let data = table(&x, &y);
     let candidates = [("all", Classifier::new()), ("two", Classifier::new().features(["V1", "V3"]))];
-    let mut comparison = Comparison::new(Classifier::new().folds(4));
+    let mut comparison = Comparison::new(Classifier::new().folds(4).missing(logitnet::Missing::Drop));
     for (name, classifier) in &candidates {
         comparison = comparison.candidate(name, classifier.clone());
     }
@@ -324,7 +326,7 @@ fn held_out_predictions_are_those_of_a_fit_to_the_other_folds() -> logitnet::Res
     let folds = verdict.fold_of_rows();
     assert_eq!((folds.len(), folds[120]), (121, None));
 
-    for ((name, classifier), score) in candidates.iter().zip(&verdict.scores[1..]) {
+    for (name, classifier) in &candidates {
         let held_out = verdict.predictions(&named(name)).unwrap();
         for fold in 0..4 {
             let expected = classifier.fit(&data.filter(|row| folds[row] != Some(fold)), "y")?.predict(&data)?;
@@ -334,12 +336,16 @@ fn held_out_predictions_are_those_of_a_fit_to_the_other_folds() -> logitnet::Res
                 assert_close(held_out.probabilities(row).unwrap(), expected.probabilities(row).unwrap(), 1e-6);
             }
         }
-        let loss: f64 = (0..120).map(|row| -held_out.probabilities(row).unwrap()[y[row] as usize].ln()).sum();
-        assert_close(&[score.log_loss], &[loss / 120.0], 1e-12);
         assert_eq!(held_out.probabilities(120), None);
     }
     assert_eq!(verdict.refit(&named("two"))?.inputs(), ["V1", "V3"]);
-    assert!(verdict.predictions(&Candidate::Lda).is_none());
+    assert!(verdict.predictions(&Candidate::Lda).is_err());
+
+    // With one rung there is no call to repeat the folds for, so the score is that of these predictions.
+    let verdict = comparison.models([]).run(&data, "y")?;
+    let held_out = verdict.predictions(&named("all"))?;
+    let loss: f64 = (0..120).map(|row| -held_out.probabilities(row).unwrap()[y[row] as usize].ln()).sum();
+    assert_close(&[verdict.scores[0].log_loss], &[loss / 120.0], 1e-12);
     Ok(())
 }
 
@@ -365,7 +371,7 @@ fn a_named_network_is_set_against_the_best_model_without_hidden_layers() -> logi
     assert_eq!(verdict.recommended().candidate, named("curve"));
     assert_eq!(verdict.recommended().hidden, [8]);
     let finding = verdict.finding();
-    assert!(finding.contains("use `curve`") && finding.ends_with("for `line`."), "{finding}");
+    assert!(finding.contains("Use `curve`") && finding.ends_with("for `line`."), "{finding}");
     Ok(())
 }
 

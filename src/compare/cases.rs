@@ -12,7 +12,7 @@ use crate::table::Table;
 use crate::terms::Dataset;
 
 /// A sample is drawn only where it leaves out a good part of the rows.
-const WORTH_SAMPLING: f64 = 1.5;
+const WORTH_SAMPLING: f64 = 1.25;
 /// In a sample, each class gets at least this part of an equal share, if it has the rows.
 const RARE_SHARE: f64 = 0.25;
 /// More wild rows than this share are a feature of the table.

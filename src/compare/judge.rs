@@ -13,9 +13,9 @@ use crate::table::Table;
 use crate::terms::{Caveat, Dataset};
 
 /// Before a second round can show it, a lead is taken to move from seed to seed by this share of its error over rows.
-const FIRST_SEED_NOISE: f64 = 0.7;
+const FIRST_SEED_NOISE: f64 = 0.85;
 /// The rows of a fold share a model, so their losses move together by more than they would as independent rows.
-const SHARED_MODEL: f64 = 1.2;
+const SHARED_MODEL: f64 = 1.45;
 
 /// The labelled rows that candidates may be scored on.
 pub(super) struct HeldOut {

@@ -101,8 +101,7 @@ impl Verdict {
         if let Some(formula) = self.formula.as_ref().filter(|formula| !formula.found.is_empty())
             && self.needs_more_than_a_line()
         {
-            let row =
-                |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain)];
+            let row = |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain)];
             sheet.table(None, ["  found", "gain"], formula.found.iter().map(row));
             sheet.0.push(Block::Code(command.map_or_else(|| in_rust(formula), str::to_owned)));
             sheet.text([

@@ -114,7 +114,8 @@ impl Solver {
             let next = line_search(objective, &point, &step, extra)?;
             let is_stuck = next.is_none();
             let gain = next.as_ref().map_or(0.0, |next| (point.value - next.value) / step.newton_decrement);
-            let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8;
+            // A rough solution is reached sooner by learning from a poor step than by Newton's steps.
+            let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8 && self.rough < Some(1e-5);
             let secant = next.map(|next| Secant::between(&std::mem::replace(&mut point, next), &point));
             let mut is_trusted = !is_stuck && !is_poor;
             if is_last && self.rough.is_some() {
