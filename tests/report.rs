@@ -149,7 +149,7 @@ fn sparse_input_gets_no_plots_that_need_named_columns() {
     let labels = (0..60).map(|row| u32::from(row % 6 < 3 || row % 7 == 0));
     let table = Table::from_sparse(&starts, &columns, &[1.0; 60]).unwrap().with_labels("y", labels).unwrap();
     assert_eq!(figures(&page(Classifier::new(), &table, "y")), ["The fitted curve", "Odds ratios"]);
-    assert_eq!(figures(&compare(&table, "y").report()), ["The ranking"]);
+    assert_eq!(figures(&compare(&table, "y").report()), ["The ranking", "Held-out calibration"]);
 }
 
 #[test]

@@ -285,11 +285,11 @@ impl Node {
     }
 }
 
-/// The 10th, 50th and 90th percentiles, or the extremes if those are all equal.
+/// The 5th, 50th and 95th percentiles, or the extremes if those are all equal.
 fn spaced(numbers: &[f64]) -> Vec<f64> {
     let mut sorted = numbers.to_vec();
     let mut values: Vec<f64> =
-        [0.1, 0.5, 0.9].into_iter().filter_map(|share| lower_quantile(&mut sorted, share)).collect();
+        [0.05, 0.5, 0.95].into_iter().filter_map(|share| lower_quantile(&mut sorted, share)).collect();
     values.dedup();
     if values.len() > 1 { values } else { extent(numbers).into() }
 }

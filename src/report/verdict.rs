@@ -45,7 +45,8 @@ impl Verdict {
     fn advice(&self) -> String {
         let chosen = self.recommended();
         let others = self.scores.iter().filter(|score| score.rung != chosen.rung || *score == self.best());
-        let nearest = others.filter(|score| *score != chosen).min_by(|a, b| a.log_loss.total_cmp(&b.log_loss));
+        let others = others.filter(|score| *score != chosen);
+        let nearest = others.min_by_key(|score| (score.rung == Rung::Baseline, score.log_loss.to_bits()));
         let against = self.rival().or(nearest).map_or(String::new(), |other| {
             format!(" against {} for `{}`", significant(other.log_loss, 3), other.candidate)
         });

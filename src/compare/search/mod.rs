@@ -77,6 +77,7 @@ impl Search {
             let products = search.products();
             let is_new = |product: Product| !dataset.has_product(&product) && !products.contains(&product);
             shortlist.iter_mut().for_each(|forms| forms.retain(|form| is_new(form.product())));
+            shortlist.retain(|forms| !forms.is_empty());
 
             let hurdle = Hurdle::new([sources.len(), screen.pairs()], &products, least_gain * targets.total);
             let chosen = tests.select(&shortlist, &residuals, &hurdle, MOST_PRODUCTS - products.len(), room);

@@ -15,6 +15,8 @@ const PER_FREEDOM: f64 = 2.0;
 const FORMS_EACH: f64 = 3.0;
 /// Of the plain fit's inputs, the tests allow for this many. Leaving one out only makes them more cautious.
 const MOST_INPUTS: usize = 128;
+/// Forms of more terms than this are tested only where a coarser one passes with ease.
+const COARSE: usize = 36;
 /// Far from the best statistic of a round, the approximation is no longer trusted.
 const LEAST_SHARE: f64 = 0.05;
 
@@ -98,7 +100,7 @@ impl ScoreTests {
         self.inputs.resize_with(rows, width + terms.ncols(), |row, input| terms[(row, input - width)]);
     }
 
-    /// Up to `most` proposals, of `room` terms in all, the best first. Of each list of forms, at most one is chosen.
+    /// Up to `most` proposals, of `room` terms in all, the best first. Of each list of forms, coarsest first, at most one is chosen.
     pub fn select(
         &self,
         shortlist: &[Vec<Proposal>],
@@ -116,7 +118,12 @@ impl ScoreTests {
                 .max_by(|a, b| a.1.net().total_cmp(&b.1.net()))
         };
         let best_form = |index: usize| {
-            let mut forms = self.tests(&shortlist[index], residuals, &whitening);
+            let (coarse, fine) =
+                shortlist[index].split_at(shortlist[index].partition_point(|form| form.width() <= COARSE).max(1));
+            let mut forms = self.tests(coarse, residuals, &whitening);
+            if best_of(&forms, room).is_some_and(|(_, best)| best.statistic > COARSE as f64 * residuals.freedom) {
+                forms.extend(self.tests(fine, residuals, &whitening));
+            }
             best_of(&forms, room).map(|(best, _)| forms.swap_remove(best))
         };
         let work = 50 * self.inputs.nrows() * self.inputs.ncols();

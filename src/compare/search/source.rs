@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use faer::Mat;
 
+use self::Form::{Log1p, Plain, Spline, Steps};
 use crate::domain::{Distribution, RowSelection, Targets};
 use crate::kernel::{dot, extent, map_each, vectorised};
 use crate::terms::{Basis, Dataset, Encoding, Product, Values, VariableKind, find_levels};
@@ -15,7 +16,7 @@ const QUANTILES: usize = 400;
 /// A category with more levels is in no product.
 const MOST_LEVELS: usize = 16;
 /// The most terms of one product.
-const WIDEST: usize = 48;
+const WIDEST: usize = 49;
 /// A term that varies by less than this share of its size is constant, but for `f32`'s rounding.
 const ROUNDING: f32 = 1e-6;
 
@@ -24,16 +25,16 @@ const ROUNDING: f32 = 1e-6;
 enum Form {
     Plain,
     Log1p,
-    Spline(usize),
+    Spline,
     Steps(usize),
 }
 
-const FORMS: [Form; 8] = {
-    use Form::{Log1p, Plain, Spline, Steps};
-    [Plain, Log1p, Spline(3), Steps(1), Steps(2), Steps(4), Steps(8), Steps(16)]
-};
-/// The forms of a product's numbers. Unlike a straight line, a step is centred and bounded.
-const FACTORS: [Form; 4] = [Form::Plain, Form::Steps(1), Form::Steps(2), Form::Steps(4)];
+const MOST_STEPS: usize = 16;
+const CURVES: [Form; 7] = [Log1p, Spline, Steps(1), Steps(2), Steps(4), Steps(8), Steps(MOST_STEPS)];
+/// The forms of a product's numbers. Unlike a straight line, a step is centred and bounded, and of an odd number of
+/// steps one is at the median.
+const FACTORS: [Form; 6] = [Plain, Steps(1), Steps(2), Steps(3), Steps(4), Steps(7)];
+const SPLINE_DF: usize = 3;
 
 /// A column on the rows of one search.
 pub(super) struct Source {
@@ -43,8 +44,8 @@ pub(super) struct Source {
     /// Each row's quantile bin, or its level.
     pub bins: Vec<u8>,
     pub bin_count: usize,
-    /// The terms of each of the [`FORMS`], once they are needed.
-    terms: [OnceLock<Vec<Vec<f32>>>; FORMS.len()],
+    /// The terms of each form, by its index, once they are needed.
+    terms: [OnceLock<Vec<Vec<f32>>>; MOST_STEPS + 3],
 }
 
 /// A curve or a product that could be added.
@@ -93,21 +94,20 @@ impl Source {
     /// A logarithm is only for counts and amounts, where a new row is unlikely to be out of its domain.
     pub fn curves(&self) -> Vec<Proposal<'_>> {
         let is_amount = self.numbers.as_ref().is_some_and(|(values, _)| extent(values)[0] >= 0.0);
-        let forms = FORMS.into_iter().filter(|&form| form != Form::Plain && (form != Form::Log1p || is_amount));
+        let forms = CURVES.into_iter().filter(|&form| form != Log1p || is_amount);
         forms.map(|form| Proposal(vec![(self, form)])).collect()
     }
 
     pub fn products<'a>(&'a self, other: &'a Self) -> Vec<Proposal<'a>> {
         let forms = if self.can_curve() || other.can_curve() { &FACTORS[..] } else { &FACTORS[..1] };
         let proposal = |&form: &Form| {
-            Proposal([self, other].map(|source| (source, if source.can_curve() { form } else { Form::Plain })).into())
+            Proposal([self, other].map(|source| (source, if source.can_curve() { form } else { Plain })).into())
         };
         forms.iter().map(proposal).filter(|proposal| proposal.width() <= WIDEST).collect()
     }
 
     fn terms(&self, form: Form) -> &[Vec<f32>] {
-        let index = FORMS.iter().position(|&other| other == form).expect("every form is listed");
-        self.terms[index].get_or_init(|| match (&self.numbers, form.basis()) {
+        self.terms[form.index()].get_or_init(|| match (&self.numbers, form.basis()) {
             (Some((values, distribution)), Some(basis)) => {
                 let basis = basis.learned(self.variable, distribution);
                 (0..basis.width()).map(|term| narrowed(&basis.column(term, values))).collect()
@@ -130,11 +130,20 @@ fn narrowed(values: &[f64]) -> Vec<f32> {
 }
 
 impl Form {
+    fn index(self) -> usize {
+        match self {
+            Self::Plain => 0,
+            Self::Log1p => 1,
+            Self::Spline => 2,
+            Self::Steps(most) => 2 + most,
+        }
+    }
+
     fn basis(self) -> Option<Basis> {
         match self {
             Self::Plain => None,
             Self::Log1p => Some(Basis::Log1p),
-            Self::Spline(df) => Some(Basis::spline(df)),
+            Self::Spline => Some(Basis::spline(SPLINE_DF)),
             Self::Steps(most) => Some(Basis::steps(most)),
         }
     }
