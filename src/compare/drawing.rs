@@ -21,20 +21,29 @@ pub(crate) struct Drawing {
 }
 
 impl Verdict {
-    /// `recommended` is that model, if it has been refitted already.
+    /// `recommended` is that model, if it has been refitted already. It is drawn only if all the rows were judged.
     pub(crate) fn drawing(&self, recommended: Option<&Model>) -> Result<Drawing> {
+        let mut judged: Vec<usize> = self.judged.table_rows().iter().collect();
+        judged.dedup();
+        let is_whole = judged.len() == self.dataset.rows.len();
+        let (dataset, table) = if is_whole {
+            (&self.dataset, self.dataset.table.clone())
+        } else {
+            (&self.judged, self.dataset.table.take(judged)?)
+        };
+
         let rungs = [Rung::Neuron, Rung::Terms, Rung::Hidden];
         let mut drawn: Vec<(Score, Model)> = Vec::new();
         for score in rungs.into_iter().filter_map(|rung| self.leading(rung)) {
-            let known = recommended.filter(|_| score == self.recommended()).cloned();
-            let model = known.map_or_else(|| self.refit(&score.candidate), Ok)?;
+            let known = recommended.filter(|_| is_whole && score == self.recommended()).cloned();
+            let model = known.map_or_else(|| self.fit_on(dataset, &score.candidate), Ok)?;
             // Named candidates may read different columns, and then have no rows in common to be drawn on.
             drawn.retain(|(_, lower)| read_alike(lower, &model));
             drawn.push((score.clone(), model));
         }
         let models: Vec<&Model> = drawn.iter().map(|(_, model)| model).collect();
         let Some(last) = models.last() else { return Ok(Drawing::default()) };
-        let analysis = last.analyse(&self.dataset.table)?;
+        let analysis = last.analyse(&table)?;
         let sample = analysis.sample();
         let dependence = Dependence::new(&models, &sample, &analysis.standard_deviations()?)?;
 

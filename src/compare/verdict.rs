@@ -65,6 +65,9 @@ pub struct Verdict {
     pub formula: Option<Formula>,
     pub(crate) comparison: Comparison,
     pub(crate) dataset: Dataset,
+    /// The cases that were judged.
+    #[cfg(feature = "report")]
+    pub(super) judged: Dataset,
     /// Indices into `scores`.
     recommended: usize,
     rival: Option<usize>,
@@ -121,6 +124,8 @@ impl Verdict {
             formula,
             comparison,
             dataset: cases.dataset.clone(),
+            #[cfg(feature = "report")]
+            judged: trial.sample.dataset,
             recommended: ladder.recommended(),
             rival: ladder.rival(),
             fold_of_rows,
@@ -157,14 +162,18 @@ impl Verdict {
 
     /// Fits a candidate on all the rows of the table, with the comparison's settings.
     pub fn refit(&self, candidate: &Candidate) -> Result<Model> {
+        self.fit_on(&self.dataset, candidate)
+    }
+
+    pub(super) fn fit_on(&self, dataset: &Dataset, candidate: &Candidate) -> Result<Model> {
         let entrant = match (candidate, &self.formula) {
             (Candidate::Terms, Some(formula)) => {
                 let settings = self.comparison.classifier.clone().penalty(formula.penalty);
-                Entrant::usual(&Candidate::Logistic, &settings, &self.dataset.with_products(&formula.products))
+                Entrant::usual(&Candidate::Logistic, &settings, &dataset.with_products(&formula.products))
             }
-            _ => self.comparison.entrant(candidate, &self.dataset),
+            _ => self.comparison.entrant(candidate, dataset),
         }?;
-        entrant.fit(&entrant.plan, &self.dataset.rows)
+        entrant.fit(&entrant.plan, &dataset.rows)
     }
 
     /// The first round's fold, from 0, for each row of the table, or 0 for each row of a test table. `None` for a row

@@ -89,7 +89,7 @@ impl Verdict {
 
     /// A self-contained HTML page: the ranking, the calibration, and the found terms beside what the hidden layers learned.
     ///
-    /// It refits the leading model of each rung on all rows. If that fails, the page says so in place of their plots.
+    /// It refits the leading model of each rung on the rows that were judged. If that fails, the page says so in place of their plots.
     #[cfg(feature = "report")]
     pub fn report(&self) -> String {
         self.reworded(Setting::to_string).report()

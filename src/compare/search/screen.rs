@@ -12,6 +12,8 @@ const MOST_CURVES: usize = 10;
 const MOST_PAIRS: usize = 20;
 /// The multiplications that one look at the pairs may take.
 const PAIR_WORK: usize = 3_000_000_000;
+/// Their products take the square of this in memory.
+const MOST_CONTRASTS: usize = 1200;
 /// A statistic that is not this many standard deviations above its mean is not worth a closer look.
 const LEAST_EXCESS: f64 = 1.5;
 
@@ -28,7 +30,7 @@ impl<'a> Screen<'a> {
     /// With too many columns the squares are left out, and then the columns that tell least about the `null` residuals.
     pub fn new(sources: &'a [Source], null: &Residuals) -> Self {
         let rows = null.curvatures.len();
-        let affordable = (PAIR_WORK / (rows * (null.scores.ncols() + 1))).isqrt();
+        let affordable = (PAIR_WORK / (rows * (null.scores.ncols() + 1))).isqrt().min(MOST_CONTRASTS);
         let has_squares = sources.iter().map(|source| contrast_count(source, true)).sum::<usize>() <= affordable;
         let mut order: Vec<usize> = (0..sources.len()).collect();
         if !has_squares {
