@@ -14,6 +14,8 @@ pub(crate) struct Plan {
     pub balanced: bool,
     decision: Option<Decision>,
     pub runtime: Runtime,
+    /// Whether the fit only serves to judge the settings. It then tunes C roughly, trains fewer members, and learns no
+    /// ranges or means.
     pub is_trial: bool,
 }
 

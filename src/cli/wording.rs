@@ -21,6 +21,7 @@ pub fn flag(setting: &Setting) -> String {
         Setting::Trials => "--trials",
         Setting::Offset => "--offset",
         Setting::Group => "--group",
+        Setting::Time => "--time",
         Setting::Folds => "--folds",
         Setting::Models => "--models",
         Setting::MissingDrop => "--missing drop",
@@ -74,7 +75,7 @@ pub fn flag(setting: &Setting) -> String {
 }
 
 /// A column's name as an option takes it: in backticks if it could be read as a list, an assignment or a flag.
-fn name(column: &str) -> String {
+pub fn name(column: &str) -> String {
     if column.contains([',', '=', '`']) || column.starts_with('-') {
         format!("`{}`", column.replace('`', "``"))
     } else {
@@ -87,7 +88,7 @@ pub fn acts_in_terminal(c: char) -> bool {
 }
 
 /// Text as one word of a shell.
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     // A message shows these as escapes, so the shell must be given their bytes.
     if text.contains(acts_in_terminal) {
         format!("$'{}'", text.as_bytes().escape_ascii())

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::inference::{OddsRatio, Residual};
 use crate::message::text::acts_in_terminal;
 use crate::message::{Error, Result, Setting, sentence};
-use crate::model::{Explainer, Model};
+use crate::model::{Explainer, Model, Predictions};
 use crate::table::{Table, is_number};
 use crate::terms::{Caveat, Notes};
 
@@ -110,9 +110,7 @@ impl<'a> PredictionCsv<'a> {
         let block = |start: usize| {
             let mut text = String::with_capacity(BLOCK.min(table.rows()) * 24 * (classes.len() + 2 * pairs));
             for row in start..table.rows().min(start + BLOCK) {
-                text.push_str(predictions.class(row).map_or("", |class| &labels[class]));
-                let numbers = if self.logits { predictions.logits(row) } else { predictions.probabilities(row) };
-                (0..classes.len()).for_each(|class| push_number(&mut text, numbers.map(|numbers| numbers[class])));
+                predictions.push_cells(&mut text, row, &labels, self.logits);
                 if let Some(intervals) = &intervals {
                     (0..2 * classes.len()).for_each(|index| {
                         push_number(&mut text, intervals[row].as_ref().map(|limits| limits[index / 2][index % 2]))
@@ -155,15 +153,42 @@ impl<'a> PredictionCsv<'a> {
 
     fn header(&self) -> String {
         let classes = self.model.classes();
-        let prefix = if self.logits { "z" } else { "p" };
-        let mut names = vec!["prediction".to_owned()];
-        names.extend(classes.iter().map(|class| format!("{prefix}_{class}")));
+        let mut names = prediction_names(classes, self.logits);
         if self.intervals {
             names.extend(classes.iter().flat_map(|class| [format!("low_{class}"), format!("high_{class}")]));
         }
         names.extend((1..=self.pairs()).flat_map(|rank| [format!("reason_{rank}"), format!("contribution_{rank}")]));
         names.extend(self.notes.then(|| "note".to_owned()));
-        names.iter().chain(&self.keep).map(|name| text_cell(name)).collect::<Vec<_>>().join(",") + "\n"
+        header_line(names.iter().chain(&self.keep))
+    }
+}
+
+fn prediction_names(classes: &[String], logits: bool) -> Vec<String> {
+    let prefix = if logits { "z" } else { "p" };
+    ["prediction".to_owned()].into_iter().chain(classes.iter().map(|class| format!("{prefix}_{class}"))).collect()
+}
+
+fn header_line<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names.into_iter().map(|name| text_cell(name)).collect::<Vec<_>>().join(",") + "\n"
+}
+
+impl Predictions {
+    /// As [`PredictionCsv`] writes them: `prediction`, then `p_<class>` for every class.
+    pub fn to_csv(&self) -> String {
+        let labels: Vec<String> = self.classes.iter().map(|class| text_cell(class)).collect();
+        let mut text = header_line(&prediction_names(&self.classes, false));
+        for row in 0..self.rows() {
+            self.push_cells(&mut text, row, &labels, false);
+            text.push('\n');
+        }
+        text
+    }
+
+    /// `labels` are the classes as cells.
+    fn push_cells(&self, text: &mut String, row: usize, labels: &[String], logits: bool) {
+        text.push_str(self.class(row).map_or("", |class| &labels[class]));
+        let numbers = if logits { self.logits(row) } else { self.probabilities(row) };
+        (0..labels.len()).for_each(|class| push_number(text, numbers.map(|numbers| numbers[class])));
     }
 }
 

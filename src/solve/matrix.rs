@@ -10,7 +10,9 @@ use crate::kernel::{self, Column, Design, Importance, Moments, Total, Weighing, 
 use crate::message::Result;
 
 /// A block and its copy stay in the second-level cache.
-const BLOCK_CELLS: usize = 1 << 14;
+const BLOCK_CELLS: usize = 1 << 15;
+/// Rows that stay in the first-level cache while their columns are copied.
+const RUN: usize = 128;
 
 pub(crate) struct Matrix<'a, T> {
     /// `[rows, columns]`
@@ -26,13 +28,24 @@ impl<'a, T: Copy + Into<f64> + Sync> Matrix<'a, T> {
         Self { values, columns: vec![Column::new(Arc::default()); values.len() / targets.rows()], targets }
     }
 
-    fn design(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Design {
-        let width = self.columns.len();
-        let column = |(at, column): (usize, &Column)| Column {
-            values: Arc::new(rows.clone().map(|row| self.values[row * width + at].into()).collect()),
-            ..*column
-        };
-        Design::dense(rows.len(), self.columns.iter().enumerate().map(column).collect())
+    fn rows(&self, rows: Range<usize>) -> &[T] {
+        &self.values[rows.start * self.columns.len()..rows.end * self.columns.len()]
+    }
+
+    /// Of some whole rows.
+    fn design(&self, values: &[T]) -> Design {
+        let (width, rows) = (self.columns.len(), values.len() / self.columns.len());
+        let (mut columns, mut run) = (Vec::from_iter((0..width).map(|_| Vec::with_capacity(rows))), Vec::<f64>::new());
+        for values in values.chunks(RUN * width) {
+            // Memory is read in order, which is far quicker than a column at a time.
+            run.clear();
+            run.extend(values.iter().map(|&value| value.into()));
+            for (column, at) in columns.iter_mut().zip(0..width) {
+                column.extend(run.chunks_exact(width).map(|row| row[at]));
+            }
+        }
+        let column = |(values, column): (Vec<f64>, &Column)| Column { values: Arc::new(values), ..*column };
+        Design::dense(rows, columns.into_iter().zip(&self.columns).map(column).collect())
     }
 
     /// Merges, from left to right, what each block of rows gives.
@@ -43,7 +56,7 @@ impl<'a, T: Copy + Into<f64> + Sync> Matrix<'a, T> {
     ) -> R {
         let size = (BLOCK_CELLS / self.columns.len()).max(256).next_multiple_of(32);
         let part = |rows: Range<usize>| {
-            let mut results = tiles(rows, size).map(|rows| of_block(rows.clone(), self.design(rows)));
+            let mut results = tiles(rows, size).map(|rows| of_block(rows.clone(), self.design(self.rows(rows))));
             let mut first = results.next().expect("a part has rows");
             results.for_each(|result| merge(&mut first, result));
             first
@@ -71,7 +84,8 @@ impl<'a, T: Copy + Into<f64> + Sync> Matrix<'a, T> {
         let balanced = self.targets.balancing(&self.targets.priors(classes));
         let importance = Importance { rows: self.targets.rows(), weights: &balanced, sizes: &sizes };
         let sample = importance.subsample(importance.total() / size as f64);
-        let design = self.design(sample.rows.iter().map(|&row| row as usize));
+        let rows: Vec<&[T]> = sample.rows.iter().map(|&row| self.rows(row as usize..row as usize + 1)).collect();
+        let design = self.design(&rows.concat());
         let targets = Targets { total: self.targets.total, ..self.targets.pick(&sample.rows).weighted(sample.factors) };
         Problem::new(design, targets, classes, link)
     }
