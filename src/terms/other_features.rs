@@ -13,7 +13,14 @@ impl Dataset {
             Some(copies) => own.values.iter().map(|values| values.pick(copies, 0.0)).collect(),
             None => own.values,
         };
-        Ok(Self { settings: own.settings, outline: own.outline, values, notices: own.notices, ..self.clone() })
+        Ok(Self {
+            settings: own.settings,
+            outline: own.outline,
+            values,
+            scan: None,
+            notices: own.notices,
+            ..self.clone()
+        })
     }
 
     /// Those of `rows` that have no missing cell, or none that is not filled in.
