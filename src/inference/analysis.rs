@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::bins::log_odds_bins;
 use super::residuals::residuals;
-use super::{ChiSquared, ColumnTest, HosmerLemeshow, LogOddsBin, Residual, maximum};
+use super::{HosmerLemeshow, LogOddsBin, Residual};
 use crate::domain::RowSelection;
 
 use crate::kernel::{Design, softmax_rows};
@@ -12,9 +12,9 @@ use crate::message::text::named;
 use crate::message::{Error, Result, Setting, require, sentence};
 use crate::metrics::Scored;
 use crate::model::{Labelled, Method, Model};
-use crate::solve::{Problem, nested};
+use crate::solve::Problem;
 use crate::table::Table;
-use crate::terms::{Basis, Encoding, Values};
+use crate::terms::{Encoding, Values};
 
 /// A model beside its training table, for the statistics that need the rows. See [`Model::analyse`].
 pub struct Analysis<'a> {
@@ -33,65 +33,6 @@ impl Model {
 }
 
 impl Analysis<'_> {
-    /// The likelihood-ratio test of each column, against the model without any term in which it occurs.
-    ///
-    /// A column with a spline is also tested against the model with a straight line in the spline's place.
-    pub fn column_tests(&self) -> Result<Vec<ColumnTest>> {
-        let message = "likelihood-ratio tests are for a maximum-likelihood fit of independent, counted rows";
-        let without = ", and without hidden layers, clusters, or class or sampling weights";
-        require(self.model.has_likelihood_tests(), message, sentence!["fit with ", Setting::PenaltyNone, without])?;
-        let encoding = &self.model.encoder.encoding;
-        let (problem, parameters) = self.problem()?;
-        let full = -problem.loss(&parameters) * problem.targets.total;
-        // A term that is aliased in the model may not be once a feature is left out, and then it takes that one's place.
-        let aliased = &self.model.estimate.aliased;
-        let is_same = aliased.is_empty() && problem.substitutions.is_empty();
-        let with_aliased = if is_same { problem.clone() } else { self.problem_without(encoding, &[])? };
-        let test =
-            |maximum: f64, inputs: usize| ChiSquared::new(2.0 * (full - maximum), inputs * (problem.classes() - 1));
-        let refit = |smaller: Problem| -> Result<Option<ChiSquared>> {
-            let smaller = smaller.densified().independent();
-            Ok(test(maximum(&smaller)?, problem.design.width().saturating_sub(smaller.design.width())))
-        };
-        let variables = encoding.used_variables();
-        let own_inputs = |design: &Design, variable: usize, is_own: bool| {
-            let own = encoding.ranges().filter(|(feature, _)| feature.uses(variable));
-            let terms: Vec<usize> = own.flat_map(|(_, terms)| terms).collect();
-            inputs_of(design, |term| terms.binary_search(&term).is_ok() == is_own)
-        };
-
-        // Most columns can be left out by holding their weights at zero, with no new basis for the others.
-        let is_collinear =
-            with_aliased.collinear(&inputs_of(&with_aliased.design, |term| aliased.binary_search(&term).is_ok()));
-        let stands_alone = |&variable: &usize| {
-            problem.substitutions.is_empty()
-                && own_inputs(&with_aliased.design, variable, true).iter().all(|&input| !is_collinear[input])
-        };
-        let alone: Vec<usize> = variables.iter().copied().filter(stands_alone).collect();
-        let omissions: Vec<_> = alone.iter().map(|&variable| own_inputs(&problem.design, variable, true)).collect();
-        let minima = nested::minima(&problem, &parameters, &omissions).into_iter().zip(&omissions);
-        let quick_tests: foldhash::HashMap<usize, Option<ChiSquared>> = alone
-            .into_iter()
-            .zip(minima)
-            .filter_map(|(variable, (cost, inputs))| {
-                Some((variable, test(-cost? * problem.targets.total, inputs.len())))
-            })
-            .collect();
-
-        let of_variable = |variable: usize| {
-            let test = match quick_tests.get(&variable) {
-                Some(&test) => test,
-                None => refit(with_aliased.select(&own_inputs(&with_aliased.design, variable, false)))?,
-            };
-            let nonlinear = match straightened(encoding, variable) {
-                Some(straight) => refit(self.problem_without(&straight, &[])?)?,
-                None => None,
-            };
-            Ok(ColumnTest { name: encoding.variables[variable].name.clone(), test, nonlinear })
-        };
-        variables.into_iter().map(of_variable).collect()
-    }
-
     /// Each used row's residuals, leverage and Cook's distance, for one neuron without an L1 or L2 penalty.
     pub fn residuals(&self) -> Result<Vec<Residual>> {
         self.require_two_classes("residuals")?;
@@ -166,7 +107,7 @@ impl Analysis<'_> {
     }
 
     /// The problem that the model solves on these rows, without its aliased terms, and the model's parameters in it.
-    fn problem(&self) -> Result<(Problem, Vec<f64>)> {
+    pub(super) fn problem(&self) -> Result<(Problem, Vec<f64>)> {
         let problem =
             self.problem_without(&self.model.encoder.encoding, &self.model.estimate.aliased)?.densified().independent();
         let parameters = problem.to_inputs(self.model.estimate.parameters.clone());
@@ -174,7 +115,7 @@ impl Analysis<'_> {
     }
 
     /// `terms` are in ascending order.
-    fn problem_without(&self, encoding: &Encoding, terms: &[usize]) -> Result<Problem> {
+    pub(super) fn problem_without(&self, encoding: &Encoding, terms: &[usize]) -> Result<Problem> {
         let model = self.model;
         let targets = &self.data.targets;
         let design = encoding.design(&self.data.values, &self.data.rows)?;
@@ -188,16 +129,6 @@ impl Analysis<'_> {
     }
 }
 
-/// The encoding with straight lines for a variable's splines, and as yet no centres. `None` if it has no spline.
-fn straightened(encoding: &Encoding, variable: usize) -> Option<Encoding> {
-    let line = |(own, basis): &(usize, Basis)| match basis {
-        Basis::Spline { spline, .. } if *own == variable => (*own, Basis::Spline { df: 1, spline: spline.line() }),
-        _ => (*own, basis.clone()),
-    };
-    let bases: Vec<_> = encoding.bases.iter().map(line).collect();
-    (bases != encoding.bases).then(|| Encoding { bases, centres: Vec::new(), ..encoding.clone() })
-}
-
-fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {
+pub(super) fn inputs_of(design: &Design, is_kept: impl Fn(usize) -> bool) -> Vec<usize> {
     (0..design.width()).filter(|&input| is_kept(design.terms[input])).collect()
 }

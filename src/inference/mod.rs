@@ -4,6 +4,7 @@
 
 mod analysis;
 mod bins;
+mod column_tests;
 mod contrasts;
 mod covariance;
 mod effects;
