@@ -287,14 +287,17 @@ fn early_stopping_holds_back_whole_groups() {
 }
 
 #[test]
-fn wild_rows_do_not_get_a_model_worse_than_the_baseline_recommended() {
+fn a_model_that_wild_rows_make_worse_than_the_baseline_is_not_recommended_in_silence() {
     let (mut x, y) = softmax_truth(8, 200, 1, 2);
     let slope = Classifier::new().fit(&table(&x, &y), "y").unwrap().coefficient("V1").unwrap();
     x[1] = -9999.0 * slope.signum();
     // A second one, so that neither stands out enough to be left out.
     x[2] = x[1] / 2.0;
     let verdict = Comparison::new(Classifier::new()).run(&table(&x, &y), "y").unwrap();
-    assert!(verdict.rows == 200 && verdict.recommended().log_loss <= verdict.scores[0].log_loss);
+    let is_named = verdict.notices.iter().any(|notice| notice.kind == NoticeKind::WildValue);
+    assert!(
+        verdict.wild_values.is_empty() && (is_named || verdict.recommended().log_loss <= verdict.scores[0].log_loss)
+    );
 }
 
 #[test]

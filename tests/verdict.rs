@@ -150,14 +150,49 @@ fn weights_on_measurements_are_copies_and_counts_of_categories_are_not() {
 }
 
 #[test]
-fn a_wild_row_is_named_and_left_out_but_still_predicted() {
+fn a_wild_value_is_named_and_spoils_neither_the_verdict_nor_the_model() {
     let (mut x, y) = truth(6, 1000, line);
-    x[COLUMNS * 7] = 99999.0;
+    let clean = table(&x, &y);
+    x[COLUMNS * y.iter().position(|&label| label == 0).unwrap()] = 99999.0;
     let verdict = compare(&table(&x, &y));
-    assert_eq!((verdict.recommended().rung, verdict.rows, verdict.rows_dropped), (Rung::Neuron, 999, 1));
+    assert_eq!(
+        (verdict.recommended().rung, &verdict.wild_values[..]),
+        (Rung::Neuron, &[("V1".into(), "99999".into())][..])
+    );
     assert!(verdict.notices.iter().any(|notice| notice.message.contains("99999")));
-    assert_eq!(verdict.predictions(&Candidate::Logistic).unwrap().label(7), Some("1"));
-    assert_eq!(verdict.refit(&Candidate::Logistic).unwrap().fit().rows, 1000);
+    let [model, of_clean] =
+        [verdict.refit(&Candidate::Logistic), Classifier::new().fit(&clean, "y")].map(Result::unwrap);
+    assert_eq!(model.fit().rows, 1000);
+    assert_close(&[model.evaluate(&clean).unwrap().log_loss], &[of_clean.evaluate(&clean).unwrap().log_loss], 0.002);
+
+    let on_test = Comparison::new(Classifier::new()).test(table(&x, &y)).run(&drawn(60, 1000, line), "y").unwrap();
+    assert!(on_test.recommended().rung == Rung::Neuron && has_note(&on_test, NoticeKind::WildValue), "{on_test}");
+}
+
+#[test]
+fn copies_of_a_few_answers_teach_nothing_even_across_groups() {
+    let mut random = random(61);
+    let x: Vec<f64> = (0..300 * 5).map(|_| f64::from(random.random_range(1..6))).collect();
+    let y: Vec<u32> = (0..300).map(|_| random.random_range(0..2)).collect();
+    let data = table(&x.repeat(3), &y.repeat(3)).with_labels("site", (0..900).map(|row| row % 97)).unwrap();
+    for classifier in [Classifier::new().ignore(["site"]), Classifier::new().group("site")] {
+        let verdict = Comparison::new(classifier).run(&data, "y").unwrap();
+        assert!(has_note(&verdict, NoticeKind::Copies) && verdict.best().log_loss > 0.65, "{verdict}");
+    }
+}
+
+#[test]
+fn a_group_counts_as_one_row_for_a_column_that_is_constant_within_it() {
+    // Forty sites with effects of their own, which their columns `V1` and `V2` know nothing about.
+    let sites = normals(&mut random(62), 40 * 3);
+    let (mut x, mut y) = (Vec::new(), Vec::new());
+    for (seed, site) in (0..).zip(sites.chunks(3)) {
+        let (own, labels) = truth(seed, 60, |x| 1.5 * site[2] + x[2] * x[3]);
+        x.extend(own.chunks(COLUMNS).flat_map(|row| [site[0], site[1], row[2], row[3]]));
+        y.extend(labels);
+    }
+    let data = table(&x, &y).with_labels("site", (0..2400).map(|row| row / 60)).unwrap();
+    assert_eq!(found(&without_networks(Classifier::new().group("site")).run(&data, "y").unwrap()), ["V3:V4"]);
 }
 
 #[test]
@@ -189,6 +224,7 @@ fn a_large_table_is_judged_on_a_sample_that_keeps_its_rare_class() {
 }
 
 #[test]
+#[cfg(feature = "dates")]
 fn a_fold_in_time_is_scored_by_a_fit_to_the_earlier_rows() -> logitnet::Result<()> {
     // Ten rows a day, out of order, in two time zones.
     let day = |row: usize| row * 7 % 24;
@@ -209,6 +245,7 @@ fn a_fold_in_time_is_scored_by_a_fit_to_the_earlier_rows() -> logitnet::Result<(
 }
 
 #[test]
+#[cfg(feature = "dates")]
 fn times_that_cannot_order_the_rows_are_refused() {
     let refusal = |time: fn(usize) -> String| {
         let data = drawn(10, 60, line).with_labels("when", (0..60).map(time)).unwrap();

@@ -190,7 +190,7 @@ fn compare(flags: &Compare, arguments: &ArgMatches) -> Result<()> {
     let comparison = given(comparison, time.as_deref(), Comparison::time);
     let verdict = given(comparison, test, Comparison::test).run(&table, target)?;
 
-    let command = verdict.formula.as_ref().map(|formula| fit_command::arguments(arguments, formula));
+    let command = verdict.formula.as_ref().map(|formula| fit_command::arguments(arguments, &verdict, formula));
     let outputs = given(verdict.reworded(flag), command.as_deref().map(fit_command::line), Reworded::with_command);
     let mut files = match (job.out.as_deref(), job.results.report.as_deref()) {
         (Some(out), Some(report)) => {

@@ -2,7 +2,7 @@
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory};
-use logitnet::Formula;
+use logitnet::{Formula, Verdict};
 
 use super::flags::Program;
 use super::wording::{name, quoted};
@@ -13,7 +13,7 @@ const HEADINGS: [&str; 5] = ["Columns", "Reading", "Model", "Cost", "Decision"];
 const REPLACED: [&str; 3] = ["features", "c", "activation"];
 
 /// Its arguments after the program's name, from those of the program that ran `compare`.
-pub fn arguments(program: &ArgMatches, formula: &Formula) -> Vec<String> {
+pub fn arguments(program: &ArgMatches, verdict: &Verdict, formula: &Formula) -> Vec<String> {
     let given = program.subcommand_matches("compare").expect("only compare finds a formula");
     let values = |id: &str| given.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy().into_owned());
     let mut arguments: Vec<String> = ["fit".to_owned()].into_iter().chain(values("data")).collect();
@@ -25,6 +25,7 @@ pub fn arguments(program: &ArgMatches, formula: &Formula) -> Vec<String> {
     push("features", Some(formula.feature_list()));
     formula.penalty.c().into_iter().for_each(|c| push("c", Some(c.to_string())));
     values("group").chain(values("time")).for_each(|column| push("ignore", Some(name(&column))));
+    verdict.wild_values.iter().for_each(|(column, value)| push("na", Some(format!("{}={value}", name(column)))));
     if !given.contains_id("missing") {
         push("missing", Some("keep".to_owned()));
     }

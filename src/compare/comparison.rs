@@ -3,7 +3,7 @@
 use super::cases::Cases;
 use super::entrant::Entrant;
 use super::trial::Trial;
-use super::{Candidate, Verdict, leaks};
+use super::{Candidate, Verdict, leaks, wild};
 use crate::classifier::{Classifier, Hidden, Plan};
 use crate::message::text::grouped;
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
@@ -77,7 +77,8 @@ impl Comparison {
         Self { test: Some(table), ..self }
     }
 
-    /// Scores each fold by a model of earlier rows only. The column holds numbers or ISO dates, and is not a feature.
+    /// Scores each fold by a model of earlier rows only. The column holds numbers or, with the Cargo feature `dates`,
+    /// ISO dates. No model uses it.
     pub fn time(mut self, column: &str) -> Self {
         self.classifier.columns.ignore.push(column.to_owned());
         Self { time: Some(column.to_owned()), ..self }
@@ -85,8 +86,27 @@ impl Comparison {
 
     /// Runs the comparison, with the folds in parallel. A candidate that cannot be fitted does not stop the rest.
     pub fn run(&self, table: &Table, target: &str) -> Result<Verdict> {
-        let (seed, mut notices) = (self.classifier.runtime.seed, Vec::new());
-        let cases = Cases::new(&self.check()?, table, target, self.time.as_deref(), &mut notices)?;
+        let dataset = self.check()?.dataset(table, target)?;
+        let markers = wild::markers(&dataset, self.classifier.model.penalty);
+        if markers.is_empty() {
+            return self.climb(dataset, Vec::new());
+        }
+        let mut tamed = self.clone();
+        for classifier in tamed.named.iter_mut().map(|(_, classifier)| classifier).chain([&mut tamed.classifier]) {
+            classifier
+                .columns
+                .rules
+                .na
+                .extend(markers.iter().map(|(column, value)| (Some(column.clone()), value.clone())));
+        }
+        let mut verdict = tamed.climb(tamed.check()?.dataset(table, target)?, wild::notices(&dataset, &markers))?;
+        verdict.wild_values = markers;
+        Ok(verdict)
+    }
+
+    fn climb(&self, dataset: Dataset, mut notices: Vec<Notice>) -> Result<Verdict> {
+        let seed = self.classifier.runtime.seed;
+        let cases = Cases::new(dataset, self.time.as_deref(), &mut notices)?;
         let mut sample = cases.sample(SAMPLES[0], seed);
         notices.extend(leaks::notice(&sample.dataset, &sample.dataset.targets(&sample.dataset.rows)?, seed));
         let candidates = self.affordable_candidates(&sample.dataset, &mut notices)?;

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashSet};
 
 use crate::domain::{Groups, Targets};
 use crate::kernel::map_each;
@@ -13,12 +13,15 @@ use crate::message::{Notice, NoticeKind};
 use crate::table::MOST_LEVELS;
 use crate::terms::{Dataset, RowCopies, Values};
 
-/// Fewer repeats than this share of the cases cannot move a verdict.
+/// Fewer unexplained repeats than this share of the cases cannot move a verdict.
 const LEAST_SHARE: f64 = 0.01;
-/// A cell is surprising if it has this many times the cases that independent columns would give it.
-const SURPRISE: f64 = 20.0;
+/// Correlated columns repeat a little more than independent ones. Copies add at least this share to the repeats, or take
+/// it from the distinct rows.
+const LEAST_EXCESS: f64 = 0.5;
 /// Copies agree in their class. Chance repeats disagree at least this share as often as rows that are drawn at random.
-const LEAST_DISAGREEMENT: f64 = 0.2;
+const LEAST_DISAGREEMENT: f64 = 0.25;
+/// Rows that disagree belong together all the same, if they repeat several measurements this many times too often.
+const BEYOND_DOUBT: f64 = 20.0;
 /// With fewer cells, a model could learn nothing about one that is held out whole.
 const FEWEST_CELLS: usize = 25;
 
@@ -36,41 +39,38 @@ struct Cell {
 pub(super) fn mark(dataset: &mut Dataset, targets: &Targets<f64>) -> Option<Notice> {
     let (of_row, cells) = cells(dataset, targets);
     let total: f64 = cells.iter().map(|cell| cell.cases).sum();
-    let repeated: Vec<&Cell> = cells.iter().filter(|cell| cell.cases > 1.0).collect();
     let repeats = total - cells.len() as f64;
     if repeats < LEAST_SHARE * total || cells.len() < FEWEST_CELLS {
         return None;
     }
-
-    let priors = targets.priors(dataset.classes.len());
-    let mixed_by_chance: f64 =
-        repeated.iter().map(|cell| 1.0 - priors.iter().map(|prior| prior.powf(cell.cases)).sum::<f64>()).sum();
-    if repeated.iter().filter(|cell| cell.is_mixed).count() as f64 > LEAST_DISAGREEMENT * mixed_by_chance {
-        return None;
-    }
-    let mut expected = vec![total; repeated.len()];
-    for values in &dataset.values {
-        expected
-            .iter_mut()
-            .zip(frequencies(values, &cells, &repeated))
-            .for_each(|(count, same)| *count *= same / total);
-    }
-    let surprising = repeated.iter().zip(expected).filter(|(cell, expected)| cell.cases > SURPRISE * expected);
-    if surprising.map(|(cell, _)| cell.cases - 1.0).sum::<f64>() < repeats / 2.0 {
+    let (by_chance, measurements) = chance_repeats(&dataset.values, &cells, total);
+    let is_excess = repeats - by_chance >= (LEAST_EXCESS * by_chance.min(total - by_chance)).max(LEAST_SHARE * total);
+    let is_beyond_doubt = measurements > 1 && repeats > BEYOND_DOUBT * by_chance;
+    let are_copies = is_excess && agree(&cells, &targets.priors(dataset.classes.len()));
+    if !(are_copies || is_beyond_doubt) {
         return None;
     }
 
     let mut copies = vec![RowCopies::default(); dataset.table.rows()];
     for (row, cell) in dataset.rows.iter().zip(of_row) {
-        copies[row] = RowCopies { cell, cases: cells[cell as usize].cases };
+        copies[row] = RowCopies { cell, cases: if are_copies { cells[cell as usize].cases } else { 1.0 } };
     }
     dataset.response.copies = Some(Arc::new(copies));
     let message = format!(
-        "rows repeat more than chance explains: {} are copies of {}; copies stay in one fold and count once in the search",
+        "rows repeat more than chance explains ({} cases in {}), so no model is scored on a copy of a row that it \
+         trained on",
         grouped(total as usize),
         counted(cells.len(), "distinct row")
     );
     Some(Notice::new(NoticeKind::Copies, Vec::new(), message))
+}
+
+/// Whether the cases of a cell have one class far more often than chance would give them.
+fn agree(cells: &[Cell], priors: &[f64]) -> bool {
+    let repeated = cells.iter().filter(|cell| cell.cases > 1.0);
+    let chance_of_mixing = |cell: &Cell| 1.0 - priors.iter().map(|&prior| libm::pow(prior, cell.cases)).sum::<f64>();
+    let by_chance: f64 = repeated.clone().map(chance_of_mixing).sum();
+    repeated.filter(|cell| cell.is_mixed).count() as f64 <= LEAST_DISAGREEMENT * by_chance
 }
 
 /// The cell of each of the dataset's rows, and the cells.
@@ -98,17 +98,21 @@ fn cells(dataset: &Dataset, targets: &Targets<f64>) -> (Vec<u32>, Vec<Cell>) {
     (of_row, cells)
 }
 
-/// The cases that share each repeated cell's value. Of a measurement, the cell's own are no evidence that it is common.
-fn frequencies(values: &Values, cells: &[Cell], repeated: &[&Cell]) -> Vec<f64> {
-    let mut cases: HashMap<u64, f64> = repeated.iter().map(|cell| (values.key(cell.row), 0.0)).collect();
-    let mut distinct = HashSet::default();
-    for cell in cells {
-        let key = values.key(cell.row);
-        cases.entry(key).and_modify(|cases| *cases += cell.cases);
-        if distinct.len() <= MOST_LEVELS {
-            distinct.insert(key);
+/// The repeats that independent columns would give, and how many of the columns are measurements.
+fn chance_repeats(columns: &[Values], cells: &[Cell], total: f64) -> (f64, usize) {
+    let (mut means, mut measurements) = (vec![total; cells.len()], 0);
+    for values in columns {
+        let mut cases = HashMap::<u64, f64>::default();
+        cells.iter().for_each(|cell| *cases.entry(values.key(cell.row)).or_default() += cell.cases);
+        let is_measured = !matches!(values, Values::Labels(_)) && cases.len() > MOST_LEVELS;
+        measurements += usize::from(is_measured);
+        for (mean, cell) in means.iter_mut().zip(cells) {
+            // Of a measurement, a cell's own cases are no evidence that its value is common.
+            let own = if is_measured { cell.cases } else { 0.0 };
+            *mean *= (cases[&values.key(cell.row)] - own) / total;
         }
     }
-    let is_measured = !matches!(values, Values::Labels(_)) && distinct.len() > MOST_LEVELS;
-    repeated.iter().map(|cell| cases[&values.key(cell.row)] - if is_measured { cell.cases } else { 0.0 }).collect()
+    // Of a Poisson number of cases, all but the first are repeats.
+    let repeated_share = |mean: f64| if mean > 0.0 { 1.0 + libm::expm1(-mean) / mean } else { 0.0 };
+    (cells.iter().zip(means).map(|(cell, mean)| cell.cases * repeated_share(mean)).sum(), measurements)
 }

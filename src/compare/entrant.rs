@@ -4,7 +4,7 @@ use super::Candidate;
 use super::ladder::margin;
 use super::search::Search;
 use crate::classifier::{Classifier, Plan};
-use crate::domain::{RowSelection, Targets};
+use crate::domain::RowSelection;
 use crate::message::{Result, Setting};
 use crate::model::Model;
 use crate::terms::{Columns, Dataset};
@@ -60,22 +60,6 @@ impl Entrant {
             targets = targets.balanced(classes);
         }
         let least_gain = LEAST_GAIN * margin(&targets, classes);
-        Search::run(&self.dataset, rows, as_evidence(targets, classes), least_gain)
+        Search::run(&self.dataset, rows, targets, least_gain)
     }
-}
-
-/// The same weights, scaled so that a score test has its usual variance: divided by Rao and Scott's design effect.
-fn as_evidence(targets: Targets<f64>, classes: usize) -> Targets<f64> {
-    if targets.weights.is_none() {
-        return targets;
-    }
-    let (weights, priors) = (targets.relative_weights(), targets.priors(classes));
-    let (mut variance, mut information) = (0.0, 0.0);
-    for (row, weight) in weights.iter().enumerate() {
-        let square: f64 = (0..classes).map(|class| (targets.soft_label(row, class) - priors[class]).powi(2)).sum();
-        variance += weight * weight * square;
-        information += weight * square;
-    }
-    let cases = if variance > 0.0 { information / variance } else { weights.len() as f64 };
-    targets.weighted(weights.into_iter().map(|weight| weight * cases).collect())
 }

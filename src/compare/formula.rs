@@ -1,5 +1,6 @@
 //! What the search finds on all the rows, which is why one neuron was not enough.
 
+use super::Candidate;
 use super::entrant::Entrant;
 use crate::domain::Penalty;
 use crate::message::Result;
@@ -38,6 +39,11 @@ impl Formula {
     /// The `features` as one list, with commas between them.
     pub fn feature_list(&self) -> String {
         self.features.iter().map(Term::to_string).collect::<Vec<_>>().join(",")
+    }
+
+    /// Whether this is the candidate's model. Without found terms it is the plain neuron's too.
+    pub(super) fn is_of(&self, candidate: &Candidate) -> bool {
+        *candidate == Candidate::Terms || (*candidate == Candidate::Logistic && self.found.is_empty())
     }
 
     pub(super) fn search(entrant: &Entrant) -> Result<Self> {

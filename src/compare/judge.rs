@@ -33,7 +33,7 @@ pub(super) struct HeldOut {
 }
 
 impl HeldOut {
-    pub fn of_dataset(dataset: &Dataset, wild_rows: usize) -> Result<Self> {
+    pub fn of_dataset(dataset: &Dataset) -> Result<Self> {
         let rows = &dataset.rows;
         Ok(Self {
             table_rows: if dataset.origins.is_some() { rows.len() } else { dataset.table.rows() },
@@ -42,7 +42,7 @@ impl HeldOut {
             groups: dataset.response.groups(rows),
             counts: None,
             origins: dataset.table_rows().clone(),
-            dropped: dataset.rows_dropped + wild_rows,
+            dropped: dataset.rows_dropped,
             caveats: Vec::new(),
         })
     }
@@ -88,18 +88,29 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// `share` is the part of the table that the candidates have seen.
     pub fn ladder(&self, runners: &[Runner], share: f64) -> Ladder {
-        let losses: Vec<Vec<Vec<f64>>> = runners.iter().map(|runner| self.losses(runner)).collect();
-        let totals = losses.iter().map(|rounds| rounds.iter().map(|parts| sum(parts)).sum()).collect();
+        let losses: Vec<Vec<Vec<f64>>> = runners.iter().map(|runner| self.capped(self.losses(runner))).collect();
+        let leads = losses.iter().map(|own| losses.iter().map(|other| self.lead(own, other, share)).collect());
+        Ladder::new(runners, leads.collect(), margin(&self.targets, self.classes))
+    }
 
-        // One row that a model is wildly wrong about would swamp both a lead and its error. So no row counts for more
-        // than a probability of one in all the rows would cost, times the rarest class's share.
+    /// One row that a model is wildly wrong about would swamp both a lead and its error. So no row counts for more than
+    /// a probability of one in all the rows would cost, times the rarest class's share.
+    fn capped(&self, mut losses: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
         let rarest = self.targets.priors(self.classes).into_iter().filter(|&prior| prior > 0.0).fold(1.0, f64::min);
         let (most, weights) = (libm::log(self.kept.len() as f64 / rarest), self.targets.relative_weights());
-        let capped =
-            |parts: &Vec<f64>| parts.iter().zip(&weights).map(|(part, weight)| part.min(most * weight)).collect();
-        let capped: Vec<Vec<Vec<f64>>> = losses.iter().map(|rounds| rounds.iter().map(capped).collect()).collect();
-        let leads = capped.iter().map(|own| capped.iter().map(|other| self.lead(own, other, share)).collect());
-        Ladder::new(runners, totals, leads.collect(), margin(&self.targets, self.classes))
+        for parts in &mut losses {
+            parts.iter_mut().zip(&weights).for_each(|(part, weight)| *part = part.min(most * weight));
+        }
+        losses
+    }
+
+    /// The table's row, if the cap takes enough off one row's loss to matter.
+    pub fn wildest_row(&self, runner: &Runner) -> Option<usize> {
+        let losses = self.losses(runner);
+        let capped = self.capped(losses.clone());
+        let excesses = losses[0].iter().zip(&capped[0]).map(|(loss, capped)| loss - capped);
+        let (excess, &row) = excesses.zip(&self.kept).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (excess > margin(&self.targets, self.classes)).then(|| self.held_out.origins.index(row as usize))
     }
 
     /// Each figure is the mean over the rounds.

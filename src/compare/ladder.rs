@@ -53,7 +53,6 @@ pub(super) struct Lead {
 pub(super) struct Ladder {
     /// Each candidate's index and rung, the simplest first.
     order: Vec<(usize, Rung)>,
-    losses: Vec<f64>,
     /// `leads[own][other]` is that of `other`.
     leads: Vec<Vec<Lead>>,
     margin: f64,
@@ -66,12 +65,12 @@ pub(super) fn margin(targets: &Targets<f64>, classes: usize) -> f64 {
 }
 
 impl Ladder {
-    pub fn new(runners: &[Runner], losses: Vec<f64>, leads: Vec<Vec<Lead>>, margin: f64) -> Self {
+    pub fn new(runners: &[Runner], leads: Vec<Vec<Lead>>, margin: f64) -> Self {
         let mut order: Vec<(usize, Rung)> = runners.iter().map(Runner::rung).enumerate().collect();
         // Fisher's rule assumes more than the logistic fit does, and cannot score an unseen level.
         let is_lda = |index: usize| runners[index].candidate == Candidate::Lda;
         order.sort_by_key(|&(index, rung)| (rung, is_lda(index), runners[index].parameters()));
-        Self { order, losses, leads, margin }
+        Self { order, leads, margin }
     }
 
     pub fn has_several_rungs(&self) -> bool {
@@ -101,7 +100,7 @@ impl Ladder {
         let mut reached = self.order[0];
         for (step, &(own, rung)) in self.order.iter().enumerate() {
             // A model that is worse than a simpler one is passed over, even if it is too erratic to be clearly beaten.
-            if step > 0 && self.losses[own] >= self.losses[reached.0] {
+            if step > 0 && self.leads[reached.0][own].mean <= 0.0 {
                 continue;
             }
             reached = (own, rung);

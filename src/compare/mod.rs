@@ -19,6 +19,7 @@ mod search;
 mod time;
 mod trial;
 mod verdict;
+mod wild;
 
 pub use candidate::Candidate;
 pub use comparison::Comparison;

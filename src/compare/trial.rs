@@ -44,7 +44,7 @@ impl<'a> Trial<'a> {
                 let baseline = comparison.entrant(&Candidate::Baseline, &sample.dataset)?;
                 HeldOut::of_test(&baseline.fit(&baseline.plan.as_trial(), &sample.dataset.rows)?, test)?
             }
-            None => HeldOut::of_dataset(&sample.dataset, cases.wild_rows())?,
+            None => HeldOut::of_dataset(&sample.dataset)?,
         };
         let (mut runners, mut failures) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().cloned() {
@@ -62,7 +62,7 @@ impl<'a> Trial<'a> {
         let seed = ROUND_SEEDS.wrapping_mul(self.folds.len() as u64);
         let folds = self.deal(seed)?;
         let round = Round {
-            splits: self.splits(&folds),
+            splits: self.splits(&folds)?,
             test: self.comparison.test.as_ref(),
             rows: self.held_out.table_rows,
             seed,
@@ -104,7 +104,7 @@ impl<'a> Trial<'a> {
         Ok(folds)
     }
 
-    fn splits(&self, folds: &[u32]) -> Vec<Split> {
+    fn splits(&self, folds: &[u32]) -> Result<Vec<Split>> {
         let rows = |is_in: &dyn Fn(u32) -> bool| -> RowSelection {
             self.held_out
                 .rows
@@ -116,11 +116,27 @@ impl<'a> Trial<'a> {
                 (_, Some(_)) => rows(&|own| own < fold || own == ALWAYS_TRAINED),
                 (None, None) => rows(&|own| own != fold),
             };
-            Split { fold, training, held_out: rows(&|own| own == fold) }
+            let held_out = rows(&|own| own == fold);
+            Ok(Split { fold, training: self.without_copies_of(&held_out, training)?, held_out })
         };
         let used: std::collections::BTreeSet<u32> =
             folds.iter().copied().filter(|&fold| fold != ALWAYS_TRAINED).collect();
         used.into_iter().map(split).collect()
+    }
+
+    /// Groups and times set the folds whatever the copies, so those of a held-out row may be among the `training` rows.
+    fn without_copies_of(&self, held_out: &RowSelection, training: RowSelection) -> Result<RowSelection> {
+        let dataset = &self.sample.dataset;
+        let Some(copies) = dataset.response.copies.as_ref().filter(|_| self.comparison.test.is_none()) else {
+            return Ok(training);
+        };
+        let cells: foldhash::HashSet<u32> = held_out.iter().map(|row| copies[row].cell).collect();
+        let training = training.filter(|row| !cells.contains(&copies[row].cell));
+        if dataset.targets(&training)?.class_totals(dataset.classes.len()).contains(&0.0) {
+            let message = "one fold has copies of all the other rows of a class, so no model can be tested on it";
+            return Err(Error::data(message, "remove the repeated rows"));
+        }
+        Ok(training)
     }
 
     /// Rather one candidate less than most of the rows.

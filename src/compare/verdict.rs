@@ -6,7 +6,7 @@ use super::ladder::Ladder;
 use super::trial::Trial;
 use super::{Candidate, Comparison, Formula, Rung};
 use crate::domain::{ALWAYS_TRAINED, RowSelection};
-use crate::message::{Error, Notice, Result, sentence};
+use crate::message::{Error, Notice, NoticeKind, Result, sentence};
 use crate::metrics::CalibrationBin;
 use crate::model::{Model, Predictions};
 use crate::terms::{Caveat, Dataset};
@@ -55,7 +55,7 @@ pub struct Verdict {
     pub rounds: usize,
     /// The rows that every candidate was scored on. Of a large table, they may be a sample.
     pub rows: usize,
-    /// The rows that were left out for all, since a cell was missing or wild, or some candidate could not score them.
+    /// The rows that were left out for all, since a cell was missing or some candidate could not score them.
     pub rows_dropped: usize,
     /// Why held-out rows could not be scored, or not as usual.
     pub caveats: Vec<Caveat>,
@@ -63,6 +63,9 @@ pub struct Verdict {
     pub notices: Vec<Notice>,
     /// What the search found on all the rows, if [`Candidate::Terms`] was compared.
     pub formula: Option<Formula>,
+    /// `(column, value)` for each wild value that the models take for a missing cell, as by
+    /// [`Classifier::na_in`](crate::Classifier::na_in).
+    pub wild_values: Vec<(String, String)>,
     pub(crate) comparison: Comparison,
     pub(crate) dataset: Dataset,
     /// The cases that were judged.
@@ -101,7 +104,13 @@ impl Verdict {
             }
         }
 
-        let held_out = &trial.held_out;
+        let (held_out, recommended) = (&trial.held_out, &trial.runners[ladder.recommended()]);
+        if let Some(row) = judge.wildest_row(recommended) {
+            let place = comparison.test.as_ref().unwrap_or(&cases.dataset.table).place(row);
+            let what = format!("{place}: `{}` is wildly wrong about this row", recommended.candidate);
+            let message = format!("{what}; its log loss has that in full, but the verdict is that of the other rows");
+            notices.push(Notice::new(NoticeKind::WildValue, Vec::new(), message));
+        }
         let distinct = |rows: &RowSelection| rows.iter().collect::<foldhash::HashSet<_>>().len();
         let rows = distinct(&held_out.origins.pick(&judge.kept));
         let fold_of_rows = match &comparison.test {
@@ -122,6 +131,7 @@ impl Verdict {
             caveats,
             notices,
             formula,
+            wild_values: Vec::new(),
             comparison,
             dataset: cases.dataset.clone(),
             #[cfg(feature = "report")]
@@ -167,7 +177,7 @@ impl Verdict {
 
     pub(super) fn fit_on(&self, dataset: &Dataset, candidate: &Candidate) -> Result<Model> {
         let entrant = match (candidate, &self.formula) {
-            (Candidate::Terms, Some(formula)) => {
+            (_, Some(formula)) if formula.is_of(candidate) => {
                 let settings = self.comparison.classifier.clone().penalty(formula.penalty);
                 Entrant::usual(&Candidate::Logistic, &settings, &dataset.with_products(&formula.products))
             }

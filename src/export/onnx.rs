@@ -7,6 +7,7 @@ use super::graph::{Node, Operation};
 use super::scoring::Scoring;
 use crate::message::{Error, ErrorKind, Result, require};
 use crate::model::Model;
+use crate::terms::VariableKind;
 
 const OUTPUT: &str = "probabilities";
 /// The versions of ONNX 1.8, which have all that is needed.
@@ -23,7 +24,8 @@ const DOUBLE: i32 = 11;
 impl Model {
     /// The bytes of an ONNX file. It has a `[rows]` input for each of [`columns`](Self::columns): doubles with NaN for a
     /// missing cell, or strings with an empty one. Its output `probabilities` is `[rows, classes]` doubles, NaN in a row
-    /// that cannot be scored. Its metadata holds the `classes` and, for two, the `threshold`, as JSON.
+    /// that cannot be scored. Its metadata holds the `classes`, each category's `levels` and, for two classes,
+    /// the `threshold`, as JSON.
     ///
     /// # Errors
     ///
@@ -69,7 +71,12 @@ impl Model {
             (import.domain, import.version) = (domain.to_owned(), version);
         }
         let threshold = (self.classes().len() == 2).then(|| ("threshold", self.threshold().into()));
-        for (key, value) in [("classes", serde_json::Value::from(self.classes()))].into_iter().chain(threshold) {
+        let levels = self.encoder.encoding.variables.iter().filter_map(|variable| match &variable.holds {
+            VariableKind::Levels { levels, .. } => Some((&variable.name, levels.names())),
+            _ => None,
+        });
+        let metadata = [("classes", serde_json::Value::from(self.classes())), ("levels", levels.collect())];
+        for (key, value) in metadata.into_iter().chain(threshold) {
             let entry = file.metadata_props.push_mut(Default::default());
             (entry.key, entry.value) = (key.to_owned(), value.to_string());
         }

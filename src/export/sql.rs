@@ -228,6 +228,9 @@ fn level(column: &str, markers: &[String], levels: &[String]) -> Result<String> 
     for (code, level) in levels.iter().enumerate() {
         by_text += &format!(" WHEN {} THEN {code}", string(level)?);
         by_value.extend(as_value(level).map(|value| format!(" WHEN {cell} = '{value}' THEN {code}")));
+        // SQLite has no booleans, and is given them as 0 and 1.
+        let bit = ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(level));
+        by_value.extend(bit.map(|bit| format!(" WHEN CAST({cell} AS TEXT) = '{bit}' THEN {code}")));
     }
     let (is_missing, unseen, missing) = (is_missing(&cell, markers.iter())?, levels.len(), levels.len() + 1);
     let otherwise = format!("CASE WHEN {is_missing} THEN {missing}{by_value} ELSE {unseen} END");

@@ -16,7 +16,7 @@ pub(super) fn significant(value: f64, digits: usize) -> String {
 /// A setting, without trailing zeros.
 pub(super) fn setting(value: f64) -> String {
     let rounded: f64 = significant(value, 4).parse().unwrap_or(value);
-    if (1e-4..1e7).contains(&rounded) || rounded == 0.0 { rounded.to_string() } else { format!("{rounded:e}") }
+    if (1e-4..1e7).contains(&rounded.abs()) || rounded == 0.0 { rounded.to_string() } else { format!("{rounded:e}") }
 }
 
 /// A ratio, with enough digits to show how it differs from 1.

@@ -3,7 +3,7 @@
 use super::Wording;
 use super::figures::{metric, significant};
 use super::sheet::{Block, Sheet};
-use crate::compare::{Formula, FoundTerm, Rung, Score, Verdict};
+use crate::compare::{Candidate, Formula, FoundTerm, Rung, Score, Verdict};
 use crate::message::text::{counted, grouped, shortened};
 
 /// In characters.
@@ -30,14 +30,17 @@ impl Verdict {
         let neuron = self.kind(Rung::Neuron);
         let is_compared = |rungs: &[Rung]| self.scores.iter().any(|score| rungs.contains(&score.rung));
         let terms = || counted(self.found().len(), "more term");
+        let choice = self.kind(chosen.rung).to_lowercase();
         match chosen.rung {
+            _ if self.failures.iter().any(|(candidate, _)| *candidate == Candidate::Logistic) => {
+                format!("Of the models that could be fitted, the choice is {choice}.")
+            }
             Rung::Baseline if self.scores.len() > 1 => "No model clearly beats the class shares.".to_owned(),
             Rung::Neuron if is_compared(&[Rung::Hidden]) => format!("{neuron} is enough."),
-            Rung::Terms if self.found().is_empty() => "The search found no term to add.".to_owned(),
             Rung::Terms if is_compared(&[Rung::Hidden]) => format!("{neuron} is enough, once it has {}.", terms()),
             Rung::Terms => format!("{neuron} does better with {}.", terms()),
             Rung::Hidden if is_compared(&[Rung::Neuron, Rung::Terms]) => "Hidden layers earn their keep.".to_owned(),
-            _ => format!("The choice is {}.", self.kind(chosen.rung).to_lowercase()),
+            _ => format!("The choice is {choice}."),
         }
     }
 
@@ -48,7 +51,12 @@ impl Verdict {
         let others = others.filter(|score| *score != chosen);
         let nearest = others.min_by_key(|score| (score.rung == Rung::Baseline, score.log_loss.to_bits()));
         let against = self.rival().or(nearest).map_or(String::new(), |other| {
-            format!(" against {} for `{}`", significant(other.log_loss, 3), other.candidate)
+            let why = if other.log_loss < chosen.log_loss {
+                ", whose lead is too small or too uncertain to count"
+            } else {
+                ""
+            };
+            format!(" against {} for `{}`{why}", significant(other.log_loss, 3), other.candidate)
         });
         format!("Use `{}`: its log loss is {}{against}.", chosen.candidate, significant(chosen.log_loss, 3))
     }
@@ -68,13 +76,19 @@ impl Verdict {
             _ => format!("The {} found", if found == 1 { "term".to_owned() } else { counted(found, "term") }),
         };
         let [wins, does] = if found == 1 { ["wins", "does"] } else { ["win", "do"] };
-        Some(if terms.is_some_and(|terms| terms.log_loss <= network.log_loss) {
-            format!("{subject} {does} at least as well as the network.")
-        } else if lead > 0.0 && share >= 0.005 {
-            format!("{subject} {wins} {:.0}% of the network's lead over a straight line.", 100.0 * share)
-        } else {
-            "No curve, and no product of two columns, was found that explains the network's lead.".to_owned()
-        })
+        match terms {
+            Some(terms) if terms.log_loss <= network.log_loss => {
+                Some(format!("{subject} {does} at least as well as the network."))
+            }
+            _ if lead <= 0.0 => None,
+            Some(_) if share < 0.005 => {
+                Some(format!("{subject} {wins} none of the network's lead over a straight line."))
+            }
+            Some(_) => {
+                Some(format!("{subject} {wins} {:.0}% of the network's lead over a straight line.", 100.0 * share))
+            }
+            None => Some("The search found no curve or product that explains the network's lead.".to_owned()),
+        }
     }
 
     fn needs_more_than_a_line(&self) -> bool {
@@ -102,8 +116,14 @@ impl Verdict {
         if let Some(formula) = self.formula.as_ref().filter(|formula| !formula.found.is_empty())
             && self.needs_more_than_a_line()
         {
-            let row = |found: &FoundTerm| vec![format!("  {}", in_words(found)), metric(found.gain)];
-            sheet.table(None, ["  found", "gain"], formula.found.iter().map(row));
+            let row = |(index, found): (usize, &FoundTerm)| {
+                let is_repeat = formula.found[..index].iter().any(|earlier| earlier.columns == found.columns);
+                vec![
+                    format!("  {}{}", in_words(found), if is_repeat { ", in another form" } else { "" }),
+                    metric(found.gain),
+                ]
+            };
+            sheet.table(None, ["  found", "gain"], formula.found.iter().enumerate().map(row));
             sheet.0.push(Block::Code(command.map_or_else(|| in_rust(formula), str::to_owned)));
             sheet.text([
                 "These terms were chosen on the same rows, so their p-values in a fit are too small.".to_owned()

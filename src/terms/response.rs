@@ -54,7 +54,7 @@ pub(crate) struct Response {
     pub copies: Option<Arc<Vec<RowCopies>>>,
 }
 
-/// The rows that are copies of each other share a `cell`, and stand for so many `cases` between them.
+/// The rows that are copies of each other share a `cell`, and a search divides their weights by its `cases`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RowCopies {
     pub cell: u32,

@@ -63,18 +63,15 @@ fn median(values: &[f64]) -> f64 {
 }
 
 impl Dataset {
-    /// Which of its rows have a wild value that it has noted, in order.
-    pub fn wild_rows(&self) -> Vec<usize> {
+    /// Each column that it has noted a wild value in, with the value as text and the number of rows that have it.
+    pub fn wild_values(&self) -> Vec<(String, String, usize)> {
         let noted = self.notices.iter().filter(|notice| notice.kind == NoticeKind::WildValue);
-        let mut rows = Vec::new();
-        for variable in noted.flat_map(|notice| &notice.names).filter_map(|name| self.outline.find_variable(name)) {
-            let Values::Numbers(numbers) = &self.values[variable] else { continue };
+        let of_column = |name: &String| {
+            let Values::Numbers(numbers) = &self.values[self.outline.find_variable(name)?] else { return None };
             let values = self.rows.of(&numbers.values);
-            let wild = wild_value(&values, extent(&values));
-            rows.extend((0..values.len()).filter(|&row| Some(values[row]) == wild));
-        }
-        rows.sort_unstable();
-        rows.dedup();
-        rows
+            let wild = wild_value(&values, extent(&values))?;
+            Some((name.clone(), number_text(wild), values.iter().filter(|&&value| value == wild).count()))
+        };
+        noted.flat_map(|notice| &notice.names).filter_map(of_column).collect()
     }
 }

@@ -12,6 +12,8 @@ const MOST_STEPS: usize = 1000;
 const FEWEST_STEPS: usize = 4;
 /// Each member holds back one of these, or less where the rows are many.
 const FOLDS: usize = 8;
+/// Under this many rows outside the commonest class, every fold is needed.
+const FEW_OTHERS: f64 = 40.0;
 /// Operations for all members together. Where there are this many, the rows are many, and members differ little.
 const MOST_WORK: f64 = 1.2e12;
 /// First-layer weights for all members together, which bounds the memory and the file.
@@ -49,6 +51,9 @@ impl Recipe {
         let stored = set.inputs.sparse.as_ref().map_or(0, |sparse| sparse.row_length());
         let row_work = 4 * (set.inputs.width + set.steps.narrow.len() + stored) * width + 6 * width * (width + classes);
         let affordable = (MOST_WORK / (row_work as f64 * rows as f64 * epochs as f64)) as usize;
+        // Fewer members hold back only a part of the rows, which might have none but those of the commonest class.
+        let commonest = set.targets.priors(classes).into_iter().fold(0.0, f64::max);
+        let most_members = if (1.0 - commonest) * (rows as f64) < FEW_OTHERS { FOLDS } else { most_members };
         // An even number keeps two cores busy.
         let members = affordable.min(MOST_WEIGHTS / (inputs * width).max(1)).clamp(2, most_members) / 2 * 2;
 

@@ -51,14 +51,19 @@ struct Fit {
 }
 
 impl Search {
-    /// `targets` are weighted so that their total is the number of independent cases. A term must lower the mean loss by
-    /// `least_gain`.
-    pub fn run(dataset: &Dataset, rows: &RowSelection, targets: Targets<f64>, least_gain: f64) -> Result<Self> {
+    /// A term must lower the mean loss by `least_gain`.
+    pub fn run(dataset: &Dataset, rows: &RowSelection, mut targets: Targets<f64>, least_gain: f64) -> Result<Self> {
+        // Their scale says nothing, since the residuals show how much evidence the rows hold.
+        if targets.weights.is_some() {
+            targets =
+                targets.weighted(targets.relative_weights().iter().map(|weight| weight * rows.len() as f64).collect());
+        }
+        let groups = dataset.response.groups(rows);
         let (encoder, design) = Encoder::learn(dataset, rows, &targets, Coding::AllLevels, true)?;
-        let sources = Source::all(dataset, &encoder.encoding, rows, &targets);
+        let sources = Source::all(dataset, &encoder.encoding, rows, &targets, groups.as_ref());
         let problem = Problem::new(design.compact(), targets, dataset.classes.len(), Link::Logit);
         let null = problem.null_parameters(&problem.priors());
-        let screen = Screen::new(&sources, &Residuals::new(&problem, &null));
+        let screen = Screen::new(&sources, &Residuals::new(&problem, &null, None));
         let mut fit = Fit::new(problem, null)?;
         let mut search = Self { plain: fit.clone(), added: Vec::new() };
 
@@ -69,7 +74,7 @@ impl Search {
         let mut tries_products = false;
         for round in 0..MOST_ROUNDS {
             tries_products |= round >= MOST_CURVE_ROUNDS;
-            let residuals = Residuals::new(&fit.problem, &fit.parameters);
+            let residuals = Residuals::new(&fit.problem, &fit.parameters, groups.as_ref());
             let mut shortlist = screen.curves(&residuals);
             if tries_products {
                 shortlist.extend(screen.products(&residuals));
@@ -79,9 +84,13 @@ impl Search {
             shortlist.iter_mut().for_each(|forms| forms.retain(|form| is_new(form.product())));
             shortlist.retain(|forms| !forms.is_empty());
 
-            let hurdle = Hurdle::new([sources.len(), screen.pairs()], &products, least_gain * targets.total);
+            let hurdle = Hurdle::new(
+                [sources.len(), screen.pairs()],
+                &products,
+                least_gain * targets.total / residuals.dispersion,
+            );
             let chosen = tests.select(&shortlist, &residuals, &hurdle, MOST_PRODUCTS - products.len(), room);
-            let chosen = fit.extend(chosen)?;
+            let chosen = fit.extend(chosen, residuals.dispersion)?;
             if chosen.is_empty() && std::mem::replace(&mut tries_products, true) {
                 break;
             }
@@ -120,10 +129,10 @@ impl Fit {
 
     /// Takes in the chosen terms, and returns them. A score test is only a quadratic guess at the gain, so where the
     /// refit falls short of their hurdles, it tries the first alone.
-    fn extend(&mut self, mut chosen: Vec<Choice>) -> Result<Vec<Choice>> {
+    fn extend(&mut self, mut chosen: Vec<Choice>, dispersion: f64) -> Result<Vec<Choice>> {
         while !chosen.is_empty() {
             let refit = self.with_columns(chosen.iter().flat_map(|choice| columns(&choice.terms)))?;
-            let statistic = 2.0 * self.problem.targets.total * (self.objective - refit.objective);
+            let statistic = 2.0 * self.problem.targets.total * (self.objective - refit.objective) / dispersion;
             if statistic > chosen.iter().map(|choice| choice.hurdle).sum() {
                 *self = refit;
                 break;

@@ -2,6 +2,7 @@
 
 use faer::{Mat, MatRef};
 
+use crate::domain::Groups;
 use crate::kernel::{Cholesky, dot, product, vectorised};
 use crate::solve::Problem;
 
@@ -18,19 +19,38 @@ pub(super) struct Residuals {
     pub curvatures: Vec<f32>,
     /// The degrees of freedom of one term: one less than the classes.
     pub freedom: f64,
+    /// What weights multiply the scores' variance by. The scores have been divided by its root.
+    pub dispersion: f64,
+    /// What groups multiply it by again, for a term that is constant within them.
+    pub clustering: f64,
 }
 
 impl Residuals {
-    pub fn new(problem: &Problem, parameters: &[f64]) -> Self {
+    pub fn new(problem: &Problem, parameters: &[f64], groups: Option<&Groups>) -> Self {
+        let (mut scores, curvatures) = Self::scores_and_curvatures(problem, parameters);
+        let freedom = (problem.classes() - 1) as f64;
+        let expected = freedom * curvatures.iter().map(|&curvature| f64::from(curvature)).sum::<f64>();
+        let of_rows = f64::from(scores.squared_norm_l2()).max(LEAST_VARIANCE);
+        let of_groups = groups.map_or(of_rows, |groups| {
+            let mut sums = Mat::<f64>::zeros(groups.count, scores.ncols());
+            for (row, &group) in groups.of_row.iter().enumerate() {
+                (0..scores.ncols())
+                    .for_each(|output| sums[(group as usize, output)] += f64::from(scores[(row, output)]));
+            }
+            sums.squared_norm_l2()
+        });
+        let dispersion = if problem.targets.weights.is_some() { of_rows / expected.max(LEAST_VARIANCE) } else { 1.0 };
+        scores *= faer::Scale(dispersion.sqrt().recip() as f32);
+        Self { scores, curvatures, freedom, dispersion, clustering: (of_groups / of_rows).max(1.0) }
+    }
+
+    fn scores_and_curvatures(problem: &Problem, parameters: &[f64]) -> (Mat<f32>, Vec<f32>) {
         let (targets, rows, classes) = (&problem.targets, problem.rows(), problem.classes());
         let residual = |row: usize, class: usize, p: f64| targets.weight(row) * (targets.soft_label(row, class) - p);
         if classes == 2 {
             let p: Vec<f64> = problem.scores(parameters).into_iter().map(|z| problem.link().at(z).p()).collect();
-            return Self {
-                scores: Mat::from_fn(rows, 1, |row, _| residual(row, 1, p[row]) as f32),
-                curvatures: (0..rows).map(|row| (targets.weight(row) * p[row] * (1.0 - p[row])) as f32).collect(),
-                freedom: 1.0,
-            };
+            let curvatures = (0..rows).map(|row| (targets.weight(row) * p[row] * (1.0 - p[row])) as f32);
+            return (Mat::from_fn(rows, 1, |row, _| residual(row, 1, p[row]) as f32), curvatures.collect());
         }
         let p = problem.probabilities(parameters);
         let weighted = Mat::from_fn(rows, classes, |row, class| targets.weight(row) * p[class][row]);
@@ -47,11 +67,8 @@ impl Residuals {
             .map_or_else(|| Mat::zeros(classes, classes), |factor| factor.inverse_factor());
         let residuals = Mat::from_fn(rows, classes, |row, class| residual(row, class, p[class][row]));
         let scores = product(residuals.as_ref(), whitening.transpose());
-        Self {
-            scores: Mat::from_fn(rows, classes, |row, class| scores[(row, class)] as f32),
-            curvatures: curvatures.into_iter().map(|curvature| curvature as f32).collect(),
-            freedom: (classes - 1) as f64,
-        }
+        let curvatures = curvatures.into_iter().map(|curvature| curvature as f32);
+        (Mat::from_fn(rows, classes, |row, class| scores[(row, class)] as f32), curvatures.collect())
     }
 }
 

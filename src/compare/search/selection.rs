@@ -111,7 +111,7 @@ impl ScoreTests {
     ) -> Vec<Choice> {
         let Some(whitening) = self.whitening(residuals) else { return Vec::new() };
         let best_of = |tests: &[Test], room: usize| {
-            let outcomes = tests.iter().map(|test| test.outcome(residuals.freedom, hurdle)).enumerate();
+            let outcomes = tests.iter().map(|test| test.outcome(residuals, hurdle)).enumerate();
             let passed = outcomes.filter_map(|(index, outcome)| Some((index, outcome?)));
             passed
                 .filter(|(index, _)| tests[*index].terms.ncols() <= room)
@@ -173,13 +173,15 @@ impl ScoreTests {
 
 impl Test<'_> {
     /// `None` unless it passes.
-    fn outcome(&self, freedom: f64, hurdle: &Hurdle) -> Option<Outcome> {
+    fn outcome(&self, &Residuals { freedom, clustering, .. }: &Residuals, hurdle: &Hurdle) -> Option<Outcome> {
         let whitening = Cholesky::new(self.information.clone())?.inverse_factor();
         let statistic = product(whitening.as_ref(), self.score.as_ref()).squared_norm_l2();
         // What the ridge leaves of the terms' degrees of freedom.
         let effective = (self.terms.ncols() as f64 - RIDGE * freedom * whitening.squared_norm_l2()).max(0.0);
         let by_chance = hurdle.by_chance[self.proposal.factors() - 1];
-        let hurdle = PER_FREEDOM * effective * freedom + by_chance.max(hurdle.least);
+        // Moulton's factor: the rows of a group are less evidence for a term, the less it varies among them.
+        let inflation = 1.0 + (clustering - 1.0) * self.proposal.intraclass();
+        let hurdle = inflation * PER_FREEDOM * effective * freedom + f64::max(inflation * by_chance, hurdle.least);
         (statistic > hurdle).then_some(Outcome { statistic, hurdle, whitening })
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use self::Form::{Log1p, Plain, Spline, Steps};
-use crate::domain::{Distribution, RowSelection, Targets};
+use crate::domain::{Distribution, Groups, RowSelection, Targets};
 use crate::kernel::{dot, extent, map_each, vectorised};
 use crate::terms::{Basis, Dataset, Encoding, Product, Values, VariableKind, find_levels};
 
@@ -14,7 +14,7 @@ const BINS: usize = 32;
 /// Values enough to place knots and steps by, to within a quarter of a percentile.
 const QUANTILES: usize = 400;
 /// A category with more levels is in no product.
-const MOST_LEVELS: usize = 16;
+const MOST_LEVELS: usize = 32;
 /// The most terms of one product.
 const WIDEST: usize = 49;
 /// A term that varies by less than this share of its size is constant, but for `f32`'s rounding.
@@ -44,6 +44,8 @@ pub(super) struct Source {
     /// Each row's quantile bin, or its level.
     pub bins: Vec<u8>,
     pub bin_count: usize,
+    /// The share of the bins' variance that lies between groups.
+    intraclass: f64,
     /// The terms of each form, by its index, once they are needed.
     terms: [OnceLock<Vec<Vec<f32>>>; MOST_STEPS + 3],
 }
@@ -53,11 +55,20 @@ pub(super) struct Proposal<'a>(Vec<(&'a Source, Form)>);
 
 impl Source {
     /// The features' columns, but for those that are constant or have many levels.
-    pub fn all(dataset: &Dataset, encoding: &Encoding, rows: &RowSelection, targets: &Targets<f64>) -> Vec<Self> {
+    pub fn all(
+        dataset: &Dataset,
+        encoding: &Encoding,
+        rows: &RowSelection,
+        targets: &Targets<f64>,
+        groups: Option<&Groups>,
+    ) -> Vec<Self> {
         let variables = encoding.used_variables();
         let source = |index: usize| Self::new(variables[index], &dataset.values, encoding, rows, targets);
         let sources = map_each(variables.len(), 200 * rows.len(), source).into_iter().flatten();
-        sources.filter(|source| source.bin_count > 1).collect()
+        let sources = sources.filter(|source| source.bin_count > 1);
+        sources
+            .map(|source| Self { intraclass: groups.map_or(0.0, |groups| intraclass(&source.bins, groups)), ..source })
+            .collect()
     }
 
     fn new(
@@ -83,7 +94,7 @@ impl Source {
             }
             _ => return None,
         };
-        Some(Self { variable, numbers, bins, bin_count, terms: Default::default() })
+        Some(Self { variable, numbers, bins, bin_count, intraclass: 0.0, terms: Default::default() })
     }
 
     /// Whether it is a number with more than two values.
@@ -122,6 +133,17 @@ impl Source {
     }
 }
 
+fn intraclass(bins: &[u8], groups: &Groups) -> f64 {
+    let mean = bins.iter().map(|&bin| f64::from(bin)).sum::<f64>() / bins.len() as f64;
+    let (mut sums, mut squares) = (vec![(0.0, 0.0); groups.count], f64::MIN_POSITIVE);
+    for (&bin, &group) in bins.iter().zip(&groups.of_row) {
+        let (deviation, (sum, rows)) = (f64::from(bin) - mean, sums[group as usize]);
+        sums[group as usize] = (sum + deviation, rows + 1.0);
+        squares += deviation * deviation;
+    }
+    sums.into_iter().map(|(sum, rows)| sum * sum / rows).sum::<f64>() / squares
+}
+
 /// Scaled to at most 1, so that `f32` can hold them and their products. They are standardised later.
 fn narrowed(values: &[f64]) -> Vec<f32> {
     let [least, greatest] = extent(values);
@@ -156,6 +178,11 @@ impl Proposal<'_> {
 
     pub fn factors(&self) -> usize {
         self.0.len()
+    }
+
+    /// Roughly the share of its terms' variance that lies between groups.
+    pub fn intraclass(&self) -> f64 {
+        self.0.iter().map(|(source, _)| source.intraclass).product()
     }
 
     /// The number of its terms.
