@@ -9,6 +9,9 @@ use pulp::{Arch, Simd, WithSimd};
 use super::Moments;
 use super::vector::prefetch;
 
+/// Deviations that even a billion normal values stay within.
+const TAME: f64 = 7.0;
+
 /// A dense input, worth `(value - centre) * scale`.
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
@@ -32,6 +35,11 @@ impl Column {
         self.centre = centre;
         self.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
         self.reach = (centre - moments.extent[0]).max(moments.extent[1] - centre) * self.scale;
+    }
+
+    /// Whether it gives no row much leverage.
+    pub fn is_tame(&self) -> bool {
+        self.reach <= TAME
     }
 
     #[inline(always)]
@@ -82,7 +90,8 @@ pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], strid
             let Self(pieces, weights, tile, stride) = self;
             let units = tile.len() / stride;
             let weighted = pieces.iter().copied().zip(weights.chunks_exact(units));
-            let used: Vec<_> = weighted.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0)).collect();
+            let mut used = Vec::with_capacity(pieces.len());
+            used.extend(weighted.filter(|(_, weights)| weights.iter().any(|&weight| weight != 0.0)));
             for (at, group) in used.chunks(STREAMS).enumerate() {
                 // Runs of a column are too short for the CPU to see them coming, so the next ones are asked for.
                 let next = used.get((at + 1) * STREAMS..).unwrap_or_default();

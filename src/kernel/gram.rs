@@ -16,9 +16,6 @@ use crate::domain::{Link, Output, Targets};
 /// Columns of a triangular matrix that are multiplied together. Their tile stays in the first-level cache.
 const BAND: usize = 6;
 
-/// A column that stays within this many deviations of its centre gives no row much leverage.
-const TAME: f64 = 7.0;
-
 /// One output's mean cost with its gradient and Hessian.
 pub(crate) struct SecondOrder {
     pub total: Total,
@@ -144,11 +141,15 @@ impl Design {
         let add = |rows: Range<usize>, Walk { of_rows: forms, gathered, tiles: [tile, ..], .. }: &mut Walk| {
             let (start, stride) = (forms.len(), stride(rows.len()));
             forms.resize(start + rows.len(), 0.0);
-            for band in &bands {
+            let pieces = self.pieces(rows.clone(), gathered);
+            for (band, last) in bands.iter().zip((band_width..).step_by(band_width)) {
                 let (weights, of_intercept) = band.split_at(band.len() / size * self.width());
                 tile.clear();
                 of_intercept.iter().for_each(|&weight| tile.resize(tile.len() + stride, weight));
-                self.forward(rows.clone(), gathered, weights, tile);
+                columns::forward(&pieces[..last.min(pieces.len())], weights, tile, stride);
+                if let Some(sparse) = &self.sparse {
+                    sparse.forward(rows.clone(), &weights[pieces.len() * size..], tile, stride);
+                }
                 vectorised! {
                     for unit in tile.chunks_exact(stride) {
                         forms[start..].iter_mut().zip(unit).for_each(|(form, z)| *form += z * z);
@@ -219,7 +220,7 @@ impl Design {
     ///
     /// A tame column counts as 1 without being read. If all are, so that the rows are alike, this is empty.
     pub fn leverage_bounds(&self) -> Vec<f32> {
-        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| column.reach > TAME);
+        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| !column.is_tame());
         let wild = self.select(&(0..self.width()).filter(is_wild).collect::<Vec<_>>());
         if wild.width() == 0 { Vec::new() } else { wild.squares((1 + self.width() - wild.width()) as f64) }
     }

@@ -1,5 +1,7 @@
 //! Exact fits from start to finish: where to start, where the passes run, and the proof that the optimum is finite.
 
+use std::ops::Range;
+
 use super::hessian::observed_information;
 use super::separation::Separation;
 use super::solver::not_converged;
@@ -11,7 +13,11 @@ use crate::message::{Error, Result};
 /// About as far as `f32` can go. Where a device falls short, the CPU has more to do.
 const ON_DEVICE: f64 = 1e-6;
 /// A sample's optimum is no closer than this to that of all rows.
-const ON_SAMPLE: f64 = 1e-4;
+pub(super) const ON_SAMPLE: f64 = 1e-4;
+/// A row with this share of the mean residual has only a slight part in Firth's fit.
+const SLIGHT: f64 = 0.1;
+/// How near the optimum of the other rows is to that of all.
+const ON_FIRTHS_SAMPLE: f64 = 1e-7;
 /// An ordinary unpenalised fit is over in this many steps, so one that is not may be separated.
 const USUAL_STEPS: usize = 60;
 /// Under separation, Newton's step moves some row's logit by at least 1/745 under every link.
@@ -35,11 +41,10 @@ pub(super) fn from_start(solver: &Solver, objective: &Objective, start: Solution
 
 fn start(solver: &Solver, objective: &Objective, device: Option<&Shards>) -> Result<Solution> {
     let start = sample_start(objective);
-    if device.is_none() {
-        return Ok(start);
-    }
+    let start = if objective.firth { firth_start(objective, start) } else { start };
+    let Some(device) = device else { return Ok(start) };
     let solver = Solver { rough: Some(ON_DEVICE), most_steps: solver.most_steps.or(Some(1000)), ..solver.clone() };
-    Ok(solver.descend(&Objective { shards: device, ..objective.clone() }, start)?.0)
+    Ok(solver.descend(&Objective { population: Some(device), ..objective.clone() }, start)?.0)
 }
 
 /// On a tall problem, the solution for a small sample and its curvature. Otherwise the priors.
@@ -63,6 +68,33 @@ fn sample_start(objective: &Objective) -> Solution {
     Solution { curvature, ..parameters.into() }
 }
 
+/// Separated classes give Firth's fit many steps to take, and leave most rows with next to no part in them. So they are
+/// first taken on the rows that have a part, whose history then serves for all.
+fn firth_start(objective: &Objective, start: Solution) -> Solution {
+    let problem = objective.problem;
+    if problem.is_small() {
+        return start;
+    }
+    let residual = |(row, z): (usize, f64)| {
+        let ((q, p), y) = (kernel::sigmoid_pair(z), problem.targets.soft_label(row, 1));
+        problem.targets.weight(row) * (y * q + (1.0 - y) * p)
+    };
+    let residuals: Vec<f64> = problem.scores(&start.parameters).into_iter().enumerate().map(residual).collect();
+    let copy = |rows: Range<usize>, own: &mut [f64]| own.copy_from_slice(&residuals[rows]);
+    let importance = problem.importance(&copy);
+    let sample = importance.subsample(SLIGHT * importance.total() / problem.rows() as f64);
+    if 3 * sample.rows.len() > 2 * problem.rows() {
+        return start;
+    }
+    let mut sample = problem.of_sample(sample);
+    sample.targets.total = problem.targets.total;
+    let solver = Solver { rough: Some(ON_FIRTHS_SAMPLE), most_steps: Some(200), ..Solver::default() };
+    match solver.descend(&Objective { problem: &sample, ..objective.clone() }, start.clone()) {
+        Ok((solution, true)) => Solution { steps: 0, ..solution },
+        _ => start,
+    }
+}
+
 /// The maximum-likelihood estimate, with the observed information there.
 ///
 /// Where none is finite, `separated` makes the error from a few terms that are enough to separate the classes.
@@ -74,7 +106,7 @@ pub(crate) fn maximum_likelihood(
 ) -> Result<(Solution, Cholesky)> {
     let problem = objective.problem;
     // Shards have only their sample to search for separation, so their solver gets longer to show that there is none.
-    let steps = if objective.shards.is_some() { 4 * USUAL_STEPS } else { USUAL_STEPS };
+    let steps = if objective.population.is_some() { 4 * USUAL_STEPS } else { USUAL_STEPS };
     let quick = Solver { most_steps: Some(steps), ..solver.clone() };
     let (solution, is_optimal) = quick.descend(objective, start(&quick, objective, device)?)?;
     if is_optimal {

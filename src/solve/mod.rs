@@ -3,6 +3,7 @@
 //! Start at `exact`, which runs the `solver` on an `objective` until the `certificate` holds. Each step's direction comes
 //! from `curvature`, which chooses a `preconditioner` and keeps its `hessian`. An L1 penalty adds `lasso` and
 //! `quadratic`. Before a fit, `basis` takes out aliased terms; after one that fails, `separation` finds the cause.
+//! Very wide tables are solved in their `dual`, and the `nested` models of a likelihood-ratio test share their passes.
 
 pub(crate) mod basis;
 mod certificate;
@@ -16,6 +17,7 @@ mod lasso;
 mod lbfgs;
 pub(crate) mod lda;
 mod line_search;
+mod matrix;
 pub(crate) mod nested;
 mod nnls;
 mod objective;
@@ -31,7 +33,8 @@ mod solver;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use objective::Objective;
+pub(crate) use matrix::Matrix;
+pub(crate) use objective::{Objective, Population};
 pub(crate) use problem::Problem;
 pub use shards::Shard;
 pub(crate) use shards::{Shards, Survey};

@@ -27,7 +27,9 @@ const FIRST_COST: f64 = 6.0;
 /// whose passes cost far more than those over their sample.
 const FIRST_COST_WITHOUT_DIAGONAL: f64 = 90.0;
 /// Arithmetic on rows that a pass has already fetched is this many times quicker than the pass.
-const OVERLAP: f64 = 3.5;
+const OVERLAP: f64 = 2.5;
+/// The most that it may add to a pass, in passes. A sample does better than a dearer one.
+const MOST_IN_PASSING: f64 = 3.0;
 /// An exact Hessian this cheap is found afresh at every step.
 const NEWTON_COST: f64 = 2.0;
 
@@ -37,7 +39,7 @@ impl Preconditioner {
         let (size, outputs) = (problem.design.width() + 1, problem.outputs());
         let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
         let (sampled, all) = match self {
-            Self::Blocks => (for_one_pass.max(8 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
+            Self::Blocks => (for_one_pass.max(5 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
             Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
             Self::Diagonal | Self::Exact | Self::Newton => return None,
         };
@@ -72,7 +74,7 @@ impl Preconditioner {
 pub(super) fn second_order_cost(objective: &Objective) -> Option<f64> {
     let problem = objective.problem;
     let cost = (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
-    (objective.has_second_order() && !problem.is_small() && problem.design.sparse.is_none() && cost < 4.0)
+    (objective.has_second_order() && !problem.is_small() && problem.design.sparse.is_none() && cost < MOST_IN_PASSING)
         .then_some(cost)
 }
 
@@ -94,7 +96,7 @@ pub(super) fn first_preconditioner(objective: &Objective) -> Preconditioner {
     }
     let design = &objective.problem.design;
     let has_slow_diagonal =
-        objective.shards.is_some() || (objective.strengths.has_lasso() && !objective.problem.has_many_levels());
+        objective.population.is_some() || (objective.strengths.has_lasso() && !objective.problem.has_many_levels());
     let budget = if has_slow_diagonal { FIRST_COST_WITHOUT_DIAGONAL } else { FIRST_COST };
     let is_worthwhile = |&(kind, passes): &(Preconditioner, f64)| match kind {
         Preconditioner::Diagonal => false,

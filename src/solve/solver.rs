@@ -77,7 +77,7 @@ impl Solver {
         earlier: usize,
     ) -> Result<(Solution, bool)> {
         let mut curvature = match curvature {
-            Some(curvature) => curvature.reused(),
+            Some(curvature) => curvature.reused(objective),
             None => Curvature::new(first_preconditioner(objective), objective, &mut point)?,
         };
         let (mut steps, mut newton_steps, mut is_optimal) = (0, 0, false);
@@ -96,11 +96,10 @@ impl Solver {
             let decrement = step.newton_decrement / objective.scale(&point);
             // Where rounding has taken over, the decrement stops falling. Near a rough tolerance, which only a device's
             // `f32` rounds at, it may merely have risen for a step, as that of L-BFGS does.
-            let is_near_rounding = decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.shards.is_some());
-            // On a large problem, a pass is saved where steps shrink so quickly that the next would not be needed.
-            let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
-            let rate = if curvature.is_exact(objective) { rate * rate } else { rate };
-            let is_quick = !objective.problem.is_small() && decrement < 1e-6 && decrement * rate < LEFT_OVER;
+            let is_near_rounding =
+                decrement <= 1e3 * tolerance && (self.rough.is_none() || objective.population.is_some());
+            let is_quick =
+                !objective.problem.is_small() && is_quick(decrement, last_decrement, curvature.is_exact(objective));
             let is_last = decrement <= tolerance || is_quick || (is_near_rounding && last_decrement <= decrement);
             // A rough solution is never certified, so it must not end on a step that damping has shortened.
             let is_last = is_last && !(self.rough.is_some() && curvature.is_newton() && is_damped(&step, &point));
@@ -148,15 +147,21 @@ pub(super) fn optimal((solution, is_optimal): (Solution, bool)) -> Result<Soluti
 
 /// The Newton decrement, as a share of the objective, at which one more step should pass the certificate.
 fn tolerance(objective: &Objective, curvature: &Curvature) -> f64 {
-    if curvature.is_newton() && !objective.firth && objective.shards.is_none() {
+    if curvature.is_newton() && !objective.firth && objective.population.is_none() {
         // That step squares the error.
         1e-11
-    } else if objective.problem.is_small() && objective.shards.is_none() && objective.fixed.is_none() {
+    } else if objective.problem.is_small() && objective.population.is_none() && objective.fixed.is_none() {
         // Steps cost next to nothing, and buy the last digits. A profile needs only the value, which has them already.
         1e-17
     } else {
         1e-12
     }
+}
+
+/// Whether steps shrink so quickly that this one will leave next to nothing. An exact Hessian squares their rate.
+fn is_quick(decrement: f64, last_decrement: f64, is_exact: bool) -> bool {
+    let rate = if last_decrement.is_finite() { decrement / last_decrement } else { 1.0 };
+    decrement < 4.0 * LEFT_OVER.sqrt() && decrement * rate.powi(if is_exact { 2 } else { 1 }) < LEFT_OVER
 }
 
 fn certify(objective: &Objective, point: &mut Point) -> Result<f64> {
