@@ -170,13 +170,14 @@ fn a_wild_value_is_named_and_spoils_neither_the_verdict_nor_the_model() {
 }
 
 #[test]
-fn copies_of_a_few_answers_teach_nothing_even_across_groups() {
+fn copies_of_a_few_answers_teach_nothing_even_across_groups_or_times() {
     let mut random = random(61);
     let x: Vec<f64> = (0..300 * 5).map(|_| f64::from(random.random_range(1..6))).collect();
     let y: Vec<u32> = (0..300).map(|_| random.random_range(0..2)).collect();
     let data = table(&x.repeat(3), &y.repeat(3)).with_labels("site", (0..900).map(|row| row % 97)).unwrap();
-    for classifier in [Classifier::new().ignore(["site"]), Classifier::new().group("site")] {
-        let verdict = Comparison::new(classifier).run(&data, "y").unwrap();
+    let [plain, grouped] = [Classifier::new().ignore(["site"]), Classifier::new().group("site")].map(Comparison::new);
+    for comparison in [plain, grouped, Comparison::default().time("site")] {
+        let verdict = comparison.run(&data, "y").unwrap();
         assert!(has_note(&verdict, NoticeKind::Copies) && verdict.best().log_loss > 0.65, "{verdict}");
     }
 }

@@ -35,12 +35,13 @@ pub(super) struct Sample {
 impl Cases {
     pub fn new(mut dataset: Dataset, time: Option<&str>, notices: &mut Vec<Notice>) -> Result<Self> {
         notices.extend(dataset.notices.iter().cloned());
-        let times = time.map(|column| time::read(&dataset, column, notices)).transpose()?;
+        let mut times = time.map(|column| time::read(&dataset, column, notices)).transpose()?;
         let targets = dataset.targets(&dataset.rows)?;
-        notices.extend(copies::mark(&mut dataset, &targets));
+        notices.extend(copies::mark(&mut dataset, &targets, times.is_some()));
 
         let mut timed = dataset.clone();
-        if let Some(times) = &times {
+        if let Some(times) = &mut times {
+            time::backdate_copies(&dataset, times);
             timed.rows = dataset.rows.filter(|row| !times[row].is_nan());
             timed.rows_dropped += dataset.rows.len() - timed.rows.len();
         }

@@ -35,8 +35,8 @@ struct Cell {
     is_mixed: bool,
 }
 
-/// Marks the dataset's copies, if it has them, and says so.
-pub(super) fn mark(dataset: &mut Dataset, targets: &Targets<f64>) -> Option<Notice> {
+/// Marks the dataset's copies, if it has them, and says so. Over time, the same inputs with another class are news.
+pub(super) fn mark(dataset: &mut Dataset, targets: &Targets<f64>, is_timed: bool) -> Option<Notice> {
     let (of_row, cells) = cells(dataset, targets);
     let total: f64 = cells.iter().map(|cell| cell.cases).sum();
     let repeats = total - cells.len() as f64;
@@ -45,7 +45,7 @@ pub(super) fn mark(dataset: &mut Dataset, targets: &Targets<f64>) -> Option<Noti
     }
     let (by_chance, measurements) = chance_repeats(&dataset.values, &cells, total);
     let is_excess = repeats - by_chance >= (LEAST_EXCESS * by_chance.min(total - by_chance)).max(LEAST_SHARE * total);
-    let is_beyond_doubt = measurements > 1 && repeats > BEYOND_DOUBT * by_chance;
+    let is_beyond_doubt = !is_timed && measurements > 1 && repeats > BEYOND_DOUBT * by_chance;
     let are_copies = is_excess && agree(&cells, &targets.priors(dataset.classes.len()));
     if !(are_copies || is_beyond_doubt) {
         return None;

@@ -108,8 +108,8 @@ impl Judge<'_> {
     pub fn wildest_row(&self, runner: &Runner) -> Option<usize> {
         let losses = self.losses(runner);
         let capped = self.capped(losses.clone());
-        let excesses = losses[0].iter().zip(&capped[0]).map(|(loss, capped)| loss - capped);
-        let (excess, &row) = excesses.zip(&self.kept).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let excesses = losses.iter().flatten().zip(capped.iter().flatten()).map(|(loss, capped)| loss - capped);
+        let (excess, &row) = excesses.zip(self.kept.iter().cycle()).max_by(|a, b| a.0.total_cmp(&b.0))?;
         (excess > margin(&self.targets, self.classes)).then(|| self.held_out.origins.index(row as usize))
     }
 

@@ -38,6 +38,15 @@ pub(super) fn read(dataset: &Dataset, column: &str, notices: &mut Vec<Notice>) -
     Ok((0..table.rows()).map(|row| time_of(row).unwrap_or(f64::NAN)).collect())
 }
 
+/// Gives each copy the time of the first, so that they share a fold.
+pub(super) fn backdate_copies(dataset: &Dataset, times: &mut [f64]) {
+    let Some(copies) = &dataset.response.copies else { return };
+    let mut earliest = vec![f64::NAN; dataset.rows.len()];
+    let cell = |row: usize| copies[row].cell as usize;
+    dataset.rows.iter().for_each(|row| earliest[cell(row)] = times[row].min(earliest[cell(row)]));
+    dataset.rows.iter().for_each(|row| times[row] = earliest[cell(row)]);
+}
+
 /// Since 1970. A month stands for its first day, and a time without an offset is in UTC.
 #[cfg(feature = "dates")]
 fn seconds(text: &str) -> Option<f64> {

@@ -124,7 +124,7 @@ impl<'a> Trial<'a> {
         used.into_iter().map(split).collect()
     }
 
-    /// Groups and times set the folds whatever the copies, so those of a held-out row may be among the `training` rows.
+    /// Groups set the folds whatever the copies, so those of a held-out row may be among the `training` rows.
     fn without_copies_of(&self, held_out: &RowSelection, training: RowSelection) -> Result<RowSelection> {
         let dataset = &self.sample.dataset;
         let Some(copies) = dataset.response.copies.as_ref().filter(|_| self.comparison.test.is_none()) else {
