@@ -262,6 +262,9 @@ fn few_groups_still_stop_a_network_and_one_group_is_noted() {
     let data = drawn(11, 3000, line).with_labels("site", (0..3000).map(|row| row % 4)).unwrap();
     let network = Classifier::new().hidden([8]).epochs(3).group("site");
     assert!(network.fit(&data, "y").unwrap().fit().history[0].validation_cost.is_some());
+    let on_two_sites =
+        Comparison::new(Classifier::new().group("site")).run(&data.filter(|row| row % 4 < 2), "y").unwrap();
+    assert!(has_note(&on_two_sites, NoticeKind::NoValidation) && on_two_sites.recommended().rung == Rung::Neuron);
     let on_one_site = network.fit(&data.filter(|row| row % 4 == 0), "y").unwrap();
     assert!(on_one_site.fit().notices.iter().any(|notice| notice.kind == NoticeKind::NoValidation));
 }

@@ -9,7 +9,7 @@ use super::{Plan, separated};
 use crate::domain::Penalty;
 use crate::kernel::{Cholesky, centre};
 use crate::message::text::named;
-use crate::message::{Notice, NoticeKind, Result};
+use crate::message::{ErrorKind, Notice, NoticeKind, Result};
 use crate::model::{Estimate, Fit, StandardErrors};
 use crate::solve::lda::Discriminant;
 use crate::solve::{Objective, Population, Problem, Shards, Solution, Solver, exact};
@@ -40,8 +40,13 @@ impl Plan {
         let mut notices = Vec::new();
         let tuning = match copies {
             _ if !penalised.penalty.is_tuned() => None,
-            Some(copies) => Some(self.tune(penalised, &self.prepare(copies, &copies.rows)?, &mut notices)?),
-            None => Some(self.tune(penalised, prepared, &mut notices)?),
+            Some(copies) => Some(self.tune(penalised, &self.prepare(copies, &copies.rows)?, &mut notices)),
+            None => Some(self.tune(penalised, prepared, &mut notices)),
+        };
+        let tuning = match tuning {
+            // A fold may have too few rows or groups for folds of its own.
+            Some(Err(error)) if self.is_trial && error.kind() == ErrorKind::Data => None,
+            tuning => tuning.transpose()?,
         };
         let penalty = penalised.penalty.or_c(tuning.as_ref().map_or(DEFAULT_C, |tuning| tuning.best_c));
         let solved = self.solve(&prepared.problem, None, &prepared.encoder, penalty, device)?;

@@ -72,7 +72,7 @@ impl Comparison {
         self
     }
 
-    /// Fits on all rows and scores on this table, in place of folds.
+    /// Scores on this table, in place of folds.
     pub fn test(self, table: Table) -> Self {
         Self { test: Some(table), ..self }
     }
@@ -93,11 +93,7 @@ impl Comparison {
         }
         let mut tamed = self.clone();
         for classifier in tamed.named.iter_mut().map(|(_, classifier)| classifier).chain([&mut tamed.classifier]) {
-            classifier
-                .columns
-                .rules
-                .na
-                .extend(markers.iter().map(|(column, value)| (Some(column.clone()), value.clone())));
+            *classifier = markers.iter().fold(classifier.clone(), |it, (column, value)| it.na_in(column, value));
         }
         let mut verdict = tamed.climb(tamed.check()?.dataset(table, target)?, wild::notices(&dataset, &markers))?;
         verdict.wild_values = markers;

@@ -1,6 +1,6 @@
 //! The search for the curves and products that one neuron lacks: forward selection by score tests.
 //!
-//! Each round starts from the ridge fit with the terms so far. It `screen`s every column and pair cheaply, has `selection`
+//! Each stage starts from the ridge fit with the terms so far. It `screen`s every column and pair cheaply, has `selection`
 //! choose among the forms of the most promising, and refits. `source` holds the columns and makes their terms.
 
 mod residuals;
@@ -24,8 +24,8 @@ use crate::terms::{Coding, Dataset, Encoder, Product};
 
 /// The ridge that terms are tested under, as 1 / C. A tuned C would be tiny just where no straight line helps.
 const RIDGE: f64 = 3.0;
-const MOST_ROUNDS: usize = 7;
-const MOST_CURVE_ROUNDS: usize = 2;
+const MOST_STAGES: usize = 7;
+const MOST_CURVE_STAGES: usize = 2;
 /// A longer formula is no longer one that a person reads.
 const MOST_PRODUCTS: usize = 30;
 /// The added terms times the rows times the outputs, which is what they add to the work of a pass.
@@ -72,8 +72,8 @@ impl Search {
         let mut tests = ScoreTests::new(&fit.problem, &fit.parameters);
         // Curves come first, or a product would take the credit for those of its columns.
         let mut tries_products = false;
-        for round in 0..MOST_ROUNDS {
-            tries_products |= round >= MOST_CURVE_ROUNDS;
+        for stage in 0..MOST_STAGES {
+            tries_products |= stage >= MOST_CURVE_STAGES;
             let residuals = Residuals::new(&fit.problem, &fit.parameters, groups.as_ref());
             let mut shortlist = screen.curves(&residuals);
             if tries_products {

@@ -17,7 +17,7 @@ const FORMS_EACH: f64 = 3.0;
 const MOST_INPUTS: usize = 128;
 /// Forms of more terms than this are tested only where a coarser one passes with ease.
 const COARSE: usize = 36;
-/// Far from the best statistic of a round, the approximation is no longer trusted.
+/// Far from the best statistic of a stage, the approximation is no longer trusted.
 const LEAST_SHARE: f64 = 0.05;
 
 /// What a statistic must pass, beside its degrees of freedom.
