@@ -1,6 +1,6 @@
 //! The search for the curves and products that one neuron lacks: forward selection by score tests.
 //!
-//! Each round starts from the ridge fit with the terms so far. It `screen`s every column and pair cheaply, has `selection`
+//! Each stage starts from the ridge fit with the terms so far. It `screen`s every column and pair cheaply, has `selection`
 //! choose among the forms of the most promising, and refits. `source` holds the columns and makes their terms.
 
 mod residuals;
@@ -24,8 +24,8 @@ use crate::terms::{Coding, Dataset, Encoder, Product};
 
 /// The ridge that terms are tested under, as 1 / C. A tuned C would be tiny just where no straight line helps.
 const RIDGE: f64 = 3.0;
-const MOST_ROUNDS: usize = 7;
-const MOST_CURVE_ROUNDS: usize = 2;
+const MOST_STAGES: usize = 7;
+const MOST_CURVE_STAGES: usize = 2;
 /// A longer formula is no longer one that a person reads.
 const MOST_PRODUCTS: usize = 30;
 /// The added terms times the rows times the outputs, which is what they add to the work of a pass.
@@ -51,14 +51,19 @@ struct Fit {
 }
 
 impl Search {
-    /// `targets` are weighted so that their total is the number of independent cases. A term must lower the mean loss by
-    /// `least_gain`.
-    pub fn run(dataset: &Dataset, rows: &RowSelection, targets: Targets<f64>, least_gain: f64) -> Result<Self> {
+    /// A term must lower the mean loss by `least_gain`.
+    pub fn run(dataset: &Dataset, rows: &RowSelection, mut targets: Targets<f64>, least_gain: f64) -> Result<Self> {
+        // Their scale says nothing, since the residuals show how much evidence the rows hold.
+        if targets.weights.is_some() {
+            targets =
+                targets.weighted(targets.relative_weights().iter().map(|weight| weight * rows.len() as f64).collect());
+        }
+        let groups = dataset.response.groups(rows);
         let (encoder, design) = Encoder::learn(dataset, rows, &targets, Coding::AllLevels, true)?;
-        let sources = Source::all(dataset, &encoder.encoding, rows, &targets);
+        let sources = Source::all(dataset, &encoder.encoding, rows, &targets, groups.as_ref());
         let problem = Problem::new(design.compact(), targets, dataset.classes.len(), Link::Logit);
         let null = problem.null_parameters(&problem.priors());
-        let screen = Screen::new(&sources, &Residuals::new(&problem, &null));
+        let screen = Screen::new(&sources, &Residuals::new(&problem, &null, None));
         let mut fit = Fit::new(problem, null)?;
         let mut search = Self { plain: fit.clone(), added: Vec::new() };
 
@@ -67,9 +72,9 @@ impl Search {
         let mut tests = ScoreTests::new(&fit.problem, &fit.parameters);
         // Curves come first, or a product would take the credit for those of its columns.
         let mut tries_products = false;
-        for round in 0..MOST_ROUNDS {
-            tries_products |= round >= MOST_CURVE_ROUNDS;
-            let residuals = Residuals::new(&fit.problem, &fit.parameters);
+        for stage in 0..MOST_STAGES {
+            tries_products |= stage >= MOST_CURVE_STAGES;
+            let residuals = Residuals::new(&fit.problem, &fit.parameters, groups.as_ref());
             let mut shortlist = screen.curves(&residuals);
             if tries_products {
                 shortlist.extend(screen.products(&residuals));
@@ -79,9 +84,13 @@ impl Search {
             shortlist.iter_mut().for_each(|forms| forms.retain(|form| is_new(form.product())));
             shortlist.retain(|forms| !forms.is_empty());
 
-            let hurdle = Hurdle::new([sources.len(), screen.pairs()], &products, least_gain * targets.total);
+            let hurdle = Hurdle::new(
+                [sources.len(), screen.pairs()],
+                &products,
+                least_gain * targets.total / residuals.dispersion,
+            );
             let chosen = tests.select(&shortlist, &residuals, &hurdle, MOST_PRODUCTS - products.len(), room);
-            let chosen = fit.extend(chosen)?;
+            let chosen = fit.extend(chosen, residuals.dispersion)?;
             if chosen.is_empty() && std::mem::replace(&mut tries_products, true) {
                 break;
             }
@@ -120,10 +129,10 @@ impl Fit {
 
     /// Takes in the chosen terms, and returns them. A score test is only a quadratic guess at the gain, so where the
     /// refit falls short of their hurdles, it tries the first alone.
-    fn extend(&mut self, mut chosen: Vec<Choice>) -> Result<Vec<Choice>> {
+    fn extend(&mut self, mut chosen: Vec<Choice>, dispersion: f64) -> Result<Vec<Choice>> {
         while !chosen.is_empty() {
             let refit = self.with_columns(chosen.iter().flat_map(|choice| columns(&choice.terms)))?;
-            let statistic = 2.0 * self.problem.targets.total * (self.objective - refit.objective);
+            let statistic = 2.0 * self.problem.targets.total * (self.objective - refit.objective) / dispersion;
             if statistic > chosen.iter().map(|choice| choice.hurdle).sum() {
                 *self = refit;
                 break;
