@@ -89,12 +89,13 @@ impl Verdict {
     ) -> Result<Self> {
         let judge = trial.judge()?;
         let mut scores = judge.scores(&trial.runners);
-        let mut formula = None;
-        if let Some(index) = scores.iter().position(|score| score.candidate == Candidate::Terms) {
-            if formula.insert(Formula::search(&trial.runners[index].entrant)?).found.is_empty() {
-                ladder.remove(index);
-                scores[index].rung = Rung::Neuron;
-            }
+        let terms = scores.iter().position(|score| score.candidate == Candidate::Terms);
+        let formula = terms.map(|index| Formula::search(&trial.runners[index].entrant)).transpose()?;
+        if let Some((index, formula)) = terms.zip(formula.as_ref())
+            && formula.found.is_empty()
+        {
+            ladder.remove(index);
+            scores[index].rung = Rung::Neuron;
         }
         notices.extend(trial.notices.iter().cloned());
         for runner in &trial.runners {
