@@ -49,13 +49,8 @@ fn has_note(verdict: &Verdict, kind: NoticeKind) -> bool {
 #[test]
 fn each_rung_is_recommended_for_its_own_truth() {
     let three_way = |x: &[f64]| 4.0 * (x[0] * x[1] * x[2]).signum();
-    let truths: [(Rung, &dyn Fn(&[f64]) -> f64); 4] = [
-        (Rung::Baseline, &|_| 0.0),
-        (Rung::Neuron, &line),
-        (Rung::Terms, &bowl_and_saddle),
-        (Rung::Hidden, &three_way),
-    ];
-    for (rung, log_odds) in truths {
+    let truths: [fn(&[f64]) -> f64; 4] = [|_| 0.0, line, bowl_and_saddle, three_way];
+    for (rung, log_odds) in [Rung::Baseline, Rung::Neuron, Rung::Terms, Rung::Hidden].into_iter().zip(truths) {
         let verdict = compare(&drawn(1, 2000, log_odds));
         assert_eq!(verdict.recommended().rung, rung, "{verdict}");
         assert_eq!(verdict.finding().contains("too close"), verdict.is_close());
