@@ -124,10 +124,10 @@ fn version_1_models_export() {
 }
 
 #[test]
-fn a_graphs_metadata_holds_the_classes_and_the_threshold() {
+fn a_graphs_metadata_holds_the_classes_the_levels_and_the_threshold() {
     let file = onnx(&Model::load("tests/models/logistic.json").unwrap());
     let metadata: Vec<_> = file.metadata_props.iter().map(|entry| (&*entry.key, &*entry.value)).collect();
-    assert_eq!(metadata, [("classes", r#"["no","yes"]"#), ("threshold", "0.3")]);
+    assert_eq!(metadata, [("classes", r#"["no","yes"]"#), ("levels", r#"{"g":["a","b","c"]}"#), ("threshold", "0.3")]);
 }
 
 /// A number and a category of these names. `level` and `class` come last in order.
