@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Candidate;
 use super::trial::Runner;
-use crate::domain::Targets;
+use crate::domain::{Targets, entropy};
 
 /// The least lead in log loss that matters,
 const MARGIN: f64 = 0.005;
@@ -60,8 +60,7 @@ pub(super) struct Ladder {
 
 /// The least lead that matters for these rows.
 pub(super) fn margin(targets: &Targets<f64>, classes: usize) -> f64 {
-    let priors = targets.priors(classes).into_iter().filter(|&prior| prior > 0.0);
-    MARGIN.min(RELATIVE_MARGIN * priors.map(|prior| -prior * libm::log(prior)).sum::<f64>())
+    MARGIN.min(RELATIVE_MARGIN * entropy(targets.priors(classes)))
 }
 
 impl Ladder {

@@ -25,4 +25,4 @@ pub(crate) use selection::RowSelection;
 pub(crate) use shape::{Dropout, Output, Shape, Span};
 pub(crate) use steps::{Staircase, Step, StepUnits, spread_sample};
 pub(crate) use strengths::Strengths;
-pub(crate) use targets::{Labels, Targets};
+pub(crate) use targets::{Labels, Targets, entropy};

@@ -172,3 +172,8 @@ impl<F: Float> Targets<F> {
         Self { weights: Some(Arc::new(weights)), total, ..self.clone() }
     }
 }
+
+/// The log loss of predicting the classes' shares for every row.
+pub(crate) fn entropy(priors: impl IntoIterator<Item = f64>) -> f64 {
+    priors.into_iter().filter(|&prior| prior > 0.0).map(|prior| -prior * prior.ln()).sum()
+}

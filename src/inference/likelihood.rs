@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::tails::chi_squared_p;
-use crate::domain::{Labels, Targets};
+use crate::domain::{Labels, Targets, entropy};
 use crate::message::Result;
 use crate::solve::{Objective, Problem, Solver, exact};
 
@@ -54,7 +54,7 @@ pub(crate) fn binomial_constants(targets: &Targets<f64>, trials: Option<&[f64]>)
 /// The highest log-likelihood, less any binomial coefficients. The inputs must be independent, and not separate the classes.
 pub(crate) fn maximum(problem: &Problem) -> Result<f64> {
     let mean = if problem.design.width() == 0 && problem.targets.offsets.is_none() {
-        problem.priors().iter().filter(|&&prior| prior > 0.0).map(|prior| prior * prior.ln()).sum()
+        -entropy(problem.priors().iter().copied())
     } else {
         -exact::minimise(&Solver::default(), &Objective::unpenalised(problem), None)?.value
     };

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::thresholds::mistake_costs;
 use super::{CalibrationBin, CurvePoint, Ranking, ThresholdMetrics, WeightKind};
-use crate::domain::{Labels, Targets};
+use crate::domain::{Labels, Targets, entropy};
 use crate::kernel::map_each;
 use crate::message::{Error, Result, limits};
 use crate::terms::Caveat;
@@ -286,7 +286,7 @@ impl Evaluation {
 
     /// The log loss of predicting those shares for every row: their entropy.
     pub(crate) fn baseline_log_loss(&self) -> f64 {
-        self.priors().filter(|&prior| prior > 0.0).map(|prior| -prior * prior.ln()).sum()
+        entropy(self.priors())
     }
 
     /// The metrics of any classifier's `[rows, classes]` logits, such as those of [`Network::forward`](crate::Network::forward).

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Ranking;
-use crate::domain::{Labels, Link, RowSelection, Targets};
+use crate::domain::{Labels, Link, Targets};
 use crate::kernel::{Column, Design};
 use crate::solve::{Objective, Problem, Solver, exact};
 
@@ -23,7 +23,7 @@ impl Ranking {
 
 fn slope(log_odds: &Arc<Vec<f64>>, targets: &Targets<f64>) -> Option<f64> {
     let mut column = Column::new(log_odds.clone());
-    let moments = design(vec![column.clone()], targets).moments(targets)[0];
+    let moments = Design::dense(targets.rows(), vec![column.clone()]).moments(targets)[0];
     if moments.constant || !moments.deviation.is_normal() {
         return None;
     }
@@ -33,11 +33,6 @@ fn slope(log_odds: &Arc<Vec<f64>>, targets: &Targets<f64>) -> Option<f64> {
 
 /// Of an unpenalised logistic fit, whose intercept comes after its columns.
 fn first_coefficient(columns: Vec<Column>, targets: Targets<f64>) -> Option<f64> {
-    let problem = Problem::new(design(columns, &targets), targets, 2, Link::Logit);
+    let problem = Problem::new(Design::dense(targets.rows(), columns), targets, 2, Link::Logit);
     Some(exact::minimise(&Solver::default(), &Objective::unpenalised(&problem), None).ok()?.parameters[0])
-}
-
-fn design(columns: Vec<Column>, targets: &Targets<f64>) -> Design {
-    let terms = (0..columns.len()).collect();
-    Design { selection: RowSelection::All(targets.rows()), columns, sparse: None, terms, partitions: Vec::new() }
 }

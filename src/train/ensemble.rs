@@ -10,7 +10,7 @@ use super::scales::Scaling;
 use super::schedule::Split;
 use super::single::{DIVERGED, prior_logits};
 use super::{Epoch, Trainer, TrainingSet, temperature};
-use crate::domain::{Activation, Folds, Link, Shape, Staircase, StepUnits};
+use crate::domain::{Activation, Folds, Link, Shape, Staircase, StepUnits, entropy};
 use crate::kernel::map_each;
 use crate::message::{Result, limits};
 use crate::nn::tanh_form;
@@ -85,8 +85,7 @@ impl Trainer {
         let mut outcome = set.guarded(|| epochs.run(members, stops))?;
         shorten(&shape, &mut outcome.parameters);
         let loss = set.loss(&shape, &outcome.parameters)?;
-        let entropy: f64 = context.priors.iter().filter(|&&prior| prior > 0.0).map(|prior| -prior * prior.ln()).sum();
-        if loss > DIVERGED * entropy {
+        if loss > DIVERGED * entropy(context.priors.iter().copied()) {
             return Err(diverged(outcome.history.len()));
         }
         Ok(Ensemble { loss, steps: set.steps.clone(), shape, outcome })
