@@ -1,5 +1,7 @@
 //! A bounded sample of the rows, so that plots cost about the same for any table.
 
+use std::sync::Arc;
+
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -104,7 +106,7 @@ impl Analysis<'_> {
             return Ok(None);
         }
         let scores = match column {
-            Some(_) => model.scores(&[Values::complete(grid.clone().into())], &RowSelection::All(POINTS))?.1,
+            Some(_) => model.scores(&[Values::complete(Arc::new(grid.clone().into()))], &RowSelection::All(POINTS))?.1,
             None => grid.clone(),
         };
         let interval = |&x: &f64| Ok(model.mean_intervals(&[Values::constant(x, 1)], &[1.0])?[1]);

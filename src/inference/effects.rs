@@ -1,6 +1,7 @@
 //! Average marginal effects, with their standard errors by the delta method.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -145,7 +146,7 @@ impl Analysis<'_> {
                 weights.iter_mut().zip(&steps).for_each(|(weight, step)| *weight /= 2.0 * step);
                 [-1.0, 1.0].map(|side| {
                     let moved = numbers.values.iter().zip(&steps).map(|(x, step)| x + side * step);
-                    Values::Numbers(Numbers { values: Vec::from_iter(moved).into(), ..numbers.clone() })
+                    Values::Numbers(Numbers { values: Arc::new(moved.collect()), ..numbers.clone() })
                 })
             }
             (None, _) => unreachable!("only numbers have a slope"),

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::split::{LEAST_SWEPT, part_size};
 use super::{Real, vectorised};
 
 #[derive(Clone, Copy)]
@@ -18,15 +19,15 @@ pub(crate) struct AdamStep {
 
 impl AdamStep {
     pub fn apply<F: Real>(&self, weights: &mut [F], gradient: &[F], [means, squares]: [&mut [F]; 2]) {
-        const PART: usize = 32_768;
-        if weights.len() < 2 * PART {
+        let size = part_size(weights.len(), LEAST_SWEPT);
+        if size >= weights.len() {
             return self.sweep(weights, gradient, means, squares);
         }
         (
-            weights.par_chunks_mut(PART),
-            gradient.par_chunks(PART),
-            means.par_chunks_mut(PART),
-            squares.par_chunks_mut(PART),
+            weights.par_chunks_mut(size),
+            gradient.par_chunks(size),
+            means.par_chunks_mut(size),
+            squares.par_chunks_mut(size),
         )
             .into_par_iter()
             .for_each(|(weights, gradient, means, squares)| self.sweep(weights, gradient, means, squares));

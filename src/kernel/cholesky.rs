@@ -1,4 +1,4 @@
-//! Symmetric positive definite matrices, on one thread so that results never depend on the thread count.
+//! Symmetric positive definite matrices. They are factored on one thread, so that the thread count changes no bit.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
@@ -6,7 +6,7 @@ use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Col, Mat, MatRef, Par};
 
-use super::pass::multiply;
+use super::product::multiply;
 use super::vector::sum_pairs;
 use super::{Real, add_scaled, dot, vectorised};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::Moments;
 use super::vector::prefetch;
+use super::{Cells, Moments};
 
 /// Deviations that even a billion normal values stay within.
 const TAME: f64 = 7.0;
@@ -15,7 +15,7 @@ const TAME: f64 = 7.0;
 /// A dense input, worth `(value - centre) * scale`.
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
-    pub values: Arc<Vec<f64>>,
+    pub values: Arc<Cells>,
     pub centre: f64,
     pub scale: f64,
     /// A bound on the size of that.
@@ -23,14 +23,14 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    pub fn new(values: Arc<Vec<f64>>) -> Self {
+    pub fn new(values: Arc<Cells>) -> Self {
         Self { values, centre: 0.0, scale: 1.0, reach: f64::INFINITY }
     }
 
     /// Centres and scales it. One that varies only by rounding is made exactly constant.
     pub fn standardise(&mut self, moments: &Moments, centre: f64) {
         if moments.constant && moments.deviation != 0.0 {
-            self.values = Arc::new(vec![centre; self.values.len()]);
+            self.values = Arc::new(vec![centre; self.values.len()].into());
         }
         self.centre = centre;
         self.scale = if moments.constant { 1.0 } else { moments.deviation.recip() };
@@ -77,7 +77,7 @@ macro_rules! for_unit_runs {
 }
 
 /// Columns that are streamed from memory side by side.
-const STREAMS: usize = 8;
+const STREAMS: usize = 4;
 
 /// `tile += pieces × weights`. Columns whose weights are all zero are not read.
 pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], stride: usize) {
@@ -175,6 +175,7 @@ pub(super) fn backward<const ABSOLUTE: bool>(pieces: &[Piece], tile: (&[f64], us
                 for_unit_runs!(S, units, |first| dots<ABSOLUTE>(
                     simd,
                     pieces,
+                    first,
                     &tile[first * stride..],
                     stride,
                     &mut gradient[first..],
@@ -193,6 +194,7 @@ const SIDE: usize = 4;
 fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
     simd: S,
     pieces: &[Piece],
+    first: usize,
     tile: &[f64],
     stride: usize,
     gradient: &mut [f64],
@@ -214,7 +216,16 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
         *unit = &S::as_simd_f64s(&tile[at * stride..]).0[..whole.len()];
     }
     let mut sums = [[simd.splat_f64s(0.0); UNITS]; SIDE];
+    // Memory would be idle meanwhile, so it is asked for a part of the next tile, which follows each piece.
+    let (length, asked) = (pieces[0].values.len(), piece(if first == 0 { 1 } else { 3 }).values);
     for row in 0..whole.len() {
+        let next = length + row * S::F64_LANES;
+        if UNITS == 1 {
+            prefetch(piece(0).values, next);
+            prefetch(piece(2).values, next);
+        } else {
+            prefetch(asked, next);
+        }
         for at in 0..SIDE {
             // With one unit, forward may have skipped these columns, and there is time to spare.
             if UNITS == 1 {

@@ -92,7 +92,7 @@ impl Design {
         let RowSelection::Some(_) = self.selection else { return self };
         let columns = map_each(self.columns.len(), 100 * self.rows(), |at| {
             let column = &self.columns[at];
-            Column { values: Arc::new(self.selection.of(&column.values).into_owned()), ..*column }
+            Column { values: Arc::new(column.values.pick(&self.selection)), ..*column }
         });
         Self { selection: RowSelection::All(self.rows()), columns, ..self }
     }
@@ -178,7 +178,7 @@ impl Inputs<f64> for Design {
         self.columns.len() * (4 * units).max(20) + self.sparse.as_ref().map_or(0, |sparse| sparse.work(units))
     }
 
-    fn overhead(&self) -> usize {
+    fn overhead(&self, _: usize) -> usize {
         // A short run of a column is slow to fetch.
         16 * self.columns.len()
     }
@@ -187,7 +187,7 @@ impl Inputs<f64> for Design {
         if let (RowSelection::Some(selection), None) = (&self.selection, self.run(&rows)) {
             gathered.clear();
             for column in &self.columns {
-                let values = column.values.as_slice();
+                let values = &column.values[..];
                 gathered.extend(selection[rows.clone()].iter().map(|&row| values[row as usize]));
             }
         }

@@ -127,10 +127,13 @@ fn totals(
         }
         [values, gradient, magnitudes]
     };
-    let [values, gradient, magnitudes] =
-        fold(design.rows(), work(design, &wide), parameters.len() + design.overhead(), part, |left, right| {
-            left.iter_mut().zip(right).for_each(|(left, right)| add_scaled(left, 1.0, &right))
-        });
+    let [values, gradient, magnitudes] = fold(
+        design.rows(),
+        work(design, &wide),
+        parameters.len() + design.overhead(wide.outputs()),
+        part,
+        |left, right| left.iter_mut().zip(right).for_each(|(left, right)| add_scaled(left, 1.0, &right)),
+    );
     let of_model = |(model, value): (usize, f64)| {
         let own =
             |all: &[f64]| all.chunks_exact(outputs).skip(model).step_by(models.len()).flatten().copied().collect();

@@ -5,6 +5,7 @@
 
 mod activations;
 mod adam;
+mod cells;
 mod cholesky;
 mod columns;
 mod design;
@@ -14,6 +15,7 @@ mod linear;
 mod loss;
 mod moments;
 mod pass;
+mod product;
 mod real;
 mod rescale;
 mod rows;
@@ -25,6 +27,7 @@ mod subsample;
 mod vector;
 
 pub(crate) use adam::{AdamStep, ScaledRow};
+pub(crate) use cells::Cells;
 pub(crate) use cholesky::{Cholesky, EliminatedRow, Elimination, are_independent, product};
 pub(crate) use columns::Column;
 pub(crate) use design::Design;

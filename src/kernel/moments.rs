@@ -1,12 +1,14 @@
 //! What one look at a dense column shows of it.
 
-use super::vector::sum_pairs;
-use super::{extent, vectorised};
+use super::vector::prefetch;
+use super::vectorised;
 
 /// The median is that of a few rows, spaced evenly by weight.
 const PROBES: usize = 9;
-/// Rows that stay in the first-level cache from one of their sums to the next.
-const BLOCK: usize = 2048;
+/// Sums that run side by side, so that they vectorise and are the same on every CPU.
+const LANES: usize = 16;
+/// Values are asked for this many before they are read. Past a short column's end, the next usually follows.
+const AHEAD: usize = 1024;
 
 /// A column's weighted mean and population standard deviation, and one of its middle values.
 #[derive(Clone, Copy, Debug)]
@@ -60,31 +62,59 @@ impl Weighing {
     }
 
     pub fn moments(&self, values: &[f64]) -> Moments {
-        // This goes first: in a short column it reads the probes in order, which is quicker than fetching each.
-        let [mut least, mut greatest] = extent(&values[..values.len().min(BLOCK)]);
         let (probed, total) = (self.probes.map(|row| values[row]), values.len() as f64);
         // Counting has no branches to mispredict, which shows when there are many short columns.
         let is_low = |&x: &f64| probed.iter().filter(|&&other| other < x).count() <= PROBES / 2;
         let median = probed.into_iter().filter(is_low).fold(f64::NEG_INFINITY, f64::max);
-        let (mut shift, mut square) = (0.0, 0.0);
-        for (block, values) in values.chunks(BLOCK).enumerate() {
-            vectorised! {
-                if let Some(shares) = &self.shares {
-                    shift += sum_pairs(values, &shares[block * BLOCK..], |x, share| share * (x - median));
-                    square += sum_pairs(values, &shares[block * BLOCK..], |x, share| share * (x - median) * (x - median));
-                } else {
-                    shift += sum_pairs(values, values, |x, _| x - median) / total;
-                    square += sum_pairs(values, values, |x, _| (x - median) * (x - median)) / total;
-                }
+        let Sums { shift, square, least, greatest } = match &self.shares {
+            Some(shares) => vectorised!(Sums::new(values, shares, median, |share, term| share * term)),
+            None => {
+                let sums = vectorised!(Sums::new(values, values, median, |_, term| term));
+                Sums { shift: sums.shift / total, square: sums.square / total, ..sums }
             }
-            if block > 0 {
-                let [low, high] = extent(values);
-                (least, greatest) = (least.min(low), greatest.max(high));
-            }
-        }
+        };
         let rounding = Moments::ROUNDING * median.abs();
         let constant = square.sqrt() <= rounding && (median - least).max(greatest - median) <= rounding;
         let deviation = (square - shift * shift).sqrt();
         Moments { median, mean: median + shift, deviation, constant, extent: [least, greatest] }
+    }
+}
+
+/// Of the values' distances from a centre and their squares, and the values' extent.
+struct Sums {
+    shift: f64,
+    square: f64,
+    least: f64,
+    greatest: f64,
+}
+
+impl Sums {
+    /// `weigh(share, term)` gives a row's part in a sum.
+    #[inline(always)]
+    fn new(values: &[f64], shares: &[f64], centre: f64, weigh: impl Fn(f64, f64) -> f64) -> Self {
+        let [mut shift, mut square, mut least, mut greatest] =
+            [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY].map(|start| [start; LANES]);
+        let lower = |a: f64, b: f64| if a < b { a } else { b };
+        let higher = |a: f64, b: f64| if a > b { a } else { b };
+        let ((groups, rest), (of_groups, of_rest)) = (values.as_chunks::<LANES>(), shares.as_chunks::<LANES>());
+        for (group, shares) in groups.iter().zip(of_groups) {
+            prefetch(group, AHEAD);
+            prefetch(group, AHEAD + 8);
+            for lane in 0..LANES {
+                let (x, weighted) = (group[lane], weigh(shares[lane], group[lane] - centre));
+                shift[lane] += weighted;
+                square[lane] += weighted * (x - centre);
+                (least[lane], greatest[lane]) = (lower(x, least[lane]), higher(x, greatest[lane]));
+            }
+        }
+        let mut sums = Self { shift: 0.0, square: 0.0, least: f64::INFINITY, greatest: f64::NEG_INFINITY };
+        let lanes = (0..LANES).map(|lane| [shift[lane], square[lane], least[lane], greatest[lane]]);
+        let single =
+            |(&x, &share): (&f64, &f64)| [weigh(share, x - centre), weigh(share, x - centre) * (x - centre), x, x];
+        for [shift, square, least, greatest] in lanes.chain(rest.iter().zip(of_rest).map(single)) {
+            (sums.shift, sums.square) = (sums.shift + shift, sums.square + square);
+            (sums.least, sums.greatest) = (lower(least, sums.least), higher(greatest, sums.greatest));
+        }
+        sums
     }
 }

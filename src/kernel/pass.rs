@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 
 use super::loss::GROUP;
-use super::split::{fold, tiles};
+use super::product::multiply;
+use super::split::{fold, tiles, zeros};
 use super::vector::sum_pairs;
 use super::{Real, add_scaled, vectorised};
 use crate::domain::{Shape, Targets};
@@ -19,7 +19,7 @@ pub(crate) trait Inputs<F>: Sync {
     /// Roughly the operations that one row costs, forward and back, under a layer of `units`.
     fn work(&self, units: usize) -> usize;
     /// What starting on another part of the rows costs, counted like the elements of a gradient.
-    fn overhead(&self) -> usize {
+    fn overhead(&self, _units: usize) -> usize {
         0
     }
     /// Copies whatever of these rows cannot be read in place.
@@ -43,11 +43,6 @@ pub(super) fn view<F>(tile: &[F], rows: usize) -> MatRef<'_, F> {
 pub(super) fn view_mut<F>(tile: &mut [F], rows: usize) -> MatMut<'_, F> {
     let units = tile.len() / stride(rows);
     MatMut::from_column_major_slice_mut(tile, stride(rows), units).subrows_mut(0, rows)
-}
-
-/// `total += left × right`
-pub(super) fn multiply<F: Real>(total: MatMut<F>, left: MatRef<F>, right: MatRef<F>) {
-    matmul(total, Accum::Add, left, right, F::one(), Par::Seq);
 }
 
 /// The mean cost, with the gradients that were asked for. The others are empty.
@@ -180,7 +175,7 @@ pub(crate) fn cost<F: Real>(
     let size = if wanted.contains(&true) { parameters.len() } else { 0 };
     let part = |rows: Range<usize>| {
         let mut pass = Pass::new(inputs, shape, parameters);
-        let mut cost = Cost { value: 0.0, gradient: vec![F::zero(); size], input_gradient: Vec::new() };
+        let mut cost = Cost { value: 0.0, gradient: zeros(size), input_gradient: Vec::new() };
         for rows in pass.tiles(rows) {
             pass.forward(rows.clone());
             cost.value += pass.loss(rows.clone(), targets);
@@ -193,7 +188,7 @@ pub(crate) fn cost<F: Real>(
         }
         cost
     };
-    fold(inputs.rows(), work(inputs, shape), size + inputs.overhead(), part, |left, right| {
+    fold(inputs.rows(), work(inputs, shape), size + inputs.overhead(shape.layers[0].units), part, |left, right| {
         left.value += right.value;
         add_scaled(&mut left.gradient, F::one(), &right.gradient);
         left.input_gradient.extend(right.input_gradient);

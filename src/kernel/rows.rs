@@ -6,12 +6,14 @@ use std::sync::Arc;
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::pass::{multiply, stride, view, view_mut};
+use super::pass::{stride, view, view_mut};
+use super::product::{is_shared, multiply};
+use super::split::{LEAST_SWEPT, middle, zeros};
 use super::vector::prefetch;
 use super::{Design, Inputs, Real, Sparse, vectorised};
 
 /// Rows that are drawn at random are asked for this many before they are copied.
-const AHEAD: usize = 2;
+const AHEAD: usize = 4;
 
 pub(crate) struct Rows<'a, F> {
     /// `[rows, width]`
@@ -45,6 +47,19 @@ impl<'a, F: Real> Rows<'a, F> {
         (matrix, [self.count, width])
     }
 
+    /// Copies the inputs from `first` on of some rows, which are the `copy`'s columns.
+    fn copy(&self, rows: &[u32], first: usize, copy: MatMut<F>) {
+        let width = copy.nrows();
+        for (at, copy) in copy.col_iter_mut().enumerate() {
+            if let Some(&later) = rows.get(at + AHEAD) {
+                let start = later as usize * self.width + first;
+                (start..start + width).step_by(64 / size_of::<F>()).for_each(|at| prefetch(self.values, at));
+            }
+            let copy = copy.try_as_col_major_mut().expect("a row's copy is in one piece").as_slice_mut();
+            copy.copy_from_slice(&self.values[rows[at] as usize * self.width + first..][..width]);
+        }
+    }
+
     fn dense<'b>(&'b self, rows: Range<usize>, gathered: &'b [F]) -> MatRef<'b, F> {
         let values = if self.selection.is_some() {
             gathered
@@ -68,20 +83,24 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         self.width * (4 * units).max(16) + self.sparse.map_or(0, |sparse| sparse.work(units))
     }
 
+    fn overhead(&self, units: usize) -> usize {
+        // A batch's rows stay together where threads can share its products, since each part would need every weight.
+        if is_shared([self.count.min(128), self.width, units]) { 3 * self.width * units } else { 0 }
+    }
+
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<F>) {
-        gathered.clear();
-        if self.selection.is_some() {
-            gathered.reserve(rows.len() * self.width);
-            let mut later = self.indices(rows.clone()).skip(AHEAD);
-            for row in self.indices(rows) {
-                if let Some(later) = later.next() {
-                    (0..self.width)
-                        .step_by(64 / size_of::<F>())
-                        .for_each(|at| prefetch(self.values, later * self.width + at));
-                }
-                gathered.extend_from_slice(&self.values[row * self.width..][..self.width]);
-            }
+        let Some(selection) = self.selection else { return };
+        let rows = &selection[rows];
+        if gathered.len() != rows.len() * self.width {
+            *gathered = zeros(rows.len() * self.width);
         }
+        let copy = MatMut::from_column_major_slice_mut(gathered, self.width, rows.len());
+        if rows.len() * self.width < 2 * LEAST_SWEPT {
+            return self.copy(rows, 0, copy);
+        }
+        // Cut as the products will be.
+        let (first, second) = copy.split_at_row_mut(middle(self.width));
+        rayon::join(|| self.copy(rows, 0, first), || self.copy(rows, middle(self.width), second));
     }
 
     fn forward(&self, rows: Range<usize>, gathered: &[F], weights: &[F], tile: &mut [F]) {
@@ -122,7 +141,7 @@ impl<F: Real> RowCopy<F> {
             // A cache line of each row at a time.
             for (band, columns) in design.columns.chunks(16).enumerate() {
                 let columns: Vec<_> =
-                    columns.iter().map(|column| (column.values.as_slice(), column.centre, column.scale)).collect();
+                    columns.iter().map(|column| (&column.values[..], column.centre, column.scale)).collect();
                 for (row, values) in values.chunks_exact_mut(width).enumerate() {
                     let row = design.selection.index(block * BLOCK + row);
                     for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {

@@ -1,15 +1,20 @@
 //! Work shared among threads. The parts and the order of their sum depend on the job's shape alone, so the number of
 //! threads changes no bit of a result.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use rayon::prelude::*;
+
+use super::Real;
 
 /// Floating-point operations that repay handing a part to another thread.
 const LEAST_WORK: usize = 2_000_000;
 /// Operations that repay clearing and adding up one element of a part's own accumulator.
 const WORK_PER_ELEMENT: usize = 256;
 const MOST_PARTS: usize = 64;
+/// Elements that repay handing a plain sweep over them to another thread.
+pub(super) const LEAST_SWEPT: usize = 32_768;
 
 /// Runs `part` on ranges that cover `0..rows`, and merges the results from left to right.
 ///
@@ -30,16 +35,41 @@ pub(crate) fn fold<T: Send>(
         if parts < 2 || rows.len() < 64 {
             return part(rows);
         }
-        let middle = rows.start + (rows.len() / 2).next_multiple_of(32);
+        let cut = rows.start + (rows.len() / 2).next_multiple_of(32);
         let (mut left, right) = rayon::join(
-            || halve(rows.start..middle, parts / 2, part, merge),
-            || halve(middle..rows.end, parts / 2, part, merge),
+            || halve(rows.start..cut, parts / 2, part, merge),
+            || halve(cut..rows.end, parts / 2, part, merge),
         );
         merge(&mut left, right);
         left
     }
     let parts = rows.saturating_mul(work) / LEAST_WORK.max(elements * WORK_PER_ELEMENT);
     halve(0..rows, parts.min(MOST_PARTS), &part, &merge)
+}
+
+/// Where to halve a length, so that neither half starts inside a cache line.
+pub(super) fn middle(length: usize) -> usize {
+    (length / 2).next_multiple_of(16)
+}
+
+/// The size of equal parts, at least `least` long, whose number is a power of two.
+///
+/// Threads halve their work, so each then tends to get the part that it had last time, and finds it in its own cache.
+pub(super) fn part_size(length: usize, least: usize) -> usize {
+    length.div_ceil(1 << (length / least).max(1).ilog2()).max(1)
+}
+
+/// A large vector is cleared by the threads that will add to it.
+pub(super) fn zeros<F: Real>(length: usize) -> Vec<F> {
+    if length < 2 * LEAST_SWEPT {
+        return vec![F::zero(); length];
+    }
+    let mut zeros = Vec::with_capacity(length);
+    let parts = zeros.spare_capacity_mut()[..length].par_chunks_mut(part_size(length, LEAST_SWEPT));
+    parts.for_each(|part| part.fill(MaybeUninit::new(F::zero())));
+    // SAFETY: the first `length` elements have just been written.
+    unsafe { zeros.set_len(length) };
+    zeros
 }
 
 /// Consecutive ranges of at most `size` rows.

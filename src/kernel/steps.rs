@@ -5,7 +5,8 @@ use std::ops::Range;
 use faer::{MatMut, MatRef};
 
 use super::activations::sigmoid;
-use super::pass::{multiply, stride, view, view_mut};
+use super::pass::{stride, view, view_mut};
+use super::product::multiply;
 use super::{Inputs, Real, Rows, vectorised};
 use crate::domain::{Step, StepUnits};
 

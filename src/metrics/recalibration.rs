@@ -4,25 +4,30 @@ use std::sync::Arc;
 
 use super::Ranking;
 use crate::domain::{Labels, Link, Targets};
-use crate::kernel::{Column, Design};
+use crate::kernel::{Cells, Column, Design};
 use crate::solve::{Objective, Problem, Solver, exact};
 
 impl Ranking {
     /// `b` in `a + b × log-odds`, and `a` in `a + log-odds`. One that has no finite estimate is `None`.
     pub fn calibration_slope_and_intercept(&self) -> (Option<f64>, Option<f64>) {
         let Some(overlap) = self.overlap() else { return (None, None) };
-        let log_odds: Arc<Vec<f64>> = Arc::new(self.rows.iter().map(|&(z, _)| z).collect());
+        let log_odds = || self.rows.iter().map(|&(z, _)| z);
         let labels = Labels::Classes(Arc::new(self.rows.iter().map(|&(_, weight)| u32::from(weight > 0.0)).collect()));
         let targets = Targets::unweighted(labels).weighted(self.rows.iter().map(|(_, weight)| weight.abs()).collect());
         rayon::join(
-            || if overlap > 0.0 { slope(&log_odds, &targets) } else { None },
-            || first_coefficient(Vec::new(), Targets { offsets: Some(log_odds.clone()), ..targets.clone() }),
+            || if overlap > 0.0 { slope(log_odds().collect(), &targets) } else { None },
+            || {
+                first_coefficient(
+                    Vec::new(),
+                    Targets { offsets: Some(Arc::new(log_odds().collect())), ..targets.clone() },
+                )
+            },
         )
     }
 }
 
-fn slope(log_odds: &Arc<Vec<f64>>, targets: &Targets<f64>) -> Option<f64> {
-    let mut column = Column::new(log_odds.clone());
+fn slope(log_odds: Cells, targets: &Targets<f64>) -> Option<f64> {
+    let mut column = Column::new(Arc::new(log_odds));
     let moments = Design::dense(targets.rows(), vec![column.clone()]).moments(targets)[0];
     if moments.constant || !moments.deviation.is_normal() {
         return None;

@@ -11,6 +11,7 @@ use super::records::Dialect;
 use super::source::{PIECE, Source};
 use super::{Reader, foreign};
 use crate::domain::Format;
+use crate::kernel::Cells;
 use crate::message::text::{counted, folded};
 use crate::message::{Error, Result, Setting, limits, sentence};
 use crate::table::{Column, Example, Form, Marks, Origin, Table, Vocabulary, Word, can_be_undone, word_of};
@@ -26,19 +27,19 @@ const HEADROOM: f64 = 1.03;
 
 /// A column while it is being read.
 struct Growing {
-    cells: Vec<f64>,
+    cells: Cells,
     vocabulary: Vocabulary,
     marks: Marks,
 }
 
 impl Growing {
     fn new(grammar: &ColumnGrammar) -> Self {
-        Self { cells: Vec::new(), vocabulary: Vocabulary::default(), marks: Marks::new(grammar.guess) }
+        Self { cells: Cells::default(), vocabulary: Vocabulary::default(), marks: Marks::new(grammar.guess) }
     }
 
     /// Makes room for `rows` cells, or better for `expected`, and says whether there was any.
     fn reserve(&mut self, rows: usize, expected: Option<usize>) -> bool {
-        let mut grow = |rows: usize| self.cells.try_reserve(rows - self.cells.len()).is_ok();
+        let mut grow = |rows: usize| self.cells.try_grow(rows.max(2 * self.cells.len())).is_ok();
         // The guess can be far too high, and then the column just grows.
         expected.is_some_and(&mut grow) || grow(rows)
     }
@@ -59,7 +60,7 @@ impl Growing {
             }
         }
         if word_cells.is_empty() {
-            self.cells.extend_from_slice(cells);
+            self.cells.extend(cells.iter().copied());
         } else {
             self.cells.extend(cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| word_cells[word])));
         }

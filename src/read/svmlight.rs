@@ -107,7 +107,7 @@ impl Parser for Svmlight<'_> {
         let first = usize::from(sparse.width > 0 && !sparse.columns.contains(&0));
         sparse.columns.iter_mut().for_each(|column| *column -= first as u32);
         sparse.width -= first;
-        let labels = Column::of_cells(Table::LABEL.to_owned(), labels, words);
+        let labels = Column::of_cells(Table::LABEL.to_owned(), labels.into(), words);
         Ok(Table::assemble(vec![labels], sparse.rows(), Vec::new(), origin).with_sparse(sparse, first))
     }
 }

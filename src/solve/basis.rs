@@ -148,7 +148,7 @@ impl Problem {
         let mut substitutions = Vec::new();
         for (input, values, less) in replacements {
             is_replaced[input] = true;
-            new.columns.push(Column::new(Arc::new(new.selection.scatter(values))));
+            new.columns.push(Column::new(Arc::new(new.selection.scatter(values).into())));
             new.terms.push(self.design.terms[input]);
             substitutions.push(Substitution { index: 1 + self.design.terms[input], less });
         }

@@ -24,7 +24,7 @@ pub(super) fn solve(objective: &Objective) -> Option<Solution> {
     let factor = Cholesky::damped(&products)?;
     // This scale gives the rows a mean length of 1.
     let scale = (rows as f64 / products.diagonal().column_vector().sum()).sqrt();
-    let columns = (0..rows).map(|at| Column { scale, ..Column::new(Arc::new(factor.column(at))) }).collect();
+    let columns = (0..rows).map(|at| Column { scale, ..Column::new(Arc::new(factor.column(at).into())) }).collect();
     let square = Problem::new(Design::dense(rows, columns), problem.targets.clone(), problem.classes(), problem.link());
     let of_square = Objective::new(&square, Strengths::new(&vec![scale; rows], 1.0, 0.0));
     let Solution { mut parameters, steps, .. } = exact::minimise(&Solver::default(), &of_square, None).ok()?;

@@ -44,7 +44,7 @@ impl<'a, T: Copy + Into<f64> + Sync> Matrix<'a, T> {
                 column.extend(run.chunks_exact(width).map(|row| row[at]));
             }
         }
-        let column = |(values, column): (Vec<f64>, &Column)| Column { values: Arc::new(values), ..*column };
+        let column = |(values, column): (Vec<f64>, &Column)| Column { values: Arc::new(values.into()), ..*column };
         Design::dense(rows, columns.into_iter().zip(&self.columns).map(column).collect())
     }
 

@@ -197,7 +197,10 @@ impl Survey {
             let relative_weight = found.len() as f64 / self.rows as f64;
             parts.push(Part { inputs: scaled, targets: labels.into(), relative_weight });
         }
-        columns.iter_mut().zip(values).for_each(|(column, values)| column.values = Arc::new(values));
+        columns
+            .iter_mut()
+            .zip(values)
+            .for_each(|(column, values)| column.values = Arc::new(values.into_iter().collect()));
         let design = Design::dense(weights.len(), columns);
         let targets = domain::Targets {
             labels: Labels::Classes(Arc::new(sampled_labels)),

@@ -17,7 +17,8 @@ use crate::kernel::{Column, Design, add_scaled, softmax_rows};
 const ROWS: usize = 80;
 
 fn problem(columns: Vec<Vec<f64>>, labels: Vec<u32>, classes: usize) -> Problem {
-    let design = Design::dense(labels.len(), columns.into_iter().map(|values| Column::new(Arc::new(values))).collect());
+    let design =
+        Design::dense(labels.len(), columns.into_iter().map(|values| Column::new(Arc::new(values.into()))).collect());
     let targets = Targets::unweighted(Labels::Classes(Arc::new(labels)));
     Problem::new(design, targets, classes, Link::Logit)
 }

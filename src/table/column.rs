@@ -13,11 +13,12 @@ use super::number::is_code;
 use super::rules::Rules;
 use super::{Decimal, Table};
 use crate::domain::RowSelection;
+use crate::kernel::Cells;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
     pub name: String,
-    pub cells: Arc<Vec<f64>>,
+    pub cells: Arc<Cells>,
     pub words: Vec<Word>,
     pub marks: Marks,
     /// Whether its words are labels that a program passed in memory, among which `NA` is a label like any other.
@@ -120,12 +121,12 @@ impl Column {
     }
 
     /// A column of numbers, and of cells that point to these words.
-    pub(crate) fn of_cells(name: String, cells: Vec<f64>, words: Vocabulary) -> Self {
+    pub(crate) fn of_cells(name: String, cells: Cells, words: Vocabulary) -> Self {
         Self { words: words.into_words(), ..Self::of_numbers(name, Arc::new(cells)) }
     }
 
     /// A column of finite numbers.
-    pub(crate) fn of_numbers(name: String, cells: Arc<Vec<f64>>) -> Self {
+    pub(crate) fn of_numbers(name: String, cells: Arc<Cells>) -> Self {
         Self {
             name,
             cells,
@@ -167,9 +168,8 @@ impl Column {
         self.words[empty].count = self.words[empty].count + added + kept - self.cells.len();
         self.words.iter_mut().for_each(|word| word.first_row += added);
         self.marks.examples().into_iter().flatten().for_each(|example| example.row += added);
-        let cells = Arc::make_mut(&mut self.cells);
-        cells.truncate(kept);
-        cells.splice(..0, std::iter::repeat_n(word_cell(empty), added));
+        let cells = std::iter::repeat_n(word_cell(empty), added).chain(self.cells[..kept].iter().copied());
+        self.cells = Arc::new(cells.collect());
     }
 
     /// Its cells as labels. Every word and every distinct number is a spelling.

@@ -96,7 +96,7 @@ impl Table {
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
         let column = self.column(name)?;
         let rules = self.with_settled_mark(&[column], &Rules::default());
-        Ok(Arc::unwrap_or_clone(column.numbers(self, &rules, Remedies::None)?.values))
+        Ok(column.numbers(self, &rules, Remedies::None)?.values.to_vec())
     }
 
     /// A column's cells as text. A number is in its shortest form, unless it was read [verbatim](crate::Reader::verbatim).

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use burn::tensor::{DType, Tensor};
 
 use super::{Column, Origin, Table};
-use crate::kernel::{map_each, vectorised};
+use crate::kernel::{Cells, map_each, vectorised};
 use crate::message::text::counted;
 use crate::message::{Error, Place, Result};
 
@@ -58,8 +58,8 @@ impl Table {
         let band_width = width.div_ceil(2 * width.div_ceil(2 * BAND));
         let bands = map_each(width.div_ceil(band_width), 20 * rows * band_width, |band| {
             let first = band * band_width;
-            let mut columns: Vec<(Vec<f64>, bool)> =
-                (first..width.min(first + band_width)).map(|_| (Vec::with_capacity(rows), true)).collect();
+            let mut columns: Vec<(Cells, bool)> =
+                (first..width.min(first + band_width)).map(|_| (Cells::with_capacity(rows), true)).collect();
             for block in values.chunks(BLOCK * width) {
                 for ((column, is_finite), index) in columns.iter_mut().zip(first..) {
                     let start = column.len();
@@ -176,10 +176,10 @@ fn are_finite(values: &[f64]) -> bool {
     vectorised!(values.iter().fold(true, |all, value| all & value.is_finite()))
 }
 
-fn numeric_column(name: String, values: Vec<f64>) -> Column {
+fn numeric_column(name: String, values: Cells) -> Column {
     if are_finite(&values) {
         return Column::of_numbers(name, Arc::new(values));
     }
     let word = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
-    Column::new(name, values.into_iter().map(|value| if value.is_finite() { Ok(value) } else { Err(word(value)) }))
+    Column::new(name, values.iter().map(|&value| if value.is_finite() { Ok(value) } else { Err(word(value)) }))
 }

@@ -7,6 +7,7 @@ use super::decimal::{Example, MarkRule, as_thousands};
 use super::number::{is_open, looks_numeric};
 use super::rules::Rules;
 use super::{Decimal, Table};
+use crate::kernel::Cells;
 use crate::message::text::shortened;
 use crate::message::{Error, Place, Result, Sentence, Setting, sentence};
 
@@ -16,14 +17,14 @@ const LONGEST_MARKER: usize = 2000;
 /// Missing cells are NaN.
 #[derive(Clone, Debug)]
 pub(crate) struct Numbers {
-    pub values: Arc<Vec<f64>>,
+    pub values: Arc<Cells>,
     pub has_missing: bool,
     /// If missing cells have been filled in, which they were.
     pub imputed: Option<Vec<bool>>,
 }
 
 impl Numbers {
-    pub fn new(values: Arc<Vec<f64>>, has_missing: bool) -> Self {
+    pub fn new(values: Arc<Cells>, has_missing: bool) -> Self {
         Self { values, has_missing, imputed: None }
     }
 
@@ -63,7 +64,7 @@ impl Column {
             };
             if markers.contains(&number) { f64::NAN } else { number }
         };
-        let values: Vec<f64> = self.cells.iter().map(value).collect();
+        let values: Cells = self.cells.iter().map(value).collect();
         let has_missing = values.iter().any(|value| value.is_nan());
         Ok(Numbers::new(Arc::new(values), has_missing))
     }

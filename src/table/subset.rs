@@ -87,7 +87,7 @@ impl Column {
         let mut spellings = self.first_spellings();
         let mut new_indices = vec![None; self.words.len()];
         let mut words = Vec::new();
-        let mut cells = rows.of(&self.cells).into_owned();
+        let mut cells = self.cells.pick(rows);
         for (row, cell) in cells.iter_mut().enumerate() {
             let mut add = |text: &str| {
                 words.push(Word { text: text.to_owned(), first_row: row, count: 0 });

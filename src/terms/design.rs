@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::encoding::{Encoding, Factor, Feature, NO_TERM, VariableKind};
 use super::{Values, find_levels};
 use crate::domain::RowSelection;
-use crate::kernel::{Column, Design, Sparse, map_each};
+use crate::kernel::{Cells, Column, Design, Sparse, map_each};
 use crate::message::{Result, limits};
 
 /// Rows whose indicators are written together, so that they stay in the cache from one feature to the next.
@@ -123,7 +123,7 @@ impl Encoding {
     }
 
     /// The products of a feature's numeric factors, each with what it adds to the index of a row's term.
-    fn numeric_products(&self, feature: &Feature, values: &[Values]) -> Vec<(u32, Arc<Vec<f64>>)> {
+    fn numeric_products(&self, feature: &Feature, values: &[Values]) -> Vec<(u32, Arc<Cells>)> {
         let columns = |(factor, stride): (&Factor, usize)| {
             let numbers = self.numbers(factor.variable, values)?;
             let column = |term: usize| match self.basis(factor) {
@@ -142,23 +142,24 @@ impl Encoding {
         products.unwrap_or_default()
     }
 
-    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Vec<f64>>> {
+    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Cells>> {
         let products = self.numeric_products(feature, values);
         let indicators = self.indicators(feature, values);
         if indicators.is_empty() {
             return products.into_iter().map(|(_, product)| product).collect();
         }
         let rows = products.first().map_or(0, |(_, product)| product.len());
-        let mut columns: Vec<Option<Vec<f64>>> = vec![None; width];
+        let zeros = || std::iter::repeat_n(0.0, rows).collect::<Cells>();
+        let mut columns: Vec<Option<Cells>> = vec![None; width];
         for (shift, product) in products {
             for (row, &value) in product.iter().enumerate() {
                 if let Some(column) = columns.get_mut(term(shift, &indicators, row) as usize) {
-                    column.get_or_insert_with(|| vec![0.0; rows])[row] = value;
+                    column.get_or_insert_with(zeros)[row] = value;
                 }
             }
         }
         // A contrast gives every row one level, and the columns of all the others are then the same zeros.
-        let zeros = LazyCell::new(|| Arc::new(vec![0.0; rows]));
+        let zeros = LazyCell::new(|| Arc::new(zeros()));
         columns.into_iter().map(|column| column.map_or_else(|| zeros.clone(), Arc::new)).collect()
     }
 }

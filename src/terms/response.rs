@@ -285,7 +285,7 @@ impl Response {
             weights.resize(selection.len(), cases / copies as f64);
             successes.resize(selection.len(), success);
         }
-        let numbers = |values: Vec<f64>| Numbers::new(Arc::new(values), false);
+        let numbers = |values: Vec<f64>| Numbers::new(Arc::new(values.into()), false);
         let selection = RowSelection::Some(Arc::new(selection));
         let mut copied = Self { weights: Some(numbers(weights)), ..self.pick(&selection) };
         if self.trials.is_some() {
@@ -297,7 +297,7 @@ impl Response {
 
     /// A copy of some rows.
     pub(super) fn pick(&self, rows: &RowSelection) -> Self {
-        let pick = |numbers: &Numbers| Numbers::new(Arc::new(rows.of(&numbers.values).into_owned()), false);
+        let pick = |numbers: &Numbers| Numbers::new(Arc::new(numbers.values.pick(rows)), false);
         Self {
             target: self.target.pick(rows, 0.0),
             weights: self.weights.as_ref().map(pick),

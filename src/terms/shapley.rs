@@ -147,7 +147,7 @@ impl Slopes {
         let table_rows: Vec<usize> = rows.iter().map(|&row| design.selection.index(row)).collect();
         let mut centred = vec![0.0; rows.len()];
         for (dense, &input) in design.columns.iter().zip(&design.terms) {
-            let (values, centre) = (dense.values.as_slice(), dense.centre);
+            let (values, centre) = (&dense.values[..], dense.centre);
             centred.iter_mut().zip(&table_rows).for_each(|(centred, &row)| *centred = values[row] - centre);
             for &(column, slope) in self.of(input) {
                 add_scaled(&mut totals[column * rows.len()..], slope, &centred);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::encoding::{Encoding, Variable, VariableKind};
 use crate::domain::Format;
 use crate::domain::RowSelection;
-use crate::kernel::{Sparse, extent, map_each};
+use crate::kernel::{Cells, Sparse, extent, map_each};
 use crate::message::text::counted;
 use crate::message::{Error, Result, Setting, sentence};
 use crate::table::{Labels, Levels, Numbers, Remedies, Spelling, Table};
@@ -50,13 +50,13 @@ impl Values {
     }
 
     /// Numbers that have no missing cell.
-    pub fn complete(values: Arc<Vec<f64>>) -> Self {
+    pub fn complete(values: Arc<Cells>) -> Self {
         Self::Numbers(Numbers::new(values, false))
     }
 
     /// The same number in each of `rows`.
     pub fn constant(number: f64, rows: usize) -> Self {
-        Self::complete(vec![number; rows].into())
+        Self::complete(Arc::new(vec![number; rows].into()))
     }
 
     /// The same label in each of `rows`.
@@ -148,7 +148,7 @@ impl Encoding {
     }
 
     /// A numeric variable's values, with missing cells filled in where the model does that.
-    pub fn numbers(&self, variable: usize, values: &[Values]) -> Option<Arc<Vec<f64>>> {
+    pub fn numbers(&self, variable: usize, values: &[Values]) -> Option<Arc<Cells>> {
         match (&self.variables[variable].holds, &values[variable]) {
             (
                 &VariableKind::Numbers { fill: Some(fill) },

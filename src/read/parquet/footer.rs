@@ -10,6 +10,7 @@ use super::chunk::Meaning;
 use super::storage::Storage;
 use super::{TOO_LARGE, guarded};
 use crate::domain::Format;
+use crate::kernel::Cells;
 use crate::message::text::folded;
 use crate::message::{Error, ErrorKind, Result, limits};
 use crate::read::Reader;
@@ -111,7 +112,7 @@ impl Footer {
     }
 
     /// These rows, from the cells and words of each leaf. The other columns keep their names, and share empty cells.
-    pub fn table(&self, decoded: Vec<(Vec<f64>, Vocabulary)>, rows: Range<usize>) -> Table {
+    pub fn table(&self, decoded: Vec<(Cells, Vocabulary)>, rows: Range<usize>) -> Table {
         let empty = LazyCell::new(|| Column::new(String::new(), rows.clone().map(|_| Err(""))));
         let mut decoded = decoded.into_iter();
         let column =

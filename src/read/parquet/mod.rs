@@ -19,6 +19,7 @@ use self::footer::{Footer, Leaf};
 use self::storage::Storage;
 use super::Reader;
 use super::open::{Parser, Seekable};
+use crate::kernel::Cells;
 use crate::message::{Error, Listener, Result, limits};
 use crate::table::{Table, Vocabulary, word_of};
 
@@ -51,10 +52,10 @@ impl Parquet {
     fn whole(&self) -> Result<Table> {
         let Self { storage, footer, listener, .. } = self;
         let rows = footer.rows;
-        let room = |_| bytemuck::try_zeroed_vec(rows).map_err(|()| limits::out_of_memory(&footer.file));
-        let columns: Vec<Vec<f64>> = footer.leaves.iter().map(room).collect::<Result<_>>()?;
+        let room = |_| Cells::try_zeros(rows).ok_or_else(|| limits::out_of_memory(&footer.file));
+        let columns: Vec<Cells> = footer.leaves.iter().map(room).collect::<Result<_>>()?;
         let decoded = AtomicUsize::new(0);
-        let column = |(leaf, mut cells): (&Leaf, Vec<f64>)| {
+        let column = |(leaf, mut cells): (&Leaf, Cells)| {
             let mut rest = &mut cells[..];
             let mut parts: Vec<_> = footer.groups.iter().filter_map(|&rows| rest.split_off_mut(..rows)).collect();
             let decode = |(group, part): (usize, &mut &mut [f64])| {
@@ -80,7 +81,7 @@ impl Parquet {
         }
         let rows = self.left.min(self.batch_rows);
         let column = |chunk: &mut Chunk| {
-            let mut cells = vec![0.0; rows];
+            let mut cells = Cells::from(vec![0.0; rows]);
             let words = guarded(&footer.file, || chunk.decode(&mut cells))?;
             Ok((cells, words))
         };
