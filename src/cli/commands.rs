@@ -100,6 +100,8 @@ fn fit(Fit { job, choice, settings, statistics, reading, run }: &Fit) -> Result<
     } else {
         format!("{}\n\n{details}", outputs.summary()).trim_end().to_owned()
     };
+    // The process is about to end, and freeing a wide table takes a while.
+    std::mem::forget((table, model));
     finish(result, files)
 }
 

@@ -53,9 +53,10 @@ impl Targets<f64> {
     /// The weight of each class.
     pub fn class_totals(&self, classes: usize) -> Vec<f64> {
         if let (Labels::Classes(labels), None) = (&self.labels, &self.weights) {
-            let mut counts = vec![0_u32; classes];
-            labels.iter().for_each(|&class| counts[class as usize] += 1);
-            return counts.into_iter().map(f64::from).collect();
+            // Rows take turns at several counters, or each would wait for the one before.
+            let mut counts = vec![[0_u32; 8]; classes];
+            labels.iter().enumerate().for_each(|(row, &class)| counts[class as usize][row % 8] += 1);
+            return counts.into_iter().map(|counts| f64::from(counts.iter().sum::<u32>())).collect();
         }
         let mut totals = vec![0.0; classes];
         (0..self.rows()).for_each(|row| self.parts(row).for_each(|(class, weight)| totals[class] += weight));

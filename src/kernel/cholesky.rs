@@ -39,20 +39,18 @@ impl Cholesky {
 
     /// Replaces `vector` by the matrix's inverse times it.
     pub fn solve(&self, vector: &mut [f64]) {
-        vectorised! {
-            for at in 0..vector.len() {
-                let column = &self.0.col_as_slice(at)[at..];
-                let solved = vector[at] / column[0];
-                vector[at] = solved;
-                for (rest, factor) in vector[at + 1..].iter_mut().zip(&column[1..]) {
-                    *rest -= solved * factor;
-                }
-            }
-            for at in (0..vector.len()).rev() {
-                let column = &self.0.col_as_slice(at)[at..];
-                vector[at] = (vector[at] - sum_pairs(&column[1..], &vector[at + 1..], |a, b| a * b)) / column[0];
-            }
-        }
+        substitute(|at| &self.0.col_as_slice(at)[at..], vector);
+    }
+
+    /// `None` unless that [suits it](Self::suits_single_precision).
+    pub fn narrowed(&self) -> Option<NarrowCholesky> {
+        let column = |at: usize| {
+            let entries = &self.0.col_as_slice(at)[at..];
+            entries.iter().map(|&entry| entry as f32).collect::<Vec<f32>>()
+        };
+        let columns: Vec<Vec<f32>> = (0..self.0.nrows()).map(column).collect();
+        let is_in_range = columns.iter().all(|column| (1e-15..1e15).contains(&column[0]));
+        (is_in_range && self.suits_single_precision()).then_some(NarrowCholesky(columns))
     }
 
     /// `vectorᵀ × matrix × vector`
@@ -84,6 +82,15 @@ impl Cholesky {
 
     /// Whether every column has a fair part that those before it do not explain.
     pub fn is_far_from_singular(&self) -> bool {
+        self.leaves_unexplained(1e-8)
+    }
+
+    /// Whether that part is so large that rounding the matrix to `f32` changes it little.
+    pub fn suits_single_precision(&self) -> bool {
+        self.leaves_unexplained(1e-4)
+    }
+
+    fn leaves_unexplained(&self, share: f64) -> bool {
         let mut diagonal = vec![0.0; self.0.nrows()];
         for at in 0..self.0.nrows() {
             diagonal[at..]
@@ -91,7 +98,7 @@ impl Cholesky {
                 .zip(&self.0.col_as_slice(at)[at..])
                 .for_each(|(total, entry)| *total += entry * entry);
         }
-        diagonal.iter().enumerate().all(|(at, total)| self.0[(at, at)].powi(2) > (1e-8 * total).max(1e-250))
+        diagonal.iter().enumerate().all(|(at, total)| self.0[(at, at)].powi(2) > (share * total).max(1e-250))
     }
 
     pub fn log_determinant(&self) -> f64 {
@@ -111,6 +118,34 @@ impl Cholesky {
     }
 }
 
+/// The columns of `L` from the diagonal down, in `f32`: a quarter of the memory, which a large solve waits for.
+#[derive(Clone, Debug)]
+pub(crate) struct NarrowCholesky(Vec<Vec<f32>>);
+
+impl NarrowCholesky {
+    pub fn solve(&self, vector: &mut [f64]) {
+        substitute(|at| &self.0[at], vector);
+    }
+}
+
+/// Forward and back substitution, with each `column` of `L` from the diagonal down.
+fn substitute<'a, F: Real>(column: impl Fn(usize) -> &'a [F], vector: &mut [f64]) {
+    vectorised! {
+        for at in 0..vector.len() {
+            let column = column(at);
+            let solved = vector[at] / column[0].wide();
+            vector[at] = solved;
+            for (rest, factor) in vector[at + 1..].iter_mut().zip(&column[1..]) {
+                *rest -= solved * factor.wide();
+            }
+        }
+        for at in (0..vector.len()).rev() {
+            let column = column(at);
+            vector[at] = (vector[at] - sum_pairs(&vector[at + 1..], &column[1..], |a, b| a * b.wide())) / column[0].wide();
+        }
+    }
+}
+
 pub(crate) fn product<F: Real>(left: MatRef<F>, right: MatRef<F>) -> Mat<F> {
     let mut result = Mat::zeros(left.nrows(), right.ncols());
     multiply(result.as_mut(), left, right);
@@ -119,10 +154,7 @@ pub(crate) fn product<F: Real>(left: MatRef<F>, right: MatRef<F>) -> Mat<F> {
 
 /// Whether the columns before each column of a Gram matrix leave more than `share` of its sum of squares unexplained.
 pub(crate) fn are_independent(gram: &Mat<f64>, share: f64) -> bool {
-    let is_clear = |factor: Cholesky| {
-        (0..gram.nrows()).all(|index| factor.0[(index, index)].powi(2) > share * gram[(index, index)])
-    };
-    Cholesky::new(gram.clone()).is_some_and(is_clear)
+    Cholesky::new(gram.clone()).is_some_and(|factor| factor.leaves_unexplained(share))
 }
 
 /// The Cholesky factor of a Gram matrix that grows by one column at a time, so that a column can be passed over.

@@ -52,6 +52,8 @@ impl Column {
 #[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
     pub values: &'a [f64],
+    /// Whether the next tile's follow them in memory, and are worth asking for early.
+    pub has_next: bool,
     pub centre: f64,
     pub scale: f64,
 }
@@ -216,8 +218,9 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
         *unit = &S::as_simd_f64s(&tile[at * stride..]).0[..whole.len()];
     }
     let mut sums = [[simd.splat_f64s(0.0); UNITS]; SIDE];
-    // Memory would be idle meanwhile, so it is asked for a part of the next tile, which follows each piece.
-    let (length, asked) = (pieces[0].values.len(), piece(if first == 0 { 1 } else { 3 }).values);
+    // Memory would be idle meanwhile, so it is asked for a part of the next tile.
+    let length = if pieces[0].has_next { pieces[0].values.len() } else { 0 };
+    let asked = piece(if first == 0 { 1 } else { 3 }).values;
     for row in 0..whole.len() {
         let next = length + row * S::F64_LANES;
         if UNITS == 1 {

@@ -3,10 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::columns::Piece;
 use super::pass::stride;
-use super::{Column, Inputs, Moments, Sparse, Weighing, columns, map_each};
+use super::vector::prefetch;
+use super::{Column, Inputs, Moments, Sparse, Weighing, add_scaled, columns, fold, map_each, tiles};
 use crate::domain::{RowSelection, Targets};
+
+/// From this many columns, no tile stays in the cache. Threads then share the columns, and read long runs of each.
+const WIDE: usize = 4096;
+/// Of those, the columns that are multiplied at a time.
+const BAND: usize = 256;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Design {
@@ -125,6 +133,10 @@ impl Design {
         means
     }
 
+    fn is_wide(&self) -> bool {
+        self.columns.len() >= WIDE
+    }
+
     /// The run of the table's rows that these rows are, if they are one.
     fn run(&self, rows: &Range<usize>) -> Option<Range<usize>> {
         match &self.selection {
@@ -147,20 +159,33 @@ impl Design {
         let stride = stride(rows.len());
         let units = tile.len() / stride;
         let (dense, rest) = total.split_at_mut(self.columns.len() * units);
-        columns::backward::<ABSOLUTE>(&self.pieces(rows.clone(), gathered), (tile, stride), (dense, units));
+        let of_band = |(band, dense): (usize, &mut [f64])| {
+            let pieces = self.pieces_of(band * BAND..band * BAND + dense.len() / units, rows.clone(), gathered);
+            columns::backward::<ABSOLUTE>(&pieces, (tile, stride), (dense, units));
+        };
+        if self.is_wide() {
+            dense.par_chunks_mut(BAND * units).enumerate().for_each(of_band);
+        } else {
+            of_band((0, dense));
+        }
         if let Some(sparse) = &self.sparse {
             sparse.backward::<_, ABSOLUTE>(rows, (tile, stride), (rest, units));
         }
     }
 
     pub(super) fn pieces<'a>(&'a self, rows: Range<usize>, gathered: &'a [f64]) -> Vec<Piece<'a>> {
+        self.pieces_of(0..self.columns.len(), rows, gathered)
+    }
+
+    fn pieces_of<'a>(&'a self, columns: Range<usize>, rows: Range<usize>, gathered: &'a [f64]) -> Vec<Piece<'a>> {
         let run = self.run(&rows);
+        let has_next = run.is_some() && rows.end < self.rows() && !self.is_wide();
         let piece = |(at, column): (usize, &'a Column)| {
             let values =
                 run.clone().map_or_else(|| &gathered[at * rows.len()..][..rows.len()], |run| &column.values[run]);
-            Piece { values, centre: column.centre, scale: column.scale }
+            Piece { values, has_next, centre: column.centre, scale: column.scale }
         };
-        self.columns.iter().enumerate().map(piece).collect()
+        columns.clone().zip(&self.columns[columns]).map(piece).collect()
     }
 }
 
@@ -170,6 +195,9 @@ impl Inputs<f64> for Design {
     }
 
     fn tile_rows(&self) -> usize {
+        if self.is_wide() {
+            return 1024;
+        }
         // The way back finds the tile's values still in the second-level cache.
         stride((32_768 / self.columns.len().max(1)).clamp(256, 1024))
     }
@@ -180,23 +208,42 @@ impl Inputs<f64> for Design {
 
     fn overhead(&self, _: usize) -> usize {
         // A short run of a column is slow to fetch.
-        16 * self.columns.len()
+        self.columns.len() * if self.is_wide() { 128 } else { 16 }
     }
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<f64>) {
         if let (RowSelection::Some(selection), None) = (&self.selection, self.run(&rows)) {
             gathered.clear();
-            for column in &self.columns {
-                let values = &column.values[..];
-                gathered.extend(selection[rows.clone()].iter().map(|&row| values[row as usize]));
+            for (at, column) in self.columns.iter().enumerate() {
+                let (values, next) = (&column.values[..], &self.columns.get(at + 1).unwrap_or(column).values[..]);
+                gathered.extend(selection[rows.clone()].iter().map(|&row| {
+                    prefetch(next, row as usize);
+                    values[row as usize]
+                }));
             }
         }
     }
 
     fn forward(&self, rows: Range<usize>, gathered: &[f64], weights: &[f64], tile: &mut [f64]) {
         let stride = stride(rows.len());
-        let (dense, rest) = weights.split_at(self.columns.len() * (tile.len() / stride));
-        columns::forward(&self.pieces(rows.clone(), gathered), dense, tile, stride);
+        let units = tile.len() / stride;
+        let (dense, rest) = weights.split_at(self.columns.len() * units);
+        let add = |band: Range<usize>, tile: &mut [f64]| {
+            let weights = &dense[band.start * units..band.end * units];
+            columns::forward(&self.pieces_of(band, rows.clone(), gathered), weights, tile, stride);
+        };
+        if self.is_wide() {
+            let part = |columns: Range<usize>| {
+                let mut part = vec![0.0; tile.len()];
+                tiles(columns, BAND).for_each(|band| add(band, &mut part));
+                part
+            };
+            let merge = |left: &mut Vec<f64>, right: Vec<f64>| add_scaled(left, 1.0, &right);
+            let product = fold(self.columns.len(), 2 * tile.len() + 100, tile.len(), part, merge);
+            add_scaled(tile, 1.0, &product);
+        } else {
+            add(0..self.columns.len(), tile);
+        }
         tile.chunks_exact_mut(stride).for_each(|unit| unit[rows.len()..].fill(0.0));
         if let Some(sparse) = &self.sparse {
             sparse.forward(rows, rest, tile, stride);

@@ -4,17 +4,36 @@ use std::ops::Range;
 
 use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
 use faer::linalg::matmul::triangular::matmul;
-use faer::{Accum, Mat, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::columns::Piece;
 use super::pass::stride;
+use super::product::upper_products;
 use super::split::{fold, tiles};
 use super::vector::sum_pairs;
-use super::{Column, Design, Inputs, Total, add_scaled, columns, sum, vectorised};
+use super::{Column, Design, Inputs, Real, Total, add_scaled, columns, sum, vectorised};
 use crate::domain::{Link, Output, Targets};
 
 /// Columns of a triangular matrix that are multiplied together. Their tile stays in the first-level cache.
 const BAND: usize = 6;
+
+/// From this many dense columns, their products are faer's.
+const MANY_COLUMNS: usize = 100;
+
+/// Of the products of dense columns. `f32` takes half the time, and is enough to steer a well-conditioned fit.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Precision {
+    Single,
+    Double,
+}
+
+/// What a second-order pass finds besides.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Also {
+    Nothing,
+    Curvatures,
+    Magnitudes,
+}
 
 /// One output's mean cost with its gradient and Hessian.
 pub(crate) struct SecondOrder {
@@ -30,7 +49,15 @@ struct Walk {
     sums: Vec<f64>,
     of_rows: Vec<f64>,
     gathered: Vec<f64>,
-    tiles: [Vec<f64>; 3],
+    tiles: [Vec<f64>; 2],
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    weighted: Vec<f64>,
+    single: Vec<f32>,
+    double: Vec<f64>,
 }
 
 impl Design {
@@ -44,25 +71,40 @@ impl Design {
             }
             Walk { sums: walk.sums, of_rows: walk.of_rows, ..Walk::default() }
         };
-        fold(self.rows(), work, if size < 1 << 18 { size / 2 } else { 4 * size }, part, |left, right| {
+        // A large matrix for each part is dear, and threads can share many columns instead.
+        let elements = if size >= 1 << 18 || (self.has_many_columns() && size > self.width().pow(2)) {
+            4 * size
+        } else {
+            size / 2
+        };
+        fold(self.rows(), work, elements, part, |left, right| {
             add_scaled(&mut left.sums, 1.0, &right.sums);
             left.of_rows.extend(right.of_rows);
         })
     }
 
     /// Roughly the operations that one row adds to [`Self::gram`].
-    pub fn gram_work(&self) -> usize {
+    pub fn gram_work(&self, precision: Precision) -> usize {
         let (dense, entries) = (self.columns.len() + 1, self.sparse.as_ref().map_or(0, |sparse| sparse.row_length()));
-        dense * (dense + 24) + entries * (12 * dense + 60 * entries)
+        let products = if self.has_many_columns() && precision == Precision::Single { dense / 2 } else { dense };
+        dense * (products + 24) + entries * (12 * dense + 60 * entries)
     }
 
-    /// `Xᵀ diag(weights) X`
+    fn has_many_columns(&self) -> bool {
+        self.sparse.is_none() && self.columns.len() >= MANY_COLUMNS
+    }
+
+    /// `Xᵀ diag(weights) X`, where no weight is negative.
     pub fn gram(&self, weights: &[f64]) -> Mat<f64> {
+        self.gram_in(Precision::Double, weights)
+    }
+
+    pub fn gram_in(&self, precision: Precision, weights: &[f64]) -> Mat<f64> {
         let size = self.width() + 1;
-        let add = |rows: Range<usize>, Walk { sums, gathered, tiles: [tile, ..], .. }: &mut Walk| {
-            self.add_gram(rows.clone(), gathered, &weights[rows], tile, sums)
+        let add = |rows: Range<usize>, Walk { sums, gathered, scratch, .. }: &mut Walk| {
+            self.add_gram(precision, (rows.clone(), gathered), &weights[rows], scratch, sums)
         };
-        symmetric(&self.accumulate(size * size, self.gram_work(), add).sums, size)
+        symmetric(&self.accumulate(size * size, self.gram_work(precision), add).sums, size)
     }
 
     /// All three cost little more than the Hessian alone, since they read the rows once.
@@ -71,56 +113,78 @@ impl Design {
         link: Link,
         parameters: &[f64],
         targets: &Targets<f64>,
-        with_curvatures: bool,
+        precision: Precision,
+        also: Also,
     ) -> SecondOrder {
         let (width, size) = (self.width(), self.width() + 1);
-        let add = |rows: Range<usize>,
-                   Walk { sums, of_rows, gathered, tiles: [scores, curvatures, spare] }: &mut Walk| {
-            let (of_hessian, rest) = sums.split_at_mut(size * size);
+        let add = |rows: Range<usize>, walk: &mut Walk| {
+            let Walk { sums, of_rows, gathered, tiles: [scores, curvatures], scratch } = walk;
+            let (value, sums) = sums.split_at_mut(1);
+            let (gradient, sums) = sums.split_at_mut(size);
+            let (magnitudes, hessian) = sums.split_at_mut(size);
             scores.clear();
             scores.resize(stride(rows.len()), parameters[width]);
             self.forward(rows.clone(), gathered, &parameters[..width], scores);
             curvatures.clear();
             curvatures.extend(&scores[..rows.len()]);
             targets.curvatures(rows.clone(), link, curvatures);
-            rest[size] += targets.cross_entropy(rows.clone(), Output::Binary(link), scores, spare);
-            rest[width] += sum(scores);
-            self.backward(rows.clone(), gathered, scores, &mut rest[..width]);
-            self.add_gram(rows, gathered, curvatures, spare, of_hessian);
-            if with_curvatures {
-                of_rows.extend(&*curvatures);
+            value[0] += targets.cross_entropy(rows.clone(), Output::Binary(link), scores, &mut scratch.weighted);
+            gradient[width] += sum(scores);
+            self.backward(rows.clone(), gathered, scores, &mut gradient[..width]);
+            match also {
+                Also::Nothing => {}
+                Also::Curvatures => of_rows.extend(&*curvatures),
+                Also::Magnitudes => self.add_magnitudes((rows.clone(), gathered), targets, scores, magnitudes),
             }
+            self.add_gram(precision, (rows, gathered), curvatures, scratch, hessian);
         };
-        let Walk { sums, of_rows, .. } =
-            self.accumulate(size * size + size + 1, self.gram_work() + self.work(1) + 200, add);
-        let (of_hessian, rest) = sums.split_at(size * size);
-        let total = Total { value: rest[size], gradient: rest[..size].to_vec(), magnitudes: Vec::new() };
-        SecondOrder { total, hessian: symmetric(of_hessian, size), curvatures: of_rows }
+        let work = self.gram_work(precision) + self.work(1) + 200;
+        let Walk { sums, of_rows, .. } = self.accumulate(1 + (2 + size) * size, work, add);
+        let (gradient, rest) = sums[1..].split_at(size);
+        let magnitudes = if also == Also::Magnitudes { rest[..size].to_vec() } else { Vec::new() };
+        let total = Total { value: sums[0], gradient: gradient.to_vec(), magnitudes };
+        SecondOrder { total, hessian: symmetric(&rest[size..], size), curvatures: of_rows }
     }
 
     /// `sums` are row-major: the lower triangle, but with the intercept's products in the last column.
-    fn add_gram(&self, rows: Range<usize>, gathered: &[f64], weights: &[f64], tile: &mut Vec<f64>, sums: &mut [f64]) {
+    fn add_gram(
+        &self,
+        precision: Precision,
+        (rows, gathered): (Range<usize>, &[f64]),
+        weights: &[f64],
+        scratch: &mut Scratch,
+        sums: &mut [f64],
+    ) {
         let (dense, size, stride) = (self.columns.len(), self.width() + 1, stride(rows.len()));
         let pieces = self.pieces(rows.clone(), gathered);
-        let mut multiply = |tile: &[f64], first: usize, column: usize| {
-            columns::backward::<false>(&pieces[first..], (tile, stride), (&mut sums[first * size + column..], size));
+        scratch.weighted.resize(scratch.weighted.len().max(BAND * stride), 0.0);
+        let multiply = |tile: &[f64], first: usize, sums: &mut [f64]| {
+            columns::backward::<false>(&pieces[first..], (tile, stride), (&mut sums[first * size..], size));
             if let Some(sparse) = &self.sparse {
-                sparse.backward::<_, false>(rows.clone(), (tile, stride), (&mut sums[dense * size + column..], size));
+                sparse.backward::<_, false>(rows.clone(), (tile, stride), (&mut sums[dense * size..], size));
             }
         };
-        tile.resize(tile.len().max(BAND * stride), 0.0);
-        for (band, pieces) in pieces.chunks(BAND).enumerate() {
-            vectorised! {
-                for (unit, piece) in tile.chunks_exact_mut(stride).zip(pieces) {
-                    for ((product, x), weight) in unit.iter_mut().zip(piece.values).zip(weights) {
-                        *product = (x - piece.centre) * piece.scale * weight;
+        if self.has_many_columns() {
+            // Few rows are one part, so threads share their columns instead.
+            let is_shared = self.rows() < 2048;
+            match precision {
+                Precision::Single => add_products(&pieces, weights, &mut scratch.single, sums, is_shared),
+                Precision::Double => add_products(&pieces, weights, &mut scratch.double, sums, is_shared),
+            }
+        } else {
+            for (band, pieces) in pieces.chunks(BAND).enumerate() {
+                vectorised! {
+                    for (unit, piece) in scratch.weighted.chunks_exact_mut(stride).zip(pieces) {
+                        for ((product, x), weight) in unit.iter_mut().zip(piece.values).zip(weights) {
+                            *product = (x - piece.centre) * piece.scale * weight;
+                        }
                     }
                 }
+                multiply(&scratch.weighted[..pieces.len() * stride], band * BAND, &mut sums[band * BAND..]);
             }
-            multiply(&tile[..pieces.len() * stride], band * BAND, band * BAND);
         }
-        tile[..rows.len()].copy_from_slice(weights);
-        multiply(&tile[..stride], 0, size - 1);
+        scratch.weighted[..rows.len()].copy_from_slice(weights);
+        multiply(&scratch.weighted[..stride], 0, &mut sums[size - 1..]);
         sums[size * size - 1] += sum(weights);
         if let Some(sparse) = &self.sparse {
             sparse.gram(rows, weights, &mut sums[dense * size + dense..], size);
@@ -199,7 +263,7 @@ impl Design {
             let pieces = self.pieces(rows.clone(), gathered);
             let (dense, rest) = sums.as_chunks_mut::<2>().0.split_at_mut(pieces.len());
             vectorised! {
-                for (&Piece { values, centre, scale }, [total, square]) in pieces.iter().zip(dense) {
+                for (&Piece { values, centre, scale, .. }, [total, square]) in pieces.iter().zip(dense) {
                     let weights = &weights[rows.clone()];
                     *total += sum_pairs(values, weights, |x, weight| (x - centre) * scale * weight);
                     *square += sum_pairs(values, weights, |x, weight| ((x - centre) * scale).powi(2) * weight);
@@ -215,43 +279,31 @@ impl Design {
         });
         walk.sums.as_chunks().0.to_vec()
     }
+}
 
-    /// Each row's sum of squares, with every input scaled to a mean square of about 1: a cheap stand-in for leverage.
-    ///
-    /// A tame column counts as 1 without being read. If all are, so that the rows are alike, this is empty.
-    pub fn leverage_bounds(&self) -> Vec<f32> {
-        let is_wild = |&input: &usize| self.columns.get(input).is_none_or(|column| !column.is_tame());
-        let wild = self.select(&(0..self.width()).filter(is_wild).collect::<Vec<_>>());
-        if wild.width() == 0 { Vec::new() } else { wild.squares((1 + self.width() - wild.width()) as f64) }
-    }
-
-    fn squares(&self, least: f64) -> Vec<f32> {
-        let squares = self.sparse.as_ref().map_or_else(Vec::new, |sparse| sparse.squares());
-        let factors: Vec<f64> = squares.iter().map(|square| self.rows() as f64 / square.max(1e-290)).collect();
-        let part = |rows: Range<usize>| {
-            let (mut sizes, mut gathered, mut tile) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
-            for rows in tiles(rows, 2048.min(4 * self.tile_rows())) {
-                self.gather(rows.clone(), &mut gathered);
-                tile.clear();
-                tile.resize(rows.len(), least);
-                let pieces = self.pieces(rows.clone(), &gathered);
-                vectorised! {
-                    for piece in &pieces {
-                        for (size, x) in tile.iter_mut().zip(piece.values) {
-                            *size += ((x - piece.centre) * piece.scale).powi(2);
-                        }
-                    }
-                }
-                if let Some(sparse) = &self.sparse {
-                    for (row, size) in rows.zip(&mut tile) {
-                        sparse.for_row(row, |column, x| *size += x * x * factors[column]);
-                    }
-                }
-                sizes.extend(tile.iter().map(|&size| size.min(1e20) as f32));
+/// The dense columns' part of [`Design::add_gram`], where they are enough to repay a copy for faer to multiply.
+fn add_products<F: Real>(pieces: &[Piece], weights: &[f64], buffer: &mut Vec<F>, sums: &mut [f64], is_shared: bool) {
+    // An odd number of cache lines from one column to the next spreads them over the cache.
+    let (rows, dense, step) = (weights.len(), pieces.len(), stride(weights.len()) + 64 / size_of::<F>());
+    buffer.resize((step + dense) * dense, F::zero());
+    let (block, products) = buffer.split_at_mut(step * dense);
+    let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+    vectorised! {
+        // The square of a smaller number would be subnormal, which is slow.
+        let least = F::min_positive_value().sqrt().wide();
+        for (column, piece) in block.chunks_exact_mut(step).zip(pieces) {
+            for ((entry, x), root) in column.iter_mut().zip(piece.values).zip(&roots) {
+                let value = (x - piece.centre) * piece.scale * root;
+                *entry = F::of(if value.abs() < least { 0.0 } else { value });
             }
-            vec![sizes]
-        };
-        fold(self.rows(), self.work(1), 0, part, |left, right| left.extend(right)).concat()
+        }
+    }
+    let block = MatRef::from_column_major_slice(block, step, dense).subrows(0, rows);
+    upper_products(MatMut::from_column_major_slice_mut(products, dense, dense), block, is_shared);
+    vectorised! {
+        for (row, (sums, products)) in sums.chunks_mut(dense + 1).zip(products.chunks_exact(dense)).enumerate() {
+            sums.iter_mut().zip(&products[..=row]).for_each(|(sum, product)| *sum += product.wide());
+        }
     }
 }
 

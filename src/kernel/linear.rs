@@ -116,13 +116,7 @@ fn totals(
             }
             pass.backward(rows.clone(), &mut gradient);
             if let Some(targets) = audited {
-                let (weights, intercepts) = magnitudes.split_at_mut(wide.last().biases().start);
-                for (total, residuals) in intercepts.iter_mut().zip(pass.layers[0].chunks_exact_mut(stride(rows.len())))
-                {
-                    to_sizes(residuals, rows.clone(), targets);
-                    *total += sum(residuals);
-                }
-                design.transposed_product::<true>(rows, &pass.gathered, &pass.layers[0], weights);
+                design.add_magnitudes((rows, &pass.gathered), targets, &mut pass.layers[0], &mut magnitudes);
             }
         }
         [values, gradient, magnitudes]
@@ -140,6 +134,25 @@ fn totals(
         Total { value, gradient: own(&gradient), magnitudes: own(&magnitudes) }
     };
     values.into_iter().enumerate().map(of_model).collect()
+}
+
+impl Design {
+    /// Adds the sizes of these rows' parts in each gradient, from their tile of `residuals`, which is used up.
+    pub(super) fn add_magnitudes(
+        &self,
+        (rows, gathered): (Range<usize>, &[f64]),
+        targets: &Targets<f64>,
+        residuals: &mut [f64],
+        magnitudes: &mut [f64],
+    ) {
+        let stride = stride(rows.len());
+        let (weights, intercepts) = magnitudes.split_at_mut(self.width() * (residuals.len() / stride));
+        for (total, residuals) in intercepts.iter_mut().zip(residuals.chunks_exact_mut(stride)) {
+            to_sizes(residuals, rows.clone(), targets);
+            *total += sum(residuals);
+        }
+        self.transposed_product::<true>(rows, gathered, residuals, weights);
+    }
 }
 
 fn to_sizes(residuals: &mut [f64], rows: Range<usize>, targets: &Targets<f64>) {

@@ -3,6 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par, unzip, zip};
+use rayon::prelude::*;
 
 use super::split::middle;
 use super::{Real, vectorised};
@@ -53,6 +54,22 @@ fn in_halves<F: Real>(mut total: MatMut<F>, left: MatRef<F>, right: MatRef<F>, l
         let (near, far) = right.split_at_col(middle(columns));
         rayon::join(|| half(first, left, near), || half(second, left, far));
     }
+}
+
+/// Writes the upper triangle of `blockᵀ × block`, and a little below it. faer's own covers half as much again.
+pub(super) fn upper_products<F: Real>(mut products: MatMut<F>, block: MatRef<F>, is_shared: bool) {
+    // Three of the widest vectors.
+    let (band, mut bands) = (192 / size_of::<F>(), Vec::new());
+    for first in (0..block.ncols()).step_by(band) {
+        let (own, rest) = products.split_at_row_mut(band.min(block.ncols() - first));
+        bands.push((first, own.subcols_mut(first, block.ncols() - first)));
+        products = rest;
+    }
+    let fewest = if is_shared { 1 } else { bands.len() };
+    bands.into_par_iter().with_min_len(fewest).for_each(|(first, products)| {
+        let (own, later) = (block.subcols(first, products.nrows()), block.subcols(first, products.ncols()));
+        matmul(products, Accum::Replace, own.transpose(), later, F::one(), Par::Seq);
+    });
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use super::split::{fold, tiles};
 use super::{sum, vectorised};
 
 /// Neighbouring rows share their draw, since they share a cache line and cost no more to fetch than one.
-const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: usize = 8;
 const TILE_ROWS: usize = 512;
 
 /// How much each row matters: its weight times its size.

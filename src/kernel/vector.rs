@@ -22,7 +22,7 @@ pub(crate) fn dispatch<T>(body: impl FnOnce() -> T) -> T {
 
 /// The sum of `term(a[i], b[i])`, in an order that vectorises and is the same on every CPU.
 #[inline(always)]
-pub(super) fn sum_pairs<F: Real>(a: &[F], b: &[F], term: impl Fn(F, F) -> F) -> F {
+pub(super) fn sum_pairs<F: Real, G: Copy>(a: &[F], b: &[G], term: impl Fn(F, G) -> F) -> F {
     const LANES: usize = 32;
     let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
     let mut lanes = [F::zero(); LANES];

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr;
+
 use super::Reader;
 use super::records::{Dialect, field, is_line_end, next_line};
 use crate::domain::Format;
@@ -11,6 +13,8 @@ use crate::table::{Decimal, Form, looks_numeric};
 
 /// Records that are looked at.
 const SAMPLE: usize = 200;
+/// Columns whose decimal marks are guessed at. A guess affects only the speed of reading.
+const MOST_GUESSED: usize = 2000;
 
 pub(super) struct Record<'a> {
     pub cells: Vec<Cow<'a, [u8]>>,
@@ -34,11 +38,15 @@ impl Record<'_> {
 }
 
 /// The first records that are not blank.
-pub(super) fn sample(text: &[u8], mut start: usize, dialect: Dialect) -> Vec<Record<'_>> {
+pub(super) fn sample(text: &[u8], start: usize, dialect: Dialect) -> Vec<Record<'_>> {
+    first_records(text, start, dialect, SAMPLE)
+}
+
+fn first_records(text: &[u8], mut start: usize, dialect: Dialect, most: usize) -> Vec<Record<'_>> {
     let mut records = Vec::new();
     let mut cells = Vec::new();
     let mut position = dialect.skip_padding(text, start);
-    while start < text.len() && records.len() < SAMPLE {
+    while start < text.len() && records.len() < most {
         let Ok((cell, end)) = field(text, position, dialect) else { break };
         cells.push(cell);
         if cells.len() > limits::COLUMNS.most {
@@ -49,7 +57,8 @@ pub(super) fn sample(text: &[u8], mut start: usize, dialect: Dialect) -> Vec<Rec
             Ok(next) => position = next,
             Err(line_end) => {
                 let end = next_line(text, line_end).min(text.len());
-                let record = Record { cells: std::mem::take(&mut cells), start, end };
+                let room = Vec::with_capacity(cells.len());
+                let record = Record { cells: std::mem::replace(&mut cells, room), start, end };
                 if record.reach() > 0 {
                     records.push(record);
                 }
@@ -118,7 +127,9 @@ impl Top<'_> {
 
     fn likeliest(&self) -> Dialect {
         let punctuated = self.likeliest_punctuation();
-        let splits_first = |dialect: Dialect| self.records(dialect).first().is_some_and(|first| first.cells.len() > 1);
+        let splits_first = |dialect: Dialect| {
+            first_records(self.text, self.start, dialect, 1).first().is_some_and(|first| first.cells.len() > 1)
+        };
         if let Some((dialect, 1..)) = punctuated
             && splits_first(dialect)
         {
@@ -157,7 +168,8 @@ impl Top<'_> {
         };
         let numbers = |dialect: Dialect| self.records(dialect).last().map_or(0, |record| record.numbers().count());
         // Of equals the last wins, and commas are the likeliest to be inside cells.
-        let supported = [b',', b'|', b';', b'\t'].into_iter().filter_map(|delimiter| support(self.with(delimiter)));
+        let present = [b',', b'|', b';', b'\t'].into_iter().filter(|&delimiter| memchr(delimiter, self.text).is_some());
+        let supported = present.filter_map(|delimiter| support(self.with(delimiter)));
         supported.max_by(|a, b| a.1.cmp(&b.1).then_with(|| numbers(a.0).cmp(&numbers(b.0))))
     }
 
@@ -187,15 +199,17 @@ impl Top<'_> {
 /// How many cells show `mark`, and how many are open but written with it.
 fn votes<'a>(cells: impl Iterator<Item = &'a Cow<'a, [u8]>>, mark: Decimal) -> (usize, usize) {
     let forms = cells.filter(|cell| cell.contains(&mark.byte())).filter_map(|cell| mark.read(cell));
-    let (shown, open): (Vec<_>, Vec<_>) = forms.partition(|&(_, form)| form == Form::Shown);
-    (shown.len(), open.len())
+    forms.fold(
+        (0, 0),
+        |(shown, open), (_, form)| if form == Form::Shown { (shown + 1, open) } else { (shown, open + 1) },
+    )
 }
 
 /// For each of `width` columns, the mark that would let the parser store most of its cells as numbers.
 pub(super) fn guess_marks(records: &[Record], dialect: Dialect, width: usize) -> Vec<Decimal> {
     let support = |mark: Decimal| {
         let is_customary = (dialect.delimiter == b';') == (mark == Decimal::Comma);
-        (votes(records.iter().flat_map(|record| &record.cells), mark), is_customary)
+        (votes(records.iter().flat_map(|record| record.cells.iter().take(MOST_GUESSED)), mark), is_customary)
     };
     let usual = if support(Decimal::Comma) > support(Decimal::Point) { Decimal::Comma } else { Decimal::Point };
     let guess = |column: usize| {
@@ -205,5 +219,5 @@ pub(super) fn guess_marks(records: &[Record], dialect: Dialect, width: usize) ->
             && cells().all(|cell| !matches!(usual.read(cell), Some((_, Form::Shown | Form::Open))));
         if is_all_thousands { usual.other() } else { usual }
     };
-    (0..width).map(guess).collect()
+    (0..width).map(|column| if column < MOST_GUESSED { guess(column) } else { usual }).collect()
 }

@@ -1,5 +1,7 @@
 //! The top of a delimited file: any titles, and its header.
 
+use foldhash::HashSetExt;
+
 use super::dialect::{Record, commonest, guess_marks, sample, usual_width};
 use super::records::{Dialect, count_lines};
 use super::source::Source;
@@ -152,7 +154,7 @@ impl Layout {
 }
 
 pub(super) fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = foldhash::HashSet::with_capacity(names.size_hint().1.unwrap_or(0));
     names.find(|&name| !seen.insert(name))
 }
 

@@ -87,7 +87,9 @@ pub(super) fn headline(model: &Model, tables: &TermTables) -> Option<String> {
         }
     };
     let against = if classes.len() > 2 { format!(" against `{}`", model.reference_class()) } else { String::new() };
-    let is_alone = encoding.used_variables().len() == 1 && (model.columns().count() > 0 || encoding.width() == 1);
+    let mut variables = encoding.features.iter().flat_map(|feature| &feature.0).map(|factor| factor.variable);
+    let has_one_variable = variables.next().is_some_and(|first| variables.all(|other| other == first));
+    let is_alone = has_one_variable && (model.columns().count() > 0 || encoding.width() == 1);
     let opening = if is_alone { "In this model," } else { "With the other columns held fixed," };
     Some(format!("{opening} {cause} multiplies the odds of `{class}`{against} by {}.", ratio(odds.ratio)))
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Problem;
 use crate::domain::{Link, Output, Shape};
 use crate::kernel;
-use crate::kernel::{Cholesky, Column, Design, EliminatedRow, Elimination, add_scaled, dot, sum};
+use crate::kernel::{Cholesky, Column, Design, EliminatedRow, Elimination, Precision, add_scaled, dot, sum};
 
 /// A sparse input is centred if its mean explains this share of its sum of squares, on this many evenly spaced rows.
 const NEARLY_CONSTANT: f64 = 0.9;
@@ -92,7 +92,9 @@ impl Problem {
         let (weights, order) = (self.targets.relative_weights(), self.term_order());
         // Terms that a sample tells apart with ease are independent in the whole.
         let size = 50 * (self.design.width() + 20);
-        if self.rows() > 4 * size && kernel::are_independent(&self.gram(&weights, Some(size)), 100.0 * SUSPECT) {
+        if self.rows() > 4 * size
+            && kernel::are_independent(&self.gram(Precision::Double, &weights, Some(size)), 100.0 * SUSPECT)
+        {
             return self.clone();
         }
         let gram = self.design.gram(&weights);

@@ -10,7 +10,7 @@ use super::line_search::Step;
 use super::objective::{Objective, Point};
 use super::preconditioner::{Preconditioner, affordable, second_order_cost};
 use super::quadratic;
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::{Precision, add_scaled, dot};
 use crate::message::{Error, ErrorKind, Result};
 
 /// Steps beyond the cost of Newton's own that an exact Hessian may be kept and renewed for.
@@ -135,6 +135,18 @@ impl Curvature {
         Step { newton_decrement: -dot(&gradient, &direction), direction, stops_at_zero: weights }
     }
 
+    /// That of an exact Hessian which would replace this one.
+    pub(super) fn precision(&self) -> Precision {
+        match &self.hessian {
+            Hessian::Factored { factor, .. }
+                if self.preconditioner < Preconditioner::Newton && factor.suits_single_precision() =>
+            {
+                Precision::Single
+            }
+            _ => Precision::Double,
+        }
+    }
+
     /// Whether the next pass should bring the exact Hessian along, after a step with this decrement.
     ///
     /// A pass over a tall table waits for memory, so that costs little. Near the optimum it squares the error.
@@ -142,10 +154,10 @@ impl Curvature {
         if self.preconditioner == Preconditioner::Newton {
             return objective.has_second_order();
         }
-        let Some(cost) = second_order_cost(objective) else { return false };
-        if !self.is_whole() || decrement > NEAR_OPTIMUM {
+        if decrement > NEAR_OPTIMUM {
             return false;
         }
+        let Some(cost) = self.cost_in_passing(objective) else { return false };
         // What each step leaves of the decrement. An exact Hessian's rate is about the decrement where it was found.
         let rate = match (self.preconditioner, self.decrements.last()) {
             (Preconditioner::Exact, _) if self.is_own => {
@@ -157,6 +169,12 @@ impl Curvature {
         let next = rate * decrement;
         let passes = |rate: f64| ((tolerance / next).ln() / rate.ln()).max(0.0);
         passes(rate) - passes(2.0 * next) > cost
+    }
+
+    /// What a pass would spend on replacing a whole Hessian by the exact one, where that is little.
+    fn cost_in_passing(&self, objective: &Objective) -> Option<f64> {
+        let applies = self.is_whole() && objective.has_second_order() && !objective.problem.is_small();
+        applies.then(|| second_order_cost(objective.problem, self.precision())).flatten()
     }
 
     /// Learns from the step that led to `point`, and renews or replaces the Hessian where that pays.
@@ -198,8 +216,7 @@ impl Curvature {
         let is_stale =
             !self.is_own || self.preconditioner == Preconditioner::Exact || (distance > 0.1 && 2 * age >= self.steps);
         // A better one will come with a pass, once a few steps have brought the optimum near.
-        let can_wait =
-            self.is_whole() && age < 4 && decrement < 10.0 * NEAR_OPTIMUM && second_order_cost(objective).is_some();
+        let can_wait = age < 4 && decrement < 10.0 * NEAR_OPTIMUM && self.cost_in_passing(objective).is_some();
 
         if self.preconditioner == Preconditioner::Exact
             && self.steps as f64 > MOST_STALE_STEPS + 3.0 * cost

@@ -108,9 +108,10 @@ pub(crate) fn maximum_likelihood(
     // Shards have only their sample to search for separation, so their solver gets longer to show that there is none.
     let steps = if objective.population.is_some() { 4 * USUAL_STEPS } else { USUAL_STEPS };
     let quick = Solver { most_steps: Some(steps), ..solver.clone() };
-    let (solution, is_optimal) = quick.descend(objective, start(&quick, objective, device)?)?;
+    let start = start(&quick, objective, device)?;
+    let (mut solution, is_optimal) = Solver { wants_information: true, ..quick }.descend(objective, start)?;
     if is_optimal {
-        let information = information(problem, &solution)?;
+        let information = information(problem, &mut solution)?;
         if is_proven_finite(problem, &solution, &information) {
             return Ok((solution, information));
         }
@@ -119,15 +120,17 @@ pub(crate) fn maximum_likelihood(
         Separation::Found(parts) => Err(separated(&separation::culprits(problem, &parts))),
         Separation::Undecided => Err(not_converged(solution.steps)),
         Separation::Overlap => {
-            let solution = solver.minimise(objective, solution)?;
-            let information = information(problem, &solution)?;
+            let mut solution = solver.minimise(objective, solution)?;
+            let information = information(problem, &mut solution)?;
             Ok((solution, information))
         }
     }
 }
 
-fn information(problem: &Problem, solution: &Solution) -> Result<Cholesky> {
-    observed_information(problem, &solution.parameters)
+fn information(problem: &Problem, solution: &mut Solution) -> Result<Cholesky> {
+    let known = solution.information.take().and_then(Cholesky::new);
+    known
+        .or_else(|| observed_information(problem, &solution.parameters))
         .ok_or_else(|| Error::data("the information matrix overflowed", "rescale extreme columns or weights"))
 }
 

@@ -8,7 +8,7 @@ use super::contrasts::{ClassBasis, contrasts, variances};
 use super::diagonal::Diagonal;
 use super::preconditioner::Preconditioner;
 use super::{Objective, Problem};
-use crate::kernel::{Cholesky, centre, map_each, vectorised};
+use crate::kernel::{Also, Cholesky, NarrowCholesky, Precision, centre, map_each, vectorised};
 
 /// Contrasts cost the square of the number of classes, and with many classes gain little.
 const MOST_CONTRASTS: usize = 50;
@@ -31,6 +31,7 @@ pub(super) enum Hessian {
 
 #[derive(Clone)]
 pub(super) enum Block {
+    Narrow(NarrowCholesky),
     Dense(Cholesky),
     Diagonal(Diagonal),
 }
@@ -62,9 +63,16 @@ impl Hessian {
             if kind == Preconditioner::Diagonal {
                 return Some(Block::Diagonal(Diagonal::new(objective, &curvatures)));
             }
-            let mut matrix = problem.gram(&curvatures, kind.sample_size(problem).map(|size| size / (outputs - 1)));
-            add_ridge(&mut matrix, &objective.strengths.ridge, 1);
-            Cholesky::damped(&matrix).map(Block::Dense)
+            let matrix = |precision: Precision| {
+                let size = kind.sample_size(problem).map(|size| size / (outputs - 1));
+                let mut matrix = problem.gram(precision, &curvatures, size);
+                add_ridge(&mut matrix, &objective.strengths.ridge, 1);
+                matrix
+            };
+            match Cholesky::new(matrix(Precision::Single)).and_then(|factor| factor.narrowed()) {
+                Some(factor) => Some(Block::Narrow(factor)),
+                None => Cholesky::damped(&matrix(Precision::Double)).map(Block::Dense),
+            }
         };
         if outputs == 1 {
             let blocks = vec![block(problem.row_curvatures(parameters))?];
@@ -105,6 +113,7 @@ impl Hessian {
 fn solve_blocks(basis: &ClassBasis, blocks: &[Block], vector: &mut [f64], free: Option<&[bool]>) {
     let outputs = blocks.len() + usize::from(matches!(basis, ClassBasis::Contrasts(_)));
     let solve = |index: usize, part: &mut [f64]| match &blocks[index] {
+        Block::Narrow(factor) => factor.solve(part),
         Block::Dense(factor) => factor.solve(part),
         Block::Diagonal(diagonal) => {
             diagonal.solve(part, |input| free.is_none_or(|free| free[input * outputs + index]))
@@ -114,7 +123,7 @@ fn solve_blocks(basis: &ClassBasis, blocks: &[Block], vector: &mut [f64], free: 
         return solve(0, vector);
     }
     let size = vector.len() / outputs;
-    let work = size * if let Block::Dense(_) = blocks[0] { 16 * size } else { 200 };
+    let work = size * if let Block::Diagonal(_) = blocks[0] { 200 } else { 16 * size };
     let solved = map_each(blocks.len(), work, |index| {
         let mut part: Vec<f64> = vector.chunks_exact(outputs).map(|row| basis.along(index, row)).collect();
         solve(index, &mut part);
@@ -153,8 +162,8 @@ fn factorise(mut matrix: Mat<f64>, ridge: &[f64], classes: usize) -> Option<Chol
 fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> Mat<f64> {
     let (size, classes) = (problem.design.width() + 1, problem.outputs());
     match (classes, sample_size) {
-        (1, None) => return problem.second_order(parameters, false).hessian,
-        (1, Some(_)) => return problem.gram(&problem.row_curvatures(parameters), sample_size),
+        (1, None) => return problem.second_order(parameters, Precision::Double, Also::Nothing).hessian,
+        (1, Some(_)) => return problem.gram(Precision::Double, &problem.row_curvatures(parameters), sample_size),
         _ => {}
     }
     let (p, weights) = (problem.probabilities(parameters), problem.targets.relative_weights());
@@ -179,7 +188,7 @@ fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> M
             of_pair(0..problem.rows(), &mut curvatures);
             return problem.design.gram(&curvatures);
         };
-        problem.gram_of(problem.importance(&of_pair).subsample(threshold))
+        problem.gram_of(Precision::Double, problem.importance(&of_pair).subsample(threshold))
     };
     let mut matrix = Mat::zeros(size * classes, size * classes);
     let pairs: Vec<(usize, usize)> = (1..classes).flat_map(|k| (0..k).map(move |l| (k, l))).collect();

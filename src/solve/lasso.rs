@@ -48,7 +48,7 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
     // A start that is itself a solution, as along a path, needs no rough round.
     let (mut is_rough, mut is_solved) = (solution.value.is_nan(), false);
     // A larger set costs more to solve, but saves rounds, each of which is a pass over all the inputs.
-    let first_set = (width / 50).clamp(100, 200);
+    let first_set = (objective.problem.rows() / 2).min(200 / outputs).max(100);
     let mut was_working = vec![false; width];
     objective.recentre(&mut solution.parameters);
     for round in 0.. {

@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::Problem;
 use crate::domain::{Labels, Shape, Strengths, Targets};
-use crate::kernel::{Cholesky, SecondOrder, Total};
+use crate::kernel::{Also, Cholesky, Precision, SecondOrder, Total};
 use crate::message::Result;
 
 #[derive(Clone)]
@@ -43,8 +43,10 @@ pub(super) struct Point {
 pub(super) enum Extra {
     None,
     Magnitudes,
-    /// For one output, without Firth's penalty or a population.
-    Hessian,
+    /// This and the next are for objectives that [have a second order](Objective::has_second_order).
+    Hessian(Precision),
+    /// The magnitudes and the Hessian: all that the last point of a maximum-likelihood fit needs.
+    Information,
 }
 
 impl Point {
@@ -93,13 +95,15 @@ impl<'a> Objective<'a> {
     }
 
     pub(super) fn evaluate(&self, parameters: Vec<f64>, extra: Extra) -> Result<Point> {
-        let mut point = if self.firth {
-            self.firth_cost(parameters, extra == Extra::Magnitudes)?
-        } else if extra == Extra::Hessian {
-            let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, false);
+        let second_order = |parameters: Vec<f64>, precision: Precision, also: Also| {
+            let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, precision, also);
             Point { hessian: Some(hessian), ..Point::new(parameters, total) }
-        } else {
-            cost(self.problem, self.population, parameters, extra == Extra::Magnitudes)?
+        };
+        let mut point = match extra {
+            _ if self.firth => self.firth_cost(parameters, extra == Extra::Magnitudes)?,
+            Extra::Hessian(precision) => second_order(parameters, precision, Also::Nothing),
+            Extra::Information => second_order(parameters, Precision::Double, Also::Magnitudes),
+            _ => cost(self.problem, self.population, parameters, extra == Extra::Magnitudes)?,
         };
         let outputs = self.problem.outputs();
         let inputs = point.gradient.chunks_exact_mut(outputs).zip(point.parameters.chunks_exact(outputs));
@@ -111,7 +115,8 @@ impl<'a> Objective<'a> {
     }
 
     fn firth_cost(&self, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
-        let SecondOrder { total, hessian, curvatures } = self.problem.second_order(&parameters, true);
+        let SecondOrder { total, hessian, curvatures } =
+            self.problem.second_order(&parameters, Precision::Double, Also::Curvatures);
         let Some(information) = Cholesky::new(hessian) else {
             let zeros = vec![0.0; parameters.len()];
             return Ok(Point::new(

@@ -1,6 +1,7 @@
 //! The approximations of the Hessian, what each costs, and which to start with.
 
 use super::{Objective, Problem};
+use crate::kernel::Precision;
 
 /// The ways to stand for the Hessian, from the cheapest to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,10 +35,14 @@ const MOST_IN_PASSING: f64 = 3.0;
 const NEWTON_COST: f64 = 2.0;
 
 impl Preconditioner {
+    fn gram_work(self, problem: &Problem) -> usize {
+        problem.design.gram_work(if self == Self::Blocks { Precision::Single } else { Precision::Double })
+    }
+
     /// How many rows it samples for its matrices in all, or `None` if that would save little.
     pub fn sample_size(self, problem: &Problem) -> Option<usize> {
         let (size, outputs) = (problem.design.width() + 1, problem.outputs());
-        let for_one_pass = problem.pass_work() as usize / (problem.design.gram_work() + FETCH * size);
+        let for_one_pass = problem.pass_work() as usize / (self.gram_work(problem) + FETCH * size);
         let (sampled, all) = match self {
             Self::Blocks => (for_one_pass.max(5 * size * (outputs - 1)), problem.rows() * (outputs - 1)),
             Self::Sampled => (for_one_pass.max(30 * size * outputs), problem.rows() * pairs(outputs).max(1)),
@@ -58,10 +63,8 @@ impl Preconditioner {
             Self::Sampled | Self::Exact | Self::Newton => (pairs(outputs).max(1), 1, size * outputs),
         };
         let summing = match self.sample_size(problem) {
-            Some(sampled) => {
-                (sampled * (problem.design.gram_work() + FETCH * size)) as f64 + (grams * rows) as f64 * 40.0
-            }
-            None => (grams * rows) as f64 * problem.design.gram_work() as f64,
+            Some(sampled) => (sampled * (self.gram_work(problem) + FETCH * size)) as f64 + (grams * rows) as f64 * 40.0,
+            None => (grams * rows) as f64 * self.gram_work(problem) as f64,
         };
         // Proximal steps factor the matrix again for each active set.
         let times = if objective.strengths.has_lasso() && problem.has_many_levels() { 10.0 } else { 1.0 };
@@ -71,11 +74,9 @@ impl Preconditioner {
 }
 
 /// What the exact Hessian adds to a pass that is bound by memory, in passes. `None` where that does not apply or is much.
-pub(super) fn second_order_cost(objective: &Objective) -> Option<f64> {
-    let problem = objective.problem;
-    let cost = (problem.rows() * problem.design.gram_work()) as f64 / problem.pass_work() / OVERLAP;
-    (objective.has_second_order() && !problem.is_small() && problem.design.sparse.is_none() && cost < MOST_IN_PASSING)
-        .then_some(cost)
+pub(super) fn second_order_cost(problem: &Problem, precision: Precision) -> Option<f64> {
+    let cost = (problem.rows() * problem.design.gram_work(precision)) as f64 / problem.pass_work() / OVERLAP;
+    (problem.design.sparse.is_none() && cost < MOST_IN_PASSING).then_some(cost)
 }
 
 fn pairs(classes: usize) -> usize {

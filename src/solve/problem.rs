@@ -12,7 +12,7 @@ use faer::Mat;
 use super::basis::Substitution;
 use crate::domain::{Activation, Link, Output, Shape, Targets};
 use crate::kernel;
-use crate::kernel::{Design, Importance, Inputs, SecondOrder, Subsample, Total};
+use crate::kernel::{Also, Design, Importance, Inputs, Precision, SecondOrder, Subsample, Total};
 use crate::message::Result;
 use crate::nn::fused;
 
@@ -135,8 +135,8 @@ impl Problem {
     }
 
     /// For one output, the cost with its gradient and Hessian, in one pass.
-    pub(super) fn second_order(&self, parameters: &[f64], with_curvatures: bool) -> SecondOrder {
-        self.design.second_order(self.link(), parameters, &self.targets, with_curvatures)
+    pub(super) fn second_order(&self, parameters: &[f64], precision: Precision, also: Also) -> SecondOrder {
+        self.design.second_order(self.link(), parameters, &self.targets, precision, also)
     }
 
     /// The curvatures that the model expects, whatever the labels. Under the logit link they are the same.
@@ -173,16 +173,20 @@ impl Problem {
     }
 
     /// `Xᵀ diag(weights) X`, from a sample of about `size` rows if that is given.
-    pub(super) fn gram(&self, weights: &[f64], size: Option<usize>) -> Mat<f64> {
-        let Some(size) = size else { return self.design.gram(weights) };
+    pub(super) fn gram(&self, precision: Precision, weights: &[f64], size: Option<usize>) -> Mat<f64> {
+        let Some(size) = size else { return self.design.gram_in(precision, weights) };
         let copy = |rows: Range<usize>, own: &mut [f64]| own.copy_from_slice(&weights[rows]);
         let importance = self.importance(&copy);
-        self.gram_of(importance.subsample(importance.total() / size as f64))
+        self.gram_of(precision, importance.subsample(importance.total() / size as f64))
     }
 
-    pub(super) fn gram_of(&self, Subsample { rows, mut weights, factors }: Subsample) -> Mat<f64> {
+    pub(super) fn gram_of(
+        &self,
+        precision: Precision,
+        Subsample { rows, mut weights, factors }: Subsample,
+    ) -> Mat<f64> {
         weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
-        self.design.pick(&rows).gram(&weights)
+        self.design.pick(&rows).gram_in(precision, &weights)
     }
 
     /// About `size` rows, weighted to stand for them all. Rare classes, rare levels and outlying rows stay in.

@@ -1,11 +1,14 @@
 //! The one loop that finds a minimiser.
 
+use faer::Mat;
+
 use super::certificate::{TOLERANCE, backward_error};
 use super::curvature::{Curvature, is_damped};
 use super::lbfgs::Secant;
 use super::line_search::line_search;
 use super::objective::{Extra, Objective, Point};
 use super::preconditioner::{Preconditioner, first_preconditioner};
+use crate::kernel::Precision;
 use crate::message::{Error, ErrorKind, Listener, Result, Setting, sentence};
 
 /// Far more than L-BFGS needs on any problem that has been tried.
@@ -29,11 +32,13 @@ pub(crate) struct Solution {
     pub steps: usize,
     /// The last curvature, which a nearby problem can start with.
     pub curvature: Option<Curvature>,
+    /// The cost's Hessian there, if the solver wanted it and had it.
+    pub information: Option<Mat<f64>>,
 }
 
 impl From<Vec<f64>> for Solution {
     fn from(parameters: Vec<f64>) -> Self {
-        Self { parameters, value: f64::NAN, gradient: Vec::new(), steps: 0, curvature: None }
+        Self { parameters, value: f64::NAN, gradient: Vec::new(), steps: 0, curvature: None, information: None }
     }
 }
 
@@ -42,6 +47,8 @@ pub(crate) struct Solver {
     /// For a start or a fold: stop, uncertified, after a step whose Newton decrement is this share of the objective.
     pub rough: Option<f64>,
     pub most_steps: Option<usize>,
+    /// Whether the last pass should bring the cost's Hessian along, where it can.
+    pub wants_information: bool,
     pub listener: Listener,
 }
 
@@ -64,7 +71,8 @@ impl Solver {
     pub(super) fn descend(&self, objective: &Objective, mut start: Solution) -> Result<(Solution, bool)> {
         objective.strengths.recentre(&mut start.parameters, objective.problem.outputs());
         let is_exact = start.curvature.is_none() && first_preconditioner(objective) >= Preconditioner::Exact;
-        let extra = if is_exact && objective.has_second_order() { Extra::Hessian } else { Extra::None };
+        let extra =
+            if is_exact && objective.has_second_order() { Extra::Hessian(Precision::Double) } else { Extra::None };
         self.descend_from(objective, objective.evaluate(start.parameters, extra)?, start.curvature, start.steps)
     }
 
@@ -106,8 +114,11 @@ impl Solver {
             last_decrement = decrement;
 
             let extra = match is_last {
+                true if self.wants_information && objective.has_second_order() => Extra::Information,
                 true if self.rough.is_none() => Extra::Magnitudes,
-                false if curvature.wants_hessian(objective, decrement, tolerance) => Extra::Hessian,
+                false if curvature.wants_hessian(objective, decrement, tolerance) => {
+                    Extra::Hessian(curvature.precision())
+                }
                 _ => Extra::None,
             };
             let next = line_search(objective, &point, &step, extra)?;
@@ -135,9 +146,10 @@ impl Solver {
                 _ => break,
             }
         }
-        let Point { parameters, value, gradient, .. } = point;
+        let Point { parameters, value, gradient, hessian, .. } = point;
+        let information = hessian.filter(|_| self.wants_information && is_optimal);
         let steps = earlier + steps;
-        Ok((Solution { parameters, value, gradient, steps, curvature: Some(curvature) }, is_optimal))
+        Ok((Solution { parameters, value, gradient, steps, curvature: Some(curvature), information }, is_optimal))
     }
 }
 

@@ -1,7 +1,11 @@
 //! Named columns of equal length.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::column::{Column, Unread, word_of};
 use super::kinds::header_looks_like_data;
@@ -35,7 +39,9 @@ pub struct Table(Arc<Contents>);
 #[derive(Clone, Default)]
 struct Contents {
     columns: Vec<Column>,
-    indices: foldhash::HashMap<String, usize>,
+    /// Of the columns, by the hash of their names.
+    indices: HashTable<usize>,
+    hasher: RandomState,
     /// The indices of each name in any letter case, found when first needed.
     any_case: OnceLock<foldhash::HashMap<String, Vec<usize>>>,
     rows: usize,
@@ -44,6 +50,21 @@ struct Contents {
     /// With the index that its first column is called by.
     sparse: Option<(Arc<Sparse>, usize)>,
     origin: Origin,
+}
+
+impl Contents {
+    fn index_of(&self, name: &str) -> Option<&usize> {
+        self.indices.find(self.hasher.hash_one(name), |&index| self.columns[index].name == name)
+    }
+
+    /// Lets the columns from `first` on be found by name.
+    fn index_from(&mut self, first: usize) {
+        let hash = |&index: &usize| self.hasher.hash_one(self.columns[index].name.as_str());
+        self.indices.reserve(self.columns.len() - first, hash);
+        for index in first..self.columns.len() {
+            self.indices.insert_unique(hash(&index), index, hash);
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,18 +137,20 @@ impl Table {
             let message = format!("column `{name}` has {own}, but the table has {others}");
             return Err(Error::data(message, "give one value for each row"));
         }
-        if contents.indices.insert(name.clone(), contents.columns.len()).is_some() {
+        if contents.index_of(name).is_some() {
             return Err(Error::data(format!("the table already has a column `{name}`"), "choose another name"));
         }
         contents.rows = rows;
         contents.any_case = OnceLock::new();
         contents.columns.push(column);
+        contents.index_from(contents.columns.len() - 1);
         Ok(self)
     }
 
     pub(crate) fn assemble(columns: Vec<Column>, rows: usize, blanks: Vec<usize>, origin: Origin) -> Self {
-        let indices = columns.iter().enumerate().map(|(index, column)| (column.name.clone(), index)).collect();
-        Self(Arc::new(Contents { columns, indices, rows, blanks, origin, ..Contents::default() }))
+        let mut contents = Contents { columns, rows, blanks, origin, ..Contents::default() };
+        contents.index_from(0);
+        Self(Arc::new(contents))
     }
 
     pub(crate) fn with_sparse(mut self, sparse: Sparse, first: usize) -> Self {
@@ -188,7 +211,7 @@ impl Table {
 
     /// The indices of the columns that `name` could mean.
     fn matches(&self, name: &str) -> &[usize] {
-        if let Some(index) = self.0.indices.get(name) {
+        if let Some(index) = self.0.index_of(name) {
             return std::slice::from_ref(index);
         }
         let any_case = self.0.any_case.get_or_init(|| {

@@ -157,7 +157,7 @@ impl Dataset {
             }
         }
         if let Some((sparse, first)) = table.sparse() {
-            features.push(Feature(vec![Factor::new(variables.len(), 1)]));
+            features.push(Feature::of(Factor::new(variables.len(), 1)));
             variables.push(Variable::new("(sparse)".to_owned(), VariableKind::of_sparse(sparse, *first)));
         }
         if features.is_empty() && settings.features.is_none() {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::encoding::{Encoding, Factor, Feature, NO_TERM, VariableKind};
 use super::{Values, find_levels};
@@ -142,7 +143,10 @@ impl Encoding {
         products.unwrap_or_default()
     }
 
-    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> Vec<Arc<Cells>> {
+    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> SmallVec<[Arc<Cells>; 1]> {
+        if let Some(variable) = feature.plain() {
+            return self.numbers(variable, values).into_iter().collect();
+        }
         let products = self.numeric_products(feature, values);
         let indicators = self.indicators(feature, values);
         if indicators.is_empty() {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use smallvec::SmallVec;
 
 use super::{Basis, Means, Reading};
 use crate::kernel::Sparse;
@@ -126,7 +127,7 @@ impl VariableKind {
 
 /// A product of factors, most often of one. It has a term for each combination of its factors' levels and bases' terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Feature(pub Vec<Factor>);
+pub(crate) struct Feature(pub SmallVec<[Factor; 1]>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Factor {
@@ -168,6 +169,10 @@ impl Factor {
 }
 
 impl Feature {
+    pub(super) fn of(factor: Factor) -> Self {
+        Self([factor].into())
+    }
+
     /// The variable, if the feature is just that.
     pub fn plain(&self) -> Option<usize> {
         matches!(self.0[..], [Factor { power: 1, basis: None, .. }]).then(|| self.0[0].variable)
@@ -203,7 +208,7 @@ impl Encoding {
         let variables = ranges.iter().zip(1..).map(variable).collect();
         let centres = means.clone();
         let means = Some(Means::of_terms(means));
-        let features = (0..centres.len()).map(|variable| Feature(vec![Factor::new(variable, 1)])).collect();
+        let features = (0..centres.len()).map(|variable| Feature::of(Factor::new(variable, 1))).collect();
         Self { variables, features, matrix_width: Some(centres.len()), centres, scales, means, ..Self::default() }
     }
 
@@ -312,7 +317,7 @@ impl Encoding {
             let factor_is_valid = |factor: &Factor| match holds(factor.variable) {
                 holds if factor.indicates_missing => {
                     matches!(holds, Some(VariableKind::Numbers { fill: Some(_) }))
-                        && feature.0 == [Factor::missing_indicator(factor.variable)]
+                        && feature.0[..] == [Factor::missing_indicator(factor.variable)]
                 }
                 Some(VariableKind::Numbers { .. }) => {
                     let is_own = |basis: usize| self.bases.get(basis).is_some_and(|(own, _)| *own == factor.variable);

@@ -1,5 +1,7 @@
 //! Which columns are features, and how they combine.
 
+use smallvec::SmallVec;
+
 use super::encoding::{Factor, Feature};
 use super::term::ColumnFactor;
 use super::{Basis, Columns, Term};
@@ -68,7 +70,11 @@ impl Selection {
             (kind, if is_candidate[wanted[index]] { why_not_a_feature(table, column, kind, rules) } else { None })
         });
 
-        let mut selection = Self { columns: Vec::new(), features: Vec::new(), bases: Vec::new() };
+        let mut selection = Self {
+            columns: Vec::with_capacity(wanted.len()),
+            features: Vec::with_capacity(wanted.len()),
+            bases: Vec::new(),
+        };
         let mut variables = vec![None; all.len()];
         let mut left_out = indexmap::IndexMap::<_, Vec<String>>::new();
         let mut codes = Vec::new();
@@ -155,7 +161,7 @@ impl Selection {
         variables: &[Option<usize>],
     ) -> Result<Option<Feature>> {
         let refusal = |what: &str, help: &str| Err(Error::settings(format!("`{term}` {what}"), help));
-        let mut factors = Vec::new();
+        let mut factors = SmallVec::new();
         for (index, factor) in product.iter().enumerate() {
             let Some(variable) = variables[factor.column] else { return Ok(None) };
             let is_category = self.columns[variable].1;

@@ -38,11 +38,11 @@ impl Dataset {
         let known =
             |feature: &Feature| scan?.1[feature.plain().filter(|&variable| !self.values[variable].has_missing())?];
         let dense = encoding.ranges().filter(|(feature, _)| encoding.is_dense(feature));
-        let known: Vec<_> =
-            dense.flat_map(|(feature, terms)| std::iter::repeat_n(known(feature), terms.len())).collect();
-        let unknown: Vec<usize> = (0..known.len()).filter(|&input| known[input].is_none()).collect();
+        let mut moments = Vec::with_capacity(design.columns.len());
+        dense.for_each(|(feature, terms)| moments.resize(moments.len() + terms.len(), known(feature)));
+        let unknown: Vec<usize> = (0..moments.len()).filter(|&input| moments[input].is_none()).collect();
         let mut found = design.select(&unknown).moments(targets).into_iter();
-        known.into_iter().filter_map(|moments| moments.or_else(|| found.next())).collect()
+        moments.into_iter().filter_map(|moments| moments.or_else(|| found.next())).collect()
     }
 
     /// Each variable's range on `rows`. Those of all the rows were found with the wild values.
@@ -112,7 +112,7 @@ impl Dataset {
             all.push(feature.clone());
             for Factor { variable, .. } in feature.0 {
                 if std::mem::take(&mut needs_indicator[variable]) {
-                    all.push(Feature(vec![Factor::missing_indicator(variable)]));
+                    all.push(Feature::of(Factor::missing_indicator(variable)));
                 }
             }
         }

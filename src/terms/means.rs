@@ -45,7 +45,7 @@ impl Encoding {
             let features: IndexSet<&Feature> = self.features.iter().collect();
             margins.retain(|margin| !features.contains(margin));
         }
-        self.offset.map(|offset| Feature(vec![Factor::new(offset, 1)])).into_iter().chain(margins).collect()
+        self.offset.map(|offset| Feature::of(Factor::new(offset, 1))).into_iter().chain(margins).collect()
     }
 
     /// The same variables under other features, which are not centred.

@@ -106,6 +106,12 @@ impl Encoding {
     /// From a reading of each variable. `terms` start as zeros.
     pub fn write_terms(&self, readings: &[Reading], terms: &mut [f64]) {
         for (feature, range) in self.ranges() {
+            if let Some(Reading::Number(number)) = feature.plain().map(|variable| readings[variable])
+                && !feature.0[0].indicates_missing
+            {
+                terms[range.start] = number;
+                continue;
+            }
             let mut term = range.start as u32;
             let mut product = 1.0;
             let mut curves = Vec::new();

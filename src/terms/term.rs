@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::basis::{Basis, DEFAULT_DF, DEFAULT_STEPS};
 use crate::message::text::{grouped, shortened};
 use crate::message::{Error, ErrorKind, Result, require};
@@ -44,6 +46,9 @@ enum Form {
     Product(Vec<Term>),
     Crossing(Vec<Term>),
 }
+
+/// Most are one column alone.
+pub(super) type Product = SmallVec<[ColumnFactor; 1]>;
 
 /// A factor of a product, by its column's index in the table.
 #[derive(Clone)]
@@ -166,13 +171,14 @@ impl Term {
     }
 
     /// The products that it stands for, the shortest first. `all` are the columns of [`Term::all`].
-    pub(super) fn products(&self, table: &Table, all: &[usize], depth: usize) -> Result<Vec<Vec<ColumnFactor>>> {
+    pub(super) fn products(&self, table: &Table, all: &[usize], depth: usize) -> Result<Vec<Product>> {
         require(depth < DEEPEST, "a feature is nested too deeply", "write it with fewer brackets")?;
         let of_part = |part: &Self| part.products(table, all, depth + 1);
         match &self.0 {
             Form::Text(text) => of_part(&Self::parse(text, table)?),
             Form::All => {
-                let factor = |&column: &usize| vec![ColumnFactor { column, basis: None, power: 1, is_named: false }];
+                let factor =
+                    |&column: &usize| smallvec![ColumnFactor { column, basis: None, power: 1, is_named: false }];
                 Ok(all.iter().map(factor).collect())
             }
             Form::Column(name, basis) => {
@@ -181,13 +187,13 @@ impl Term {
                     return Err(Error::settings(message, "3 to 8 suits most columns"));
                 }
                 let column = table.position(name)?;
-                Ok(vec![vec![ColumnFactor { column, basis: basis.clone(), power: 1, is_named: true }]])
+                Ok(vec![smallvec![ColumnFactor { column, basis: basis.clone(), power: 1, is_named: true }]])
             }
             Form::Power(base, power) => {
                 let message =
                     format!("in `{self}`, the power `{power}` is not a whole number from 1 to {HIGHEST_POWER}");
                 require((1..=HIGHEST_POWER).contains(power), message, "write a power as in age^2")?;
-                match &of_part(base)?.concat()[..] {
+                match &Vec::from_iter(of_part(base)?.into_iter().flatten())[..] {
                     [
                         factor @ ColumnFactor {
                             power: 1,
@@ -195,7 +201,7 @@ impl Term {
                             basis: None | Some(Basis::Log | Basis::Log1p),
                             ..
                         },
-                    ] => Ok(vec![vec![ColumnFactor { power: *power as u8, ..factor.clone() }]]),
+                    ] => Ok(vec![smallvec![ColumnFactor { power: *power as u8, ..factor.clone() }]]),
                     _ => Err(Error::settings(
                         format!("`{self}` is not a power of one column, or of its logarithm"),
                         "write a power as in age^2, and an interaction as in age*sex",
@@ -212,12 +218,14 @@ impl Term {
                             format!("`{}` has more than {} products", shortened(&text, 60), grouped(MOST_PRODUCTS));
                         return Err(Error::new(ErrorKind::Limit, message, "name the products that you need"));
                     }
-                    let pairs = products.iter().flat_map(|left| next.iter().map(|right| [&left[..], right].concat()));
+                    let pairs = products
+                        .iter()
+                        .flat_map(|left| next.iter().map(|right| left.iter().chain(right).cloned().collect()));
                     let pairs: Vec<_> = pairs.collect();
                     let is_crossed = matches!(self.0, Form::Crossing(_));
                     products = if is_crossed { [products, next, pairs].concat() } else { pairs };
                 }
-                products.sort_by_key(Vec::len);
+                products.sort_by_key(Product::len);
                 Ok(products)
             }
         }

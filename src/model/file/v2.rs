@@ -141,7 +141,7 @@ impl Stores<'_, table::Levels> for Vec<String> {
 
 impl Stores<'_, terms::Feature> for Vec<Factor> {
     fn store(feature: &terms::Feature) -> Self {
-        Stores::store(&feature.0)
+        feature.0.iter().map(Factor::store).collect()
     }
 
     fn restore(self) -> terms::Feature {
