@@ -1,8 +1,6 @@
 //! Adam's update in one sweep: the fused twin of Burn's own.
 
-use rayon::prelude::*;
-
-use super::split::{LEAST_SWEPT, part_size};
+use super::split::{LEAST_SWEPT, for_each, part_size};
 use super::{Real, vectorised};
 
 #[derive(Clone, Copy)]
@@ -23,14 +21,11 @@ impl AdamStep {
         if size >= weights.len() {
             return self.sweep(weights, gradient, means, squares);
         }
-        (
-            weights.par_chunks_mut(size),
-            gradient.par_chunks(size),
-            means.par_chunks_mut(size),
-            squares.par_chunks_mut(size),
-        )
-            .into_par_iter()
-            .for_each(|(weights, gradient, means, squares)| self.sweep(weights, gradient, means, squares));
+        let moments = means.chunks_mut(size).zip(squares.chunks_mut(size));
+        for_each(
+            weights.chunks_mut(size).zip(gradient.chunks(size)).zip(moments),
+            |((weights, gradient), (means, squares))| self.sweep(weights, gradient, means, squares),
+        );
     }
 
     /// Steps some rows of a matrix whose rows are each a learned scale times the weights that Adam moves, and clears

@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::columns::Piece;
 use super::pass::stride;
+use super::split::for_each;
 use super::vector::prefetch;
 use super::{Column, Inputs, Moments, Sparse, Weighing, add_scaled, columns, fold, map_each, tiles};
 use crate::domain::{RowSelection, Targets};
@@ -164,7 +163,7 @@ impl Design {
             columns::backward::<ABSOLUTE>(&pieces, (tile, stride), (dense, units));
         };
         if self.is_wide() {
-            dense.par_chunks_mut(BAND * units).enumerate().for_each(of_band);
+            for_each(dense.chunks_mut(BAND * units).enumerate(), of_band);
         } else {
             of_band((0, dense));
         }

@@ -11,6 +11,7 @@ mod columns;
 mod design;
 mod dropout;
 mod gram;
+mod join;
 mod leverage;
 mod linear;
 mod loss;
@@ -25,6 +26,7 @@ mod sparse;
 mod split;
 mod steps;
 mod subsample;
+mod transpose;
 mod vector;
 
 pub(crate) use adam::{AdamStep, ScaledRow};

@@ -3,9 +3,9 @@
 use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par, unzip, zip};
-use rayon::prelude::*;
 
-use super::split::middle;
+use super::join::join;
+use super::split::{for_each, middle};
 use super::{Real, vectorised};
 
 /// Operations that repay a second thread. More threads are taken for four times as many, since they may not exist.
@@ -41,18 +41,18 @@ fn in_halves<F: Real>(mut total: MatMut<F>, left: MatRef<F>, right: MatRef<F>, l
             half(second.as_mut(), far, lower);
             second
         };
-        let ((), second) = rayon::join(|| half(total.rb_mut(), near, upper), of_second);
+        let ((), second) = join(|| half(total.rb_mut(), near, upper), of_second);
         vectorised!(zip!(total, &second).for_each(
             #[inline(always)]
             |unzip!(total, second)| *total += *second
         ));
     } else if rows >= columns {
         let ((first, second), (upper, lower)) = (total.split_at_row_mut(middle(rows)), left.split_at_row(middle(rows)));
-        rayon::join(|| half(first, upper, right), || half(second, lower, right));
+        join(|| half(first, upper, right), || half(second, lower, right));
     } else {
         let (first, second) = total.split_at_col_mut(middle(columns));
         let (near, far) = right.split_at_col(middle(columns));
-        rayon::join(|| half(first, left, near), || half(second, left, far));
+        join(|| half(first, left, near), || half(second, left, far));
     }
 }
 
@@ -65,11 +65,11 @@ pub(super) fn upper_products<F: Real>(mut products: MatMut<F>, block: MatRef<F>,
         bands.push((first, own.subcols_mut(first, block.ncols() - first)));
         products = rest;
     }
-    let fewest = if is_shared { 1 } else { bands.len() };
-    bands.into_par_iter().with_min_len(fewest).for_each(|(first, products)| {
+    let of_band = |(first, products): (usize, MatMut<F>)| {
         let (own, later) = (block.subcols(first, products.nrows()), block.subcols(first, products.ncols()));
         matmul(products, Accum::Replace, own.transpose(), later, F::one(), Par::Seq);
-    });
+    };
+    if is_shared { for_each(bands.into_iter(), of_band) } else { bands.into_iter().for_each(of_band) }
 }
 
 #[cfg(test)]

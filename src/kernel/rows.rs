@@ -6,14 +6,19 @@ use std::sync::Arc;
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
+use super::columns::Piece;
+use super::join::join;
 use super::pass::{stride, view, view_mut};
 use super::product::{is_shared, multiply};
 use super::split::{LEAST_SWEPT, middle, zeros};
+use super::transpose::{RUN, WAYS, to_rows};
 use super::vector::prefetch;
 use super::{Design, Inputs, Real, Sparse, vectorised};
 
 /// Rows that are drawn at random are asked for this many before they are copied.
 const AHEAD: usize = 4;
+/// Rows of a design that are copied together.
+const BLOCK: usize = 256;
 
 pub(crate) struct Rows<'a, F> {
     /// `[rows, width]`
@@ -100,7 +105,7 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
         }
         // Cut as the products will be.
         let (first, second) = copy.split_at_row_mut(middle(self.width));
-        rayon::join(|| self.copy(rows, 0, first), || self.copy(rows, middle(self.width), second));
+        join(|| self.copy(rows, 0, first), || self.copy(rows, middle(self.width), second));
     }
 
     fn forward(&self, rows: Range<usize>, gathered: &[F], weights: &[F], tile: &mut [F]) {
@@ -134,28 +139,12 @@ pub(crate) struct RowCopy<F = f32> {
 impl<F: Real> RowCopy<F> {
     /// Dense values beyond `bound`, either way, are cut to it.
     pub fn new(design: &Design, bound: f64) -> Self {
-        const BLOCK: usize = 512;
         let width = design.columns.len();
-        let mut values = vec![F::zero(); design.rows() * width];
+        let mut values = bytemuck::zeroed_vec(design.rows() * width);
         let fill = |(block, values): (usize, &mut [F])| {
-            // A cache line of each row at a time.
-            for (band, columns) in design.columns.chunks(16).enumerate() {
-                let columns: Vec<_> =
-                    columns.iter().map(|column| (&column.values[..], column.centre, column.scale)).collect();
-                for (row, values) in values.chunks_exact_mut(width).enumerate() {
-                    let row = design.selection.index(block * BLOCK + row);
-                    for (value, (column, centre, scale)) in values[16 * band..].iter_mut().zip(&columns) {
-                        *value = F::of((column[row] - centre) * scale);
-                    }
-                }
-            }
-            // On its own, so that it runs as vector instructions.
-            let bound = F::of(bound);
-            vectorised! {
-                for value in values {
-                    *value = if value.abs() > bound { bound.copysign(*value) } else { *value };
-                }
-            }
+            let (rows, mut gathered) = (block * BLOCK..block * BLOCK + values.len() / width, Vec::new());
+            design.gather(rows.clone(), &mut gathered);
+            vectorised!(write_rows(&design.pieces(rows, &gathered), F::of(bound), values));
         };
         values.par_chunks_mut(BLOCK * width.max(1)).with_min_len(4).enumerate().for_each(fill);
         Self { values, width, sparse: design.sparse.clone() }
@@ -177,5 +166,31 @@ impl<F: Real> RowCopy<F> {
 
     pub fn pick<'a>(&'a self, rows: &'a [u32]) -> Rows<'a, F> {
         Rows { selection: Some(rows), ..self.all(rows.len()) }
+    }
+}
+
+/// Writes the pieces' standardised values row by row.
+#[inline(always)]
+fn write_rows<F: Real>(pieces: &[Piece], bound: F, values: &mut [F]) {
+    let (mut columns, mut rows) = ([[F::zero(); RUN]; WAYS], [[F::zero(); WAYS]; RUN]);
+    for (first, group) in (0..).step_by(WAYS).zip(pieces.chunks(WAYS)) {
+        for (start, values) in (0..).step_by(RUN).zip(values.chunks_mut(RUN * pieces.len())) {
+            for (at, (column, piece)) in columns.iter_mut().zip(group).enumerate() {
+                if let Some(later) = pieces.get(first + WAYS + at) {
+                    (start..start + RUN).step_by(8).for_each(|row| prefetch(later.values, row));
+                }
+                for (value, x) in column.iter_mut().zip(&piece.values[start..]) {
+                    let scaled = F::of((x - piece.centre) * piece.scale);
+                    *value = if scaled.abs() > bound { bound.copysign(scaled) } else { scaled };
+                }
+            }
+            to_rows(&columns, &mut rows);
+            for (values, row) in values.chunks_exact_mut(pieces.len()).zip(&rows) {
+                match values[first..].first_chunk_mut() {
+                    Some(values) => *values = *row,
+                    None => values[first..].copy_from_slice(&row[..group.len()]),
+                }
+            }
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Real;
+use super::join::join;
 
 /// Floating-point operations that repay handing a part to another thread.
 const LEAST_WORK: usize = 2_000_000;
@@ -36,10 +37,8 @@ pub(crate) fn fold<T: Send>(
             return part(rows);
         }
         let cut = rows.start + (rows.len() / 2).next_multiple_of(32);
-        let (mut left, right) = rayon::join(
-            || halve(rows.start..cut, parts / 2, part, merge),
-            || halve(cut..rows.end, parts / 2, part, merge),
-        );
+        let (mut left, right) =
+            join(|| halve(rows.start..cut, parts / 2, part, merge), || halve(cut..rows.end, parts / 2, part, merge));
         merge(&mut left, right);
         left
     }
@@ -65,8 +64,8 @@ pub(super) fn zeros<F: Real>(length: usize) -> Vec<F> {
         return vec![F::zero(); length];
     }
     let mut zeros = Vec::with_capacity(length);
-    let parts = zeros.spare_capacity_mut()[..length].par_chunks_mut(part_size(length, LEAST_SWEPT));
-    parts.for_each(|part| part.fill(MaybeUninit::new(F::zero())));
+    let parts = zeros.spare_capacity_mut()[..length].chunks_mut(part_size(length, LEAST_SWEPT));
+    for_each(parts, |part| part.fill(MaybeUninit::new(F::zero())));
     // SAFETY: the first `length` elements have just been written.
     unsafe { zeros.set_len(length) };
     zeros
@@ -84,4 +83,16 @@ pub(crate) fn map_each<T: Send>(jobs: usize, work: usize, job: impl Fn(usize) ->
         return (0..jobs).map(job).collect();
     }
     (0..jobs).into_par_iter().map(job).collect()
+}
+
+/// `job` on each of a few large parts, on several threads.
+pub(super) fn for_each<T: Send>(parts: impl Iterator<Item = T>, job: impl Fn(T) + Sync) {
+    fn halve<T: Send>(mut parts: Vec<T>, job: &(dyn Fn(T) + Sync)) {
+        if parts.len() < 2 {
+            return parts.into_iter().for_each(job);
+        }
+        let later = parts.split_off(parts.len() / 2);
+        join(|| halve(parts, job), || halve(later, job));
+    }
+    halve(parts.collect(), &job);
 }
