@@ -252,29 +252,45 @@ fn firth_adds_a_half_to_each_count_of_a_tall_table_that_is_mostly_separated() {
 
 #[test]
 fn a_large_matrix_gives_the_model_of_its_table() {
-    let (rows, width) = (430_000, 20);
-    for (classes, settings) in
-        [(2, Classifier::new()), (3, Classifier::new().no_standardize().penalty(Penalty::l2(1e-3)))]
-    {
+    let (rows, width) = (60_001, 19);
+    let with = |penalty: Penalty| Classifier::new().penalty(penalty);
+    let weights: Vec<f64> = (0..rows).map(|row| (row % 4) as f64).collect();
+    for (classes, settings, is_weighted) in [
+        (2, Classifier::new(), false),
+        (2, with(Penalty::l1(0.01)), true),
+        (2, with(Penalty::None).features([".", "spline(V5)"]), false),
+        (3, with(Penalty::l2(1e-3)).no_standardize(), false),
+        (3, Classifier::new().method(Method::Lda), true),
+    ] {
         let (x, y) = softmax_truth(3, rows, width, classes);
         let mut x: Vec<f32> = x.into_iter().map(|x| x as f32).collect();
         for row in x.chunks_mut(width) {
-            (row[0], row[1], row[2]) = (2000.0 + row[0], (1.5 * row[1]).exp(), 7.0);
+            (row[0], row[1], row[2], row[6]) = (2000.0 + row[0], (1.5 * row[1]).exp(), 7.0, f32::from(row[6] > 1.0));
         }
-        for (cell, notices) in [(0.5, 0), (99_999.0, 1), (f32::NAN, 1)] {
+        for cell in [0.5, 99_999.0, f32::NAN] {
             x[5 * width + 3] = cell;
             let table = Table::from_rows(&x, width).unwrap().with_labels(Table::LABEL, &y).unwrap();
-            let [found, expected] =
-                [settings.fit_slices(&x, &y), settings.fit(&table, Table::LABEL)].map(Result::unwrap);
+            let [found, expected] = if is_weighted {
+                let table = table.clone().with_numbers("w", weights.clone()).unwrap();
+                [
+                    settings.fit_weighted_slices(&x, &y, &weights),
+                    settings.clone().weights("w").fit(&table, Table::LABEL),
+                ]
+            } else {
+                [settings.fit_slices(&x, &y), settings.fit(&table, Table::LABEL)]
+            }
+            .map(Result::unwrap);
             let [fit, expected_fit] = [&found, &expected].map(Model::fit);
-            assert_eq!((fit.rows, fit.notices.len()), (expected_fit.rows, notices));
-            assert_close(
-                &[fit.objective, fit.log_likelihood],
-                &[expected_fit.objective, expected_fit.log_likelihood],
-                1e-9,
+            let said = |model: &Model| Vec::from_iter(model.fit().notices.iter().map(ToString::to_string));
+            assert_eq!(
+                (fit.rows, found.classes(), said(&found)),
+                (expected_fit.rows, expected.classes(), said(&expected))
             );
-            let scored = |model: &Model| model.predict_slices(&x[..5 * width]).unwrap().probability_matrix().to_vec();
-            assert_close(&scored(&found), &scored(&expected), 1e-6);
+            assert_eq!(said(&found).iter().any(|note| note.contains("99999")), cell == 99_999.0);
+            assert_close(&[fit.objective], &[expected_fit.objective], 1e-9);
+            let (scored, of_table) = (found.predict_slices(&x).unwrap(), expected.predict(&table).unwrap());
+            let [scored, of_table] = [&scored, &of_table].map(|all| &all.probability_matrix()[6 * classes..]);
+            assert_close(scored, of_table, 1e-6);
         }
     }
 }

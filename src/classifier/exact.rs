@@ -12,7 +12,7 @@ use crate::message::text::named;
 use crate::message::{ErrorKind, Notice, NoticeKind, Result};
 use crate::model::{Estimate, Fit, StandardErrors};
 use crate::solve::lda::Discriminant;
-use crate::solve::{Objective, Population, Problem, Shards, Solution, Solver, exact};
+use crate::solve::{Objective, Problem, Shards, Solution, Solver, exact};
 use crate::terms::{Dataset, Encoder};
 
 /// The C of an exact fit whose user gave none, as in scikit-learn.
@@ -99,7 +99,7 @@ impl Plan {
     pub(super) fn solve<'a>(
         &self,
         problem: &'a Problem,
-        population: Option<&'a dyn Population>,
+        population: Option<&'a Shards>,
         encoder: &Encoder,
         penalty: Penalty,
         device: Option<&Device>,

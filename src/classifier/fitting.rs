@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use burn::tensor::{Device, Int, Tensor};
+use burn::tensor::{DType, Device, Int, Tensor};
 
 use super::prepared::Prepared;
 use super::{Classifier, Estimator, Plan};
@@ -33,14 +33,9 @@ impl Classifier {
 
     /// Fits values given row by row, with one label for each row. The columns are named `V1`, `V2`, ….
     ///
-    /// A plain L2 fit reads a large, tall matrix in place. Any other copies the values into a [`Table`], as `f64`.
+    /// A large, tall matrix is read in place.
     pub fn fit_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T], labels: &[impl Display]) -> Result<Model> {
-        let plan = self.plan()?;
-        check_slices(values, labels)?;
-        match plan.fit_in_place(values, labels) {
-            Some(model) => Ok(model),
-            None => self.fit(&table_of_slices(values, labels)?, Table::LABEL),
-        }
+        self.fit_rows(values, labels.len(), || Table::of_labels(labels), None)
     }
 
     /// Like [`fit_slices`](Self::fit_slices), with the [`weights`](Self::weights) of the rows.
@@ -50,23 +45,53 @@ impl Classifier {
         labels: &[impl Display],
         weights: &[f64],
     ) -> Result<Model> {
-        self.fit_weighted(table_of_slices(values, labels)?, weights.to_vec())
+        self.fit_rows(values, labels.len(), || Table::of_labels(labels), Some(weights))
     }
 
     /// Fits `[rows, columns]` inputs and `[rows]` labels from any device. The columns are named `V1`, `V2`, ….
     ///
     /// The classes are the labels that occur, in order, so label `k` is output `k` when none is skipped.
     pub fn fit_tensors(&self, inputs: Tensor<2>, labels: Tensor<1, Int>) -> Result<Model> {
-        self.fit(&table_of_tensors(inputs, labels)?, Table::LABEL)
+        self.fit_tensor(inputs, labels, None)
     }
 
     /// Like [`fit_tensors`](Self::fit_tensors), with the `[rows]` [`weights`](Self::weights) of the rows.
     pub fn fit_weighted_tensors(&self, inputs: Tensor<2>, labels: Tensor<1, Int>, weights: Tensor<1>) -> Result<Model> {
-        self.fit_weighted(table_of_tensors(inputs, labels)?, weights.try_into_vec_as().map_err(Error::device)?)
+        self.fit_tensor(inputs, labels, Some(&weights.try_into_vec_as().map_err(Error::device)?))
     }
 
-    fn fit_weighted(&self, table: Table, weights: Vec<f64>) -> Result<Model> {
-        self.clone().weights(WEIGHT).fit(&table.with_numbers(WEIGHT, weights)?, Table::LABEL)
+    fn fit_tensor(&self, inputs: Tensor<2>, labels: Tensor<1, Int>, weights: Option<&[f64]>) -> Result<Model> {
+        let [rows, _] = inputs.dims();
+        let labels: Vec<f64> = labels.try_into_vec_as().map_err(Error::device)?;
+        let labels = || Table::new().with_numbers(Table::LABEL, labels);
+        match inputs.dtype() {
+            DType::F64 => {
+                self.fit_rows(&inputs.try_into_vec_as::<f64>().map_err(Error::device)?, rows, labels, weights)
+            }
+            _ => self.fit_rows(&inputs.try_into_vec_as::<f32>().map_err(Error::device)?, rows, labels, weights),
+        }
+    }
+
+    fn fit_rows<T: Copy + Into<f64> + Sync>(
+        &self,
+        values: &[T],
+        rows: usize,
+        labels: impl FnOnce() -> Result<Table>,
+        weights: Option<&[f64]>,
+    ) -> Result<Model> {
+        if rows == 0 || !values.len().is_multiple_of(rows) {
+            return Err(Error::data(
+                format!("{} values do not make {rows} equal rows", values.len()),
+                "give the values row by row, and one label for each row",
+            ));
+        }
+        let classifier = if weights.is_some() { self.clone().weights(WEIGHT) } else { self.clone() };
+        let response = || {
+            weights
+                .into_iter()
+                .try_fold(labels()?, |table, weights| table.with_numbers(WEIGHT, weights.iter().copied()))
+        };
+        Table::lend_rows(values, values.len() / rows, response, |table| classifier.fit(table, Table::LABEL))
     }
 
     /// The encoder that these settings give a network with hidden layers: its features, levels, fills and scaling.
@@ -74,26 +99,6 @@ impl Classifier {
         let plan = self.lenient_plan()?;
         Ok(Encoder { decision: plan.decision(), ..Encoder::for_training(&plan.dataset(table, target)?)? })
     }
-}
-
-fn check_slices<T>(values: &[T], labels: &[impl Display]) -> Result<()> {
-    if labels.is_empty() || !values.len().is_multiple_of(labels.len()) {
-        return Err(Error::data(
-            format!("{} values do not make {} equal rows", values.len(), labels.len()),
-            "give the values row by row, and one label for each row",
-        ));
-    }
-    Ok(())
-}
-
-fn table_of_slices<T: Copy + Into<f64> + Sync>(values: &[T], labels: &[impl Display]) -> Result<Table> {
-    check_slices(values, labels)?;
-    Table::from_rows(values, values.len() / labels.len())?.with_labels(Table::LABEL, labels)
-}
-
-fn table_of_tensors(inputs: Tensor<2>, labels: Tensor<1, Int>) -> Result<Table> {
-    let labels: Vec<f64> = labels.try_into_vec_as().map_err(Error::device)?;
-    Table::from_tensor(inputs)?.with_numbers(Table::LABEL, labels)
 }
 
 impl Plan {

@@ -6,7 +6,6 @@ mod ensemble;
 mod estimator;
 mod exact;
 mod fitting;
-mod in_place;
 mod network;
 mod plan;
 mod prepared;

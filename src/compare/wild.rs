@@ -10,13 +10,12 @@ const MOST: (usize, f64) = (3, 0.005);
 
 /// `(column, marker)` for each wild value, if they are few.
 pub(super) fn markers(dataset: &Dataset, penalty: Option<Penalty>) -> Vec<(String, String)> {
-    let wild = dataset.wild_values();
-    let cells: usize = wild.iter().map(|(_, _, rows)| rows).sum();
+    let cells: usize = dataset.wild_values.iter().map(|(_, wild)| wild.count).sum();
     // Without a penalty, the indicator of a lone missing cell would separate the classes.
     if cells > MOST.0.max((MOST.1 * dataset.rows.len() as f64) as usize) || penalty == Some(Penalty::None) {
         return Vec::new();
     }
-    wild.into_iter().map(|(column, value, _)| (column, value)).collect()
+    dataset.wild_values.iter().map(|(column, wild)| (column.clone(), wild.text.clone())).collect()
 }
 
 /// The dataset's own notes on its wild values, and what became of them.

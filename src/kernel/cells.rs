@@ -5,8 +5,10 @@
 
 use std::collections::TryReserveError;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::{Matrix, Moments, tiles};
 use crate::domain::RowSelection;
 
 /// Values in a cache line.
@@ -18,6 +20,8 @@ const PERIOD: usize = 8192;
 pub(crate) struct Cells {
     buffer: Vec<f64>,
     start: usize,
+    /// If the values are a column of this matrix, and not in the buffer.
+    pub(super) lent: Option<(Arc<Matrix>, usize)>,
 }
 
 /// The most that a column may be set back by. Short ones lie side by side, and need nothing.
@@ -44,7 +48,7 @@ impl Cells {
     fn in_empty(mut buffer: Vec<f64>, capacity: usize) -> Self {
         let start = start_in(&buffer, capacity);
         buffer.resize(start, 0.0);
-        Self { buffer, start }
+        Self { buffer, start, lent: None }
     }
 
     /// `None` if there is no memory for them.
@@ -53,16 +57,7 @@ impl Cells {
         let mut buffer = bytemuck::try_zeroed_vec(length + slack(length)).ok()?;
         let start = start_in(&buffer, length);
         buffer.truncate(start + length);
-        Some(Self { buffer, start })
-    }
-
-    /// A copy of some rows.
-    pub fn pick(&self, rows: &RowSelection) -> Self {
-        let values = &self[..];
-        match rows {
-            RowSelection::All(count) => values[..*count].iter().copied().collect(),
-            RowSelection::Some(rows) => rows.iter().map(|&row| values[row as usize]).collect(),
-        }
+        Some(Self { buffer, start, lent: None })
     }
 
     pub fn capacity(&self) -> usize {
@@ -83,12 +78,58 @@ impl Cells {
     }
 }
 
+/// These copy no more of a lent column than they return.
+impl Cells {
+    pub(super) fn lent(matrix: Arc<Matrix>, index: usize) -> Self {
+        Self { lent: Some((matrix, index)), ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lent.as_ref().map_or(self.buffer.len() - self.start, |(matrix, _)| matrix.rows)
+    }
+
+    #[inline(always)]
+    pub fn at(&self, row: usize) -> f64 {
+        self.lent.as_ref().map_or_else(|| self[row], |(matrix, index)| matrix.at(row, *index))
+    }
+
+    /// A copy of some rows.
+    pub fn pick(&self, rows: &RowSelection) -> Self {
+        match (&self.lent, rows) {
+            (Some((matrix, index)), _) => matrix.columns(*index..index + 1, rows).remove(0),
+            (None, RowSelection::All(count)) => self[..*count].iter().copied().collect(),
+            (None, RowSelection::Some(rows)) => {
+                let values = &self[..];
+                rows.iter().map(|&row| values[row as usize]).collect()
+            }
+        }
+    }
+
+    /// Whether one of these rows has such a value.
+    pub fn any(&self, rows: &RowSelection, is_such: impl Fn(f64) -> bool) -> bool {
+        let Some((matrix, index)) = &self.lent else { return rows.iter().any(|row| is_such(self[row])) };
+        tiles(0..rows.len(), 256).any(|tile| {
+            let copy = &mut [0.0; 256][..tile.len()];
+            matrix.copy(*index..index + 1, rows, tile, copy);
+            copy.iter().any(|&value| is_such(value))
+        })
+    }
+
+    /// Those of all its rows, if it is lent.
+    pub fn known_moments(&self) -> Option<Moments> {
+        self.lent.as_ref().map(|(matrix, index)| matrix.moments()[*index])
+    }
+}
+
 impl Deref for Cells {
     type Target = [f64];
 
     #[inline(always)]
     fn deref(&self) -> &[f64] {
-        &self.buffer[self.start..]
+        match &self.lent {
+            None => &self.buffer[self.start..],
+            Some((matrix, index)) => matrix.column(*index),
+        }
     }
 }
 
@@ -119,7 +160,7 @@ impl FromIterator<f64> for Cells {
 /// The values stay where they are.
 impl From<Vec<f64>> for Cells {
     fn from(buffer: Vec<f64>) -> Self {
-        Self { buffer, start: 0 }
+        Self { buffer, start: 0, lent: None }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::vector::prefetch;
+use super::vector::{prefetch, prefetch_address};
 use super::{Cells, Moments};
 
 /// Deviations that even a billion normal values stay within.
@@ -44,7 +44,7 @@ impl Column {
 
     #[inline(always)]
     pub fn scaled(&self, row: usize) -> f64 {
-        (self.values[row] - self.centre) * self.scale
+        (self.values.at(row) - self.centre) * self.scale
     }
 }
 
@@ -52,8 +52,8 @@ impl Column {
 #[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
     pub values: &'a [f64],
-    /// Whether the next tile's follow them in memory, and are worth asking for early.
-    pub has_next: bool,
+    /// The address of as much of the next tile, which is worth asking for early. Failing that, their own.
+    pub next: usize,
     pub centre: f64,
     pub scale: f64,
 }
@@ -219,16 +219,18 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
     }
     let mut sums = [[simd.splat_f64s(0.0); UNITS]; SIDE];
     // Memory would be idle meanwhile, so it is asked for a part of the next tile.
-    let length = if pieces[0].has_next { pieces[0].values.len() } else { 0 };
-    let asked = piece(if first == 0 { 1 } else { 3 }).values;
+    let asked = if UNITS == 1 {
+        [0, 2]
+    } else if first == 0 {
+        [1; 2]
+    } else {
+        [3; 2]
+    }
+    .map(|at| piece(at).next);
     for row in 0..whole.len() {
-        let next = length + row * S::F64_LANES;
-        if UNITS == 1 {
-            prefetch(piece(0).values, next);
-            prefetch(piece(2).values, next);
-        } else {
-            prefetch(asked, next);
-        }
+        asked[..if UNITS == 1 { 2 } else { 1 }]
+            .iter()
+            .for_each(|next| prefetch_address(next + row * size_of::<S::f64s>()));
         for at in 0..SIDE {
             // With one unit, forward may have skipped these columns, and there is time to spare.
             if UNITS == 1 {

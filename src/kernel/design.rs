@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::columns::Piece;
 use super::pass::stride;
 use super::split::for_each;
+use super::transpose::WAYS;
 use super::vector::prefetch;
-use super::{Column, Inputs, Moments, Sparse, Weighing, add_scaled, columns, fold, map_each, tiles};
+use super::{Cells, Column, Inputs, Moments, Sparse, Weighing, add_scaled, columns, fold, map_each, tiles};
 use crate::domain::{RowSelection, Targets};
 
 /// From this many columns, no tile stays in the cache. Threads then share the columns, and read long runs of each.
@@ -97,10 +98,14 @@ impl Design {
     /// The same design with its own copy of the picked rows, which is quicker to pass over many times.
     pub fn compact(self) -> Self {
         let RowSelection::Some(_) = self.selection else { return self };
-        let columns = map_each(self.columns.len(), 100 * self.rows(), |at| {
-            let column = &self.columns[at];
-            Column { values: Arc::new(column.values.pick(&self.selection)), ..*column }
+        // A lent matrix's neighbouring columns share their cache lines.
+        let bands: Vec<&[Column]> = self.columns.chunk_by(are_adjacent).flat_map(|run| run.chunks(WAYS)).collect();
+        let copies = map_each(bands.len(), 100 * self.rows(), |at| match &bands[at][0].values.lent {
+            Some((matrix, index)) => matrix.columns(*index..index + bands[at].len(), &self.selection),
+            None => vec![bands[at][0].values.pick(&self.selection)],
         });
+        let column = |(values, column): (Cells, &Column)| Column { values: Arc::new(values), ..*column };
+        let columns = copies.into_iter().flatten().zip(&self.columns).map(column).collect();
         Self { selection: RowSelection::All(self.rows()), columns, ..self }
     }
 
@@ -115,11 +120,8 @@ impl Design {
 
     /// The moments of each dense column's own values, under the targets' weights.
     pub fn moments(&self, targets: &Targets<f64>) -> Vec<Moments> {
-        let weighing =
-            Weighing::new(self.rows(), targets.weights.as_deref().map(|weights| (&weights[..], targets.total)));
-        map_each(self.columns.len(), 16 * self.rows(), |at| {
-            weighing.moments(&self.selection.of(&self.columns[at].values))
-        })
+        Weighing::new(self.rows(), targets.weights.as_deref().map(|weights| (&weights[..], targets.total)))
+            .moments(self)
     }
 
     /// The weighted mean of each of a model's `width` terms. Those of the dense columns are in their `moments`.
@@ -177,15 +179,34 @@ impl Design {
     }
 
     fn pieces_of<'a>(&'a self, columns: Range<usize>, rows: Range<usize>, gathered: &'a [f64]) -> Vec<Piece<'a>> {
-        let run = self.run(&rows);
-        let has_next = run.is_some() && rows.end < self.rows() && !self.is_wide();
+        let (run, length) = (self.run(&rows), rows.len());
+        let next =
+            run.as_ref().filter(|_| rows.end < self.rows() && !self.is_wide()).map(|run| run.end..run.end + length);
         let piece = |(at, column): (usize, &'a Column)| {
-            let values =
-                run.clone().map_or_else(|| &gathered[at * rows.len()..][..rows.len()], |run| &column.values[run]);
-            Piece { values, has_next, centre: column.centre, scale: column.scale }
+            let values = match (&run, &column.values.lent) {
+                (Some(run), None) => &column.values[run.clone()],
+                _ => &gathered[at * length..][..length],
+            };
+            let next = match (&next, &column.values.lent) {
+                (None, _) => values.as_ptr().addr(),
+                (Some(_), None) => values.as_ptr_range().end.addr(),
+                (Some(next), Some((matrix, index))) => matrix.address(*index, next.clone()),
+            };
+            Piece { values, next, centre: column.centre, scale: column.scale }
         };
         columns.clone().zip(&self.columns[columns]).map(piece).collect()
     }
+
+    /// Whether some column is read from a caller's matrix.
+    pub(super) fn is_lent(&self) -> bool {
+        self.columns.iter().any(|column| column.values.lent.is_some())
+    }
+}
+
+/// Whether two columns are neighbours in one lent matrix.
+fn are_adjacent(left: &Column, right: &Column) -> bool {
+    let both = left.values.lent.as_ref().zip(right.values.lent.as_ref());
+    both.is_some_and(|((matrix, index), (other, next))| Arc::ptr_eq(matrix, other) && index + 1 == *next)
 }
 
 impl Inputs<f64> for Design {
@@ -211,14 +232,25 @@ impl Inputs<f64> for Design {
     }
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<f64>) {
-        if let (RowSelection::Some(selection), None) = (&self.selection, self.run(&rows)) {
-            gathered.clear();
-            for (at, column) in self.columns.iter().enumerate() {
-                let (values, next) = (&column.values[..], &self.columns.get(at + 1).unwrap_or(column).values[..]);
-                gathered.extend(selection[rows.clone()].iter().map(|&row| {
-                    prefetch(next, row as usize);
-                    values[row as usize]
-                }));
+        let picked = match (&self.selection, self.run(&rows)) {
+            (RowSelection::Some(selection), None) => &selection[rows.clone()],
+            _ if self.is_lent() => &[],
+            _ => return,
+        };
+        gathered.resize(self.columns.len() * rows.len(), 0.0);
+        let mut first = 0;
+        for run in self.columns.chunk_by(are_adjacent) {
+            let copy = &mut gathered[first * rows.len()..][..run.len() * rows.len()];
+            first += run.len();
+            if let Some((matrix, index)) = &run[0].values.lent {
+                matrix.copy(*index..index + run.len(), &self.selection, rows.clone(), copy);
+                continue;
+            }
+            let next = self.columns.get(first).filter(|next| next.values.lent.is_none()).unwrap_or(&run[0]);
+            let (values, next) = (&run[0].values[..], &next.values[..]);
+            for (copy, &row) in copy.iter_mut().zip(picked) {
+                prefetch(next, row as usize);
+                *copy = values[row as usize];
             }
         }
     }

@@ -1,7 +1,10 @@
 //! What one look at a dense column shows of it.
 
+use std::ops::Range;
+
 use super::vector::prefetch;
-use super::vectorised;
+use super::{Cells, Design, Inputs, fold, map_each, tiles, vectorised};
+use crate::domain::RowSelection;
 
 /// The median is that of a few rows, spaced evenly by weight.
 const PROBES: usize = 9;
@@ -18,6 +21,8 @@ pub(crate) struct Moments {
     pub deviation: f64,
     /// Whether it varies by no more than rounding.
     pub constant: bool,
+    /// Whether it may have more than two distinct values.
+    pub has_three_values: bool,
     /// Bounds on its values. Unlike the rest, they pass over NaN.
     pub extent: [f64; 2],
 }
@@ -25,15 +30,6 @@ pub(crate) struct Moments {
 impl Moments {
     /// What a sum of shares is off by, or a number that was written with fifteen digits, as a share of its size.
     pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
-
-    /// Takes in those of more rows, which have this `share` of the weight of all (Chan, Golub and LeVeque).
-    pub fn absorb(&mut self, other: &Self, share: f64) {
-        let gap = other.mean - self.mean;
-        let variance = (1.0 - share) * (self.deviation.powi(2) + share * gap * gap) + share * other.deviation.powi(2);
-        (self.mean, self.deviation) = (self.mean + share * gap, variance.sqrt());
-        self.extent = [self.extent[0].min(other.extent[0]), self.extent[1].max(other.extent[1])];
-        self.constant &= other.constant && gap.abs() <= Self::ROUNDING * self.mean.abs();
-    }
 
     /// The extent, unless there is no value.
     pub fn range(&self) -> Option<[f64; 2]> {
@@ -61,26 +57,79 @@ impl Weighing {
         Self { shares, probes }
     }
 
-    pub fn moments(&self, values: &[f64]) -> Moments {
-        let (probed, total) = (self.probes.map(|row| values[row]), values.len() as f64);
+    /// Of each of a design's dense columns.
+    pub fn moments(&self, design: &Design) -> Vec<Moments> {
+        let is_plain = self.shares.is_none() && matches!(design.selection, RowSelection::All(_));
+        let known = |at: usize| design.columns[at].values.known_moments().filter(|_| is_plain);
+        if !is_plain && design.is_lent() {
+            return self.by_tiles(design);
+        }
+        map_each(design.columns.len(), 16 * design.rows() + 200, |at| {
+            known(at).unwrap_or_else(|| self.of_column(&design.columns[at].values, &design.selection))
+        })
+    }
+
+    fn of_column(&self, cells: &Cells, rows: &RowSelection) -> Moments {
+        let (values, median) = (rows.of(cells), self.median(cells, rows));
+        self.finish(self.sums(&values, 0..rows.len(), median), median, rows.len())
+    }
+
+    /// The same a few rows at a time, which suits a lent matrix.
+    pub(super) fn by_tiles(&self, design: &Design) -> Vec<Moments> {
+        let medians: Vec<f64> =
+            design.columns.iter().map(|column| self.median(&column.values, &design.selection)).collect();
+        let part = |rows: Range<usize>| {
+            let (mut sums, mut gathered) = (vec![Sums::NONE; medians.len()], Vec::new());
+            for rows in tiles(rows, design.tile_rows()) {
+                design.gather(rows.clone(), &mut gathered);
+                for ((sums, piece), &median) in
+                    sums.iter_mut().zip(design.pieces(rows.clone(), &gathered)).zip(&medians)
+                {
+                    sums.add(self.sums(piece.values, rows.clone(), median));
+                }
+            }
+            sums
+        };
+        let sums = fold(design.rows(), 20 * medians.len(), 4 * medians.len(), part, |left, right| {
+            left.iter_mut().zip(right).for_each(|(left, right)| left.add(right))
+        });
+        sums.into_iter().zip(medians).map(|(sums, median)| self.finish(sums, median, design.rows())).collect()
+    }
+
+    fn median(&self, cells: &Cells, rows: &RowSelection) -> f64 {
+        let probed = self.probes.map(|row| cells.at(rows.index(row)));
         // Counting has no branches to mispredict, which shows when there are many short columns.
         let is_low = |&x: &f64| probed.iter().filter(|&&other| other < x).count() <= PROBES / 2;
-        let median = probed.into_iter().filter(is_low).fold(f64::NEG_INFINITY, f64::max);
-        let Sums { shift, square, least, greatest } = match &self.shares {
-            Some(shares) => vectorised!(Sums::new(values, shares, median, |share, term| share * term)),
-            None => {
-                let sums = vectorised!(Sums::new(values, values, median, |_, term| term));
-                Sums { shift: sums.shift / total, square: sums.square / total, ..sums }
-            }
-        };
+        probed.into_iter().filter(is_low).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    fn sums(&self, values: &[f64], rows: Range<usize>, median: f64) -> Sums {
+        match &self.shares {
+            Some(shares) => vectorised!(Sums::new(values, &shares[rows], median, |share, term| share * term)),
+            None => vectorised!(Sums::new(values, values, median, |_, term| term)),
+        }
+    }
+
+    fn finish(&self, sums: Sums, median: f64, rows: usize) -> Moments {
+        let total = if self.shares.is_some() { 1.0 } else { rows as f64 };
+        let (shift, square) = (sums.shift / total, sums.square / total);
+        // Where every probe was NaN, the median is not one of the values.
+        let own = if median.is_finite() { median } else { f64::NAN };
+        let (least, greatest) = (sums.least.min(own), sums.greatest.max(own));
         let rounding = Moments::ROUNDING * median.abs();
-        let constant = square.sqrt() <= rounding && (median - least).max(greatest - median) <= rounding;
-        let deviation = (square - shift * shift).sqrt();
-        Moments { median, mean: median + shift, deviation, constant, extent: [least, greatest] }
+        Moments {
+            median,
+            mean: median + shift,
+            deviation: (square - shift * shift).sqrt(),
+            constant: square.sqrt() <= rounding && (median - least).max(greatest - median) <= rounding,
+            has_three_values: sums.least < sums.greatest,
+            extent: [least, greatest],
+        }
     }
 }
 
-/// Of the values' distances from a centre and their squares, and the values' extent.
+/// Of the values' distances from a centre and their squares, and the extent of those that are not at the centre.
+#[derive(Clone, Copy)]
 struct Sums {
     shift: f64,
     square: f64,
@@ -89,32 +138,42 @@ struct Sums {
 }
 
 impl Sums {
+    const NONE: Self = Self { shift: 0.0, square: 0.0, least: f64::INFINITY, greatest: f64::NEG_INFINITY };
+
     /// `weigh(share, term)` gives a row's part in a sum.
     #[inline(always)]
     fn new(values: &[f64], shares: &[f64], centre: f64, weigh: impl Fn(f64, f64) -> f64) -> Self {
+        let of_row = |x: f64, share: f64| {
+            let (shift, other) = (weigh(share, x - centre), if x == centre { f64::NAN } else { x });
+            Self { shift, square: shift * (x - centre), least: other, greatest: other }
+        };
         let [mut shift, mut square, mut least, mut greatest] =
             [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY].map(|start| [start; LANES]);
-        let lower = |a: f64, b: f64| if a < b { a } else { b };
-        let higher = |a: f64, b: f64| if a > b { a } else { b };
         let ((groups, rest), (of_groups, of_rest)) = (values.as_chunks::<LANES>(), shares.as_chunks::<LANES>());
         for (group, shares) in groups.iter().zip(of_groups) {
             prefetch(group, AHEAD);
             prefetch(group, AHEAD + 8);
             for lane in 0..LANES {
-                let (x, weighted) = (group[lane], weigh(shares[lane], group[lane] - centre));
-                shift[lane] += weighted;
-                square[lane] += weighted * (x - centre);
-                (least[lane], greatest[lane]) = (lower(x, least[lane]), higher(x, greatest[lane]));
+                let mut sums =
+                    Self { shift: shift[lane], square: square[lane], least: least[lane], greatest: greatest[lane] };
+                sums.add(of_row(group[lane], shares[lane]));
+                (shift[lane], square[lane], least[lane], greatest[lane]) =
+                    (sums.shift, sums.square, sums.least, sums.greatest);
             }
         }
-        let mut sums = Self { shift: 0.0, square: 0.0, least: f64::INFINITY, greatest: f64::NEG_INFINITY };
-        let lanes = (0..LANES).map(|lane| [shift[lane], square[lane], least[lane], greatest[lane]]);
-        let single =
-            |(&x, &share): (&f64, &f64)| [weigh(share, x - centre), weigh(share, x - centre) * (x - centre), x, x];
-        for [shift, square, least, greatest] in lanes.chain(rest.iter().zip(of_rest).map(single)) {
-            (sums.shift, sums.square) = (sums.shift + shift, sums.square + square);
-            (sums.least, sums.greatest) = (lower(least, sums.least), higher(greatest, sums.greatest));
+        let mut sums = Self::NONE;
+        for lane in 0..LANES {
+            sums.add(Self { shift: shift[lane], square: square[lane], least: least[lane], greatest: greatest[lane] });
         }
+        rest.iter().zip(of_rest).for_each(|(&x, &share)| sums.add(of_row(x, share)));
         sums
+    }
+
+    /// The extent passes over NaN.
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        (self.shift, self.square) = (self.shift + other.shift, self.square + other.square);
+        self.least = if other.least < self.least { other.least } else { self.least };
+        self.greatest = if other.greatest > self.greatest { other.greatest } else { self.greatest };
     }
 }

@@ -1,10 +1,10 @@
-//! From columns to rows and back, a few columns at a time, in loops that the compiler turns into vector shuffles.
+//! From rows to columns and back, a few of each at a time.
 
 use super::Real;
 
-/// Columns that are turned together.
+/// The `f64`s in a cache line.
 pub(super) const WAYS: usize = 8;
-/// Rows of those columns that stay in the first-level cache.
+/// Rows of that many columns that stay in the first-level cache.
 pub(super) const RUN: usize = 128;
 
 #[inline(always)]
@@ -17,10 +17,8 @@ pub(super) fn to_rows<F: Real>(columns: &[[F; RUN]; WAYS], rows: &mut [[F; WAYS]
 }
 
 #[inline(always)]
-pub(super) fn to_columns<F: Real>(rows: &[[F; WAYS]; RUN], columns: &mut [[F; RUN]; WAYS]) {
-    for (at, row) in rows.iter().enumerate() {
-        for (value, column) in row.iter().zip(&mut *columns) {
-            column[at] = *value;
-        }
+pub(super) fn to_columns(rows: &[[f64; 4]], [a, b, c, d]: [&mut [f64]; 4]) {
+    for (row, (((a, b), c), d)) in rows.iter().zip(a.iter_mut().zip(b).zip(c).zip(d)) {
+        [*a, *b, *c, *d] = *row;
     }
 }

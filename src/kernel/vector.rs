@@ -92,10 +92,14 @@ pub(crate) fn add_scaled<F: Real>(total: &mut [F], factor: F, values: &[F]) {
 /// Asks for the cache line at `values[at]`, which need not exist.
 #[inline(always)]
 pub(super) fn prefetch<T>(values: &[T], at: usize) {
-    let _address = values.as_ptr().wrapping_add(at);
+    prefetch_address(values.as_ptr().wrapping_add(at).addr());
+}
+
+#[inline(always)]
+pub(super) fn prefetch_address(_address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has this instruction, and it is only a hint: no address can make it fault.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T1);
+        std::arch::x86_64::_mm_prefetch(std::ptr::without_provenance(_address), std::arch::x86_64::_MM_HINT_T1);
     }
 }

@@ -158,7 +158,7 @@ impl Model {
         if width == 0 {
             return Err(Error::data("the model takes no dense columns", "give a Table to Model::predict"));
         }
-        self.predict_matrix(&Table::from_rows(values, width)?)
+        Table::lend_rows(values, width, || Ok(Table::new()), |table| self.predict_matrix(table))
     }
 
     /// Each class's probability, on the device and in the type of `inputs`. `[rows, columns]` -> `[rows, classes]`.

@@ -13,7 +13,7 @@ use crate::message::{Error, Result};
 /// About as far as `f32` can go. Where a device falls short, the CPU has more to do.
 const ON_DEVICE: f64 = 1e-6;
 /// A sample's optimum is no closer than this to that of all rows.
-pub(super) const ON_SAMPLE: f64 = 1e-4;
+const ON_SAMPLE: f64 = 1e-4;
 /// A row with this share of the mean residual has only a slight part in Firth's fit.
 const SLIGHT: f64 = 0.1;
 /// How near the optimum of the other rows is to that of all.

@@ -17,7 +17,6 @@ mod lasso;
 mod lbfgs;
 pub(crate) mod lda;
 mod line_search;
-mod matrix;
 pub(crate) mod nested;
 mod nnls;
 mod objective;
@@ -33,8 +32,7 @@ mod solver;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use matrix::Matrix;
-pub(crate) use objective::{Objective, Population};
+pub(crate) use objective::Objective;
 pub(crate) use problem::Problem;
 pub use shards::Shard;
 pub(crate) use shards::{Shards, Survey};

@@ -2,8 +2,8 @@
 
 use faer::Mat;
 
-use super::Problem;
-use crate::domain::{Labels, Shape, Strengths, Targets};
+use super::{Problem, Shards};
+use crate::domain::{Labels, Strengths, Targets};
 use crate::kernel::{Also, Cholesky, Precision, SecondOrder, Total};
 use crate::message::Result;
 
@@ -14,15 +14,9 @@ pub(crate) struct Objective<'a> {
     /// Whether half the log determinant of the information is taken off, as Firth proposed.
     pub firth: bool,
     /// Where the cost is evaluated, if not on the problem's own rows. Those are then a sample, which gives the curvature.
-    pub population: Option<&'a dyn Population>,
+    pub population: Option<&'a Shards>,
     /// A combination of the parameters that must keep its starting value.
     pub fixed: Option<&'a [f64]>,
-}
-
-/// Rows that are not in a design: shards on their devices, or a caller's matrix.
-pub(crate) trait Population: Sync {
-    /// The mean cost. Where it comes without the magnitudes that were asked for, the sample's stand in.
-    fn cost(&self, shape: &Shape, parameters: &[f64], with_magnitudes: bool) -> Result<Total>;
 }
 
 pub(super) struct Point {
@@ -131,18 +125,14 @@ impl<'a> Objective<'a> {
     }
 }
 
-fn cost(
-    problem: &Problem,
-    population: Option<&dyn Population>,
-    parameters: Vec<f64>,
-    with_magnitudes: bool,
-) -> Result<Point> {
+fn cost(problem: &Problem, population: Option<&Shards>, parameters: Vec<f64>, with_magnitudes: bool) -> Result<Point> {
     let audit = || problem.costs(&[&parameters], true).remove(0);
     let mut total = match population {
-        Some(population) => population.cost(&problem.shape, &parameters, with_magnitudes)?,
+        Some(population) => population.cost(&problem.shape, &parameters)?,
         None if with_magnitudes => audit(),
         None => problem.cost(&parameters).map(|(value, gradient)| Total { value, gradient, magnitudes: Vec::new() })?,
     };
+    // Shards give none, so the sample's stand in.
     if with_magnitudes && total.magnitudes.is_empty() {
         total.magnitudes = audit().magnitudes;
     }

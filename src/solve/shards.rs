@@ -6,7 +6,7 @@ use std::sync::Arc;
 use burn::prelude::*;
 use burn::tensor::DType;
 
-use super::{Population, Problem};
+use super::Problem;
 use crate::domain;
 use crate::domain::{Labels, Shape};
 use crate::kernel::{Column, Design, Importance, Moments, RowCopy, Subsample, Total, add_scaled};
@@ -64,11 +64,9 @@ impl Shards {
         };
         guarded(|| Ok(Self(self.0.into_iter().map(select).collect())))
     }
-}
 
-impl Population for Shards {
-    /// Every device is set to work before any answer is awaited.
-    fn cost(&self, shape: &Shape, parameters: &[f64], _: bool) -> Result<Total> {
+    /// The mean cost. Every device is set to work before any answer is awaited.
+    pub(super) fn cost(&self, shape: &Shape, parameters: &[f64]) -> Result<Total> {
         let start = |part: &Part| {
             let parameters = Tensor::from_data(parameters, (&part.inputs.device(), part.inputs.dtype()));
             fused::differentiate(parameters, |flat| {
@@ -152,6 +150,7 @@ impl Survey {
             let mean = origin[at] + shifts[at];
             Moments {
                 median: mean,
+                has_three_values: true,
                 mean,
                 deviation: (squares[at] - shifts[at] * shifts[at]).sqrt(),
                 constant: squares[at].sqrt() <= Moments::ROUNDING * mean.abs(),

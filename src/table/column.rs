@@ -53,8 +53,17 @@ pub(crate) struct Vocabulary(pub IndexMap<String, (usize, usize), foldhash::fast
 impl Vocabulary {
     /// Counts `count` more cells of a word, the first of them in `row`, and returns the cell that points to it.
     pub fn add(&mut self, text: &str, row: usize, count: usize) -> f64 {
+        let index = self.index_of(text, row);
+        self.count(index, count)
+    }
+
+    fn index_of(&mut self, text: &str, row: usize) -> usize {
         let text = text.trim();
-        let index = self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.to_owned(), (row, 0)).0);
+        self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.to_owned(), (row, 0)).0)
+    }
+
+    #[inline]
+    fn count(&mut self, index: usize, count: usize) -> f64 {
         self.0[index].1 += count;
         word_cell(index)
     }
@@ -72,6 +81,20 @@ pub(crate) fn word_cell(word: usize) -> f64 {
 #[inline(always)]
 pub(crate) fn word_of(cell: f64) -> Option<usize> {
     cell.is_nan().then_some(cell.to_bits() as u32 as usize)
+}
+
+/// Up to 15 bytes of text, after a leading 1, as one number. Writing more is an error.
+struct Packed(u128);
+
+impl Write for Packed {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        if 8 * text.len() > self.0.leading_zeros() as usize {
+            return Err(std::fmt::Error);
+        }
+        self.0 = text.bytes().fold(self.0, |packed, byte| packed << 8 | u128::from(byte));
+        Ok(())
+    }
 }
 
 /// A column read as labels: each row points to a spelling, or to `None` for a missing cell.
@@ -111,10 +134,18 @@ impl Column {
     pub(crate) fn new(name: String, cells: impl Iterator<Item = Result<f64, impl Display>>) -> Self {
         let mut vocabulary = Vocabulary::default();
         let mut text = String::new();
+        // Most labels are short, and are found again without being written to memory.
+        let mut short = foldhash::HashMap::default();
         let mut store = |row: usize, word: &dyn Display| {
-            text.clear();
-            write!(text, "{word}").expect("a label can be written to a string");
-            vocabulary.add(&text, row, 1)
+            let mut packed = Packed(1);
+            let mut find = || {
+                text.clear();
+                write!(text, "{word}").expect("a label can be written to a string");
+                vocabulary.index_of(&text, row)
+            };
+            let index =
+                if write!(packed, "{word}").is_ok() { *short.entry(packed.0).or_insert_with(find) } else { find() };
+            vocabulary.count(index, 1)
         };
         let cells = cells.enumerate().map(|(row, cell)| cell.unwrap_or_else(|word| store(row, &word))).collect();
         Self::of_cells(name, cells, vocabulary)

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use burn::tensor::{DType, Tensor};
 
 use super::{Column, Origin, Table};
-use crate::kernel::{Cells, map_each, vectorised};
+use crate::domain::RowSelection;
+use crate::kernel::{Cells, Matrix, map_each, vectorised};
 use crate::message::text::counted;
 use crate::message::{Error, Place, Result};
 
-/// The most columns of a matrix that are copied together. Each band reads a part of every row.
-const BAND: usize = 16;
-/// Rows of a band that stay in the cache while each of its columns is copied.
-const BLOCK: usize = 128;
+/// A copy of fewer cells is no burden, and is quicker to pass over.
+const FEWEST_LENT: usize = 1 << 20;
 /// An `f64` holds every whole number up to this size.
 const LARGEST_EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
 
@@ -49,32 +48,58 @@ impl<T: Integer> Integer for &T {
 impl Table {
     /// A table of `width` columns named `V1`, `V2`, …, from values given row by row. NaN is a missing cell.
     pub fn from_rows<T: Copy + Into<f64> + Sync>(values: &[T], width: usize) -> Result<Self> {
-        if width == 0 || !values.len().is_multiple_of(width) {
-            let message = format!("{} do not make whole rows of {width}", counted(values.len(), "value"));
-            return Err(Error::data(message, "give the values row by row, and the number of columns"));
+        let rows = whole_rows(values, width)?;
+        let column = |at: usize, cells: Cells| numeric_column(format!("V{}", at + 1), cells);
+        Ok(Self::of_matrix(Matrix::map_columns(values, width, column), rows))
+    }
+
+    /// Gives `job` the same table, followed by the columns of `more`. A large, tall matrix is lent to it, not copied.
+    pub(crate) fn lend_rows<T: Copy + Into<f64> + Sync, R>(
+        values: &[T],
+        width: usize,
+        more: impl FnOnce() -> Result<Self>,
+        job: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<R> {
+        let rows = whole_rows(values, width)?;
+        let with_more = |table: Self, more: Self| job(&more.columns().iter().cloned().try_fold(table, Self::with)?);
+        if values.len() < FEWEST_LENT || rows < 4 * width {
+            return with_more(Self::from_rows(values, width)?, more()?);
         }
-        let rows = values.len() / width;
-        // An even number of equal bands keeps the threads equally busy.
-        let band_width = width.div_ceil(2 * width.div_ceil(2 * BAND));
-        let bands = map_each(width.div_ceil(band_width), 20 * rows * band_width, |band| {
-            let first = band * band_width;
-            let mut columns: Vec<(Cells, bool)> =
-                (first..width.min(first + band_width)).map(|_| (Cells::with_capacity(rows), true)).collect();
-            for block in values.chunks(BLOCK * width) {
-                for ((column, is_finite), index) in columns.iter_mut().zip(first..) {
-                    let start = column.len();
-                    column.extend(block.chunks_exact(width).map(|row| row[index].into()));
-                    *is_finite &= are_finite(&column[start..]);
+        Matrix::lend(values, width, |columns| {
+            // Labels are displayed on this thread, which they need not be able to leave, while others look at the values.
+            let more = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| _ = columns[0].known_moments());
+                more()
+            })?;
+            let column = |at: usize| match (format!("V{}", at + 1), &columns[at]) {
+                (name, cells) if cells.known_moments().is_some_and(|moments| moments.mean.is_finite()) => {
+                    Column::of_numbers(name, cells.clone())
                 }
-            }
-            let column = |((values, is_finite), number)| match format!("V{number}") {
-                name if is_finite => Column::of_numbers(name, Arc::new(values)),
-                name => numeric_column(name, values),
+                (name, cells) => numeric_column(name, cells.pick(&RowSelection::All(rows))),
             };
-            columns.into_iter().zip(first + 1..).map(column).collect::<Vec<_>>()
-        });
-        let origin = Origin { matrix_width: Some(width), ..Origin::default() };
-        Ok(Self::assemble(bands.into_iter().flatten().collect(), rows, Vec::new(), origin))
+            with_more(Self::of_matrix(map_each(width, rows, column), rows), more)
+        })
+    }
+
+    /// A table of these labels alone, called [`Table::LABEL`].
+    pub(crate) fn of_labels(labels: &[impl Display]) -> Result<Self> {
+        // Displaying a label costs as much as several passes over its row, and a small integer is the same as its text.
+        macro_rules! as_numbers {
+            ($($type:ty),*) => {$(
+                if let Ok(integers) = castaway::cast!(labels, &[$type])
+                    && integers.iter().all(|&integer| i32::try_from(integer).is_ok())
+                {
+                    return Self::new().with_numbers(Self::LABEL, integers.iter().map(|&integer| integer as i32));
+                }
+            )*};
+        }
+        as_numbers!(u8, u16, u32, u64, usize, i32, i64);
+        Self::new().with_labels(Self::LABEL, labels)
+    }
+
+    fn of_matrix(columns: Vec<Column>, rows: usize) -> Self {
+        let origin = Origin { matrix_width: Some(columns.len()), ..Origin::default() };
+        Self::assemble(columns, rows, Vec::new(), origin)
     }
 
     /// Like [`from_rows`](Self::from_rows), from a `[rows, columns]` tensor on any device.
@@ -108,7 +133,7 @@ impl Table {
     pub fn with_integers(self, name: &str, values: impl IntoIterator<Item = impl Integer>) -> Result<Self> {
         let numbers = values.into_iter().enumerate().map(|(row, value)| match value.to_integer() {
             None => Ok(f64::NAN),
-            Some(value) if value.unsigned_abs() <= LARGEST_EXACT => Ok(value as f64),
+            Some(value) if value.unsigned_abs() <= LARGEST_EXACT => Ok(value as i64 as f64),
             Some(value) => {
                 let message = format!("in column `{name}`, {value} is beyond ±2^53, and would be rounded");
                 let help = "add identifiers with Table::with_labels, or convert to f64 to accept the rounding";
@@ -166,6 +191,14 @@ impl Table {
         let columns = self.columns().iter().zip(names).map(rename).collect();
         Self::assemble(columns, self.rows(), Vec::new(), Origin::default())
     }
+}
+
+fn whole_rows<T>(values: &[T], width: usize) -> Result<usize> {
+    if width == 0 || !values.len().is_multiple_of(width) {
+        let message = format!("{} do not make whole rows of {width}", counted(values.len(), "value"));
+        return Err(Error::data(message, "give the values row by row, and the number of columns"));
+    }
+    Ok(values.len() / width)
 }
 
 fn label_column(name: &str, labels: impl IntoIterator<Item = impl Display>) -> Column {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::encoding::{Encoding, Factor, Feature, Variable, VariableKind};
 use super::features::Selection;
+use super::wild::{WildValue, wild_value};
 use super::{Columns, Response, Values, wild};
 use crate::domain::{RowSelection, Targets};
-use crate::kernel::{Moments, Weighing, map_each};
+use crate::kernel::{Column, Design, Moments, Weighing, map_each};
 use crate::message::{Error, Notice, NoticeKind, Result, Setting, require, sentence};
 use crate::table::{Levels, Missing, Remedies, Table, kinds, without_header};
 
@@ -19,7 +20,9 @@ pub(crate) struct Dataset {
     pub(super) outline: Encoding,
     pub values: Vec<Values>,
     /// The rows that were scanned, and each numeric variable's unweighted moments on them.
-    pub(super) scan: Option<(RowSelection, Arc<[Option<Moments>]>)>,
+    pub(super) scan: Option<(RowSelection, Arc<Vec<Option<Moments>>>)>,
+    /// By the names of their columns.
+    pub wild_values: Vec<(String, WildValue)>,
     pub response: Response,
     pub classes: Levels,
     pub reference_class: usize,
@@ -70,6 +73,7 @@ impl Dataset {
             outline,
             values,
             scan: None,
+            wild_values: Vec::new(),
             rows: response.present_rows(),
             response,
             classes: Levels::default(),
@@ -105,23 +109,22 @@ impl Dataset {
 
     /// Finds each numeric column's moments and range, and names its wild value.
     fn scan_numbers(&mut self) {
-        let weighing = Weighing::new(self.rows.len(), None);
-        let scan = |index: usize| {
-            let Values::Numbers(numbers) = &self.values[index] else { return None };
-            let used = self.rows.of(&numbers.values);
-            let moments = weighing.moments(&used);
-            let row_of = |value: f64| Some((value, self.rows.iter().find(|&row| numbers.values[row] == value)?));
-            Some((moments, moments.range().and_then(|range| wild::wild_value(&used, range)).and_then(row_of)))
-        };
-        let scans = map_each(self.values.len(), 16 * self.rows.len() + 200, scan);
-        self.scan = Some((self.rows.clone(), scans.iter().map(|scan| scan.map(|(moments, _)| moments)).collect()));
-        let mut found = Vec::new();
-        for (variable, scan) in self.outline.variables.iter_mut().zip(scans) {
-            let Some((moments, wild)) = scan else { continue };
-            variable.range = moments.range();
-            found.extend(wild.map(|(value, row)| (variable.name.as_str(), value, row)));
+        let numeric = self.values.iter().enumerate().filter_map(|(variable, values)| match values {
+            Values::Numbers(numbers) => Some((variable, Column::new(numbers.values.clone()))),
+            _ => None,
+        });
+        let (variables, columns): (Vec<usize>, Vec<Column>) = numeric.unzip();
+        let design = Design { selection: self.rows.clone(), ..Design::dense(self.rows.len(), columns) };
+        let moments = Weighing::new(self.rows.len(), None).moments(&design);
+        let wild = map_each(moments.len(), 1000, |at| wild_value(&design.columns[at].values, &self.rows, &moments[at]));
+
+        let mut scan = vec![None; self.values.len()];
+        for ((variable, moments), wild) in variables.into_iter().zip(moments).zip(wild) {
+            (scan[variable], self.outline.variables[variable].range) = (Some(moments), moments.range());
+            self.wild_values.extend(wild.map(|wild| (self.outline.variables[variable].name.clone(), wild)));
         }
-        self.notices.extend(wild::notices(&self.table, found));
+        self.scan = Some((self.rows.clone(), Arc::new(scan)));
+        self.notices.extend(wild::notices(&self.table, &self.wild_values));
     }
 
     fn outline(

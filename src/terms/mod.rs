@@ -46,4 +46,3 @@ pub(crate) use shapley::{Shapley, Slopes};
 pub(crate) use spline::Spline;
 pub use term::Term;
 pub(crate) use values::{Values, find_levels};
-pub(crate) use wild::wild_value;

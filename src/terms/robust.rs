@@ -2,7 +2,7 @@
 
 use super::{Encoding, Values, VariableKind};
 use crate::domain::{RowSelection, absolute_deviation, lower_quantile, spread_sample};
-use crate::kernel::{Column, Moments};
+use crate::kernel::{Cells, Column, Moments};
 
 /// Rows that show whether a column needs a closer look.
 pub(super) const PROBES: usize = 256;
@@ -40,8 +40,8 @@ impl Encoding {
 }
 
 /// Of the cells that are not missing, on up to `most` of the rows. `None` unless two of them differ.
-fn median_and_reach(column: &[f64], rows: &RowSelection, most: usize) -> Option<(f64, f64)> {
-    let cells = spread_sample(rows.len(), most).map(|row| column[rows.index(row)]);
+fn median_and_reach(column: &Cells, rows: &RowSelection, most: usize) -> Option<(f64, f64)> {
+    let cells = spread_sample(rows.len(), most).map(|row| column.at(rows.index(row)));
     let mut values: Vec<f64> = cells.filter(|value| !value.is_nan()).collect();
     let median = lower_quantile(&mut values, 0.5)?;
     Some((median, absolute_deviation(&values, median, WITHIN_REACH)?))

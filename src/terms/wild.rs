@@ -1,7 +1,7 @@
 //! Values so far from the rest of their column that they may be codes for a missing cell, such as 99999.
 
-use super::{Dataset, Values};
-use crate::kernel::extent;
+use crate::domain::RowSelection;
+use crate::kernel::{Cells, Moments};
 use crate::message::text::{counted, number_text, shortened};
 use crate::message::{Notice, NoticeKind, Setting, sentence};
 use crate::table::Table;
@@ -11,17 +11,24 @@ const RATIO: f64 = 20.0;
 /// Columns that get a note of their own. A wide table of rare counts may have hundreds.
 const MOST_NOTES: usize = 12;
 
-/// Notes on wild values, each given as `(column, value, row)`.
-pub(super) fn notices(table: &Table, found: Vec<(&str, f64, usize)>) -> Vec<Notice> {
-    let mut found = found.into_iter();
-    let notice = |(name, value, row): (&str, f64, usize)| {
-        let text = number_text(value);
+#[derive(Clone, Debug)]
+pub(crate) struct WildValue {
+    pub text: String,
+    first_row: usize,
+    /// How many rows have it.
+    pub count: usize,
+}
+
+/// Notes on the wild values of these columns.
+pub(super) fn notices(table: &Table, found: &[(String, WildValue)]) -> Vec<Notice> {
+    let mut found = found.iter();
+    let notice = |(name, WildValue { text, first_row, .. }): &(String, WildValue)| {
         let what = format!(
             "{}: in column `{}`, {text} is over {RATIO} times as far from the median as any other value",
-            table.place(row),
+            table.place(*first_row),
             shortened(name, 60)
         );
-        let marker = Setting::NaIn(name.to_owned(), text);
+        let marker = Setting::NaIn(name.to_owned(), text.clone());
         Notice::new(
             NoticeKind::WildValue,
             vec![name.to_owned()],
@@ -38,21 +45,24 @@ pub(super) fn notices(table: &Table, found: Vec<(&str, f64, usize)>) -> Vec<Noti
 }
 
 /// The least or the greatest value, if it is wild. NaN is a missing cell.
-pub(crate) fn wild_value(values: &[f64], [least, greatest]: [f64; 2]) -> Option<f64> {
+pub(super) fn wild_value(cells: &Cells, rows: &RowSelection, moments: &Moments) -> Option<WildValue> {
+    let [least, greatest] = moments.range().filter(|_| moments.has_three_values)?;
     // The others lie within 2 / RATIO of the range from the far end, which most columns refute in their first rows.
     let reach = 2.0 / RATIO * (greatest - least);
     let stands_apart =
-        |value: f64, far_end: f64| !values.iter().any(|&other| other != value && (other - far_end).abs() > reach);
+        |value: f64, far_end: f64| !cells.any(rows, |other| other != value && (other - far_end).abs() > reach);
     let (value, far_end) =
         [(greatest, least), (least, greatest)].into_iter().find(|&(value, far_end)| stands_apart(value, far_end))?;
-    let has_three_values = values.iter().any(|&other| other != value && other != far_end && !other.is_nan());
-    if !has_three_values {
+    let values = cells.pick(rows);
+    if !values.iter().any(|&other| other != value && other != far_end && !other.is_nan()) {
         return None;
     }
-    let median = median(values);
+    let median = median(&values);
     let others = values.iter().filter(|&&other| other != value);
     let next_distance = others.map(|other| (other - median).abs()).fold(0.0, f64::max);
-    ((value - median).abs() > RATIO * next_distance).then_some(value)
+    let first_row = rows.index(values.iter().position(|&other| other == value)?);
+    let count = values.iter().filter(|&&other| other == value).count();
+    ((value - median).abs() > RATIO * next_distance).then(|| WildValue { text: number_text(value), first_row, count })
 }
 
 fn median(values: &[f64]) -> f64 {
@@ -60,18 +70,4 @@ fn median(values: &[f64]) -> f64 {
     let count = filled.len();
     let (below, &mut upper, _) = filled.select_nth_unstable_by(count / 2, f64::total_cmp);
     if count % 2 == 1 { upper } else { upper.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
-}
-
-impl Dataset {
-    /// Each column that it has noted a wild value in, with the value as text and the number of rows that have it.
-    pub fn wild_values(&self) -> Vec<(String, String, usize)> {
-        let noted = self.notices.iter().filter(|notice| notice.kind == NoticeKind::WildValue);
-        let of_column = |name: &String| {
-            let Values::Numbers(numbers) = &self.values[self.outline.find_variable(name)?] else { return None };
-            let values = self.rows.of(&numbers.values);
-            let wild = wild_value(&values, extent(&values))?;
-            Some((name.clone(), number_text(wild), values.iter().filter(|&&value| value == wild).count()))
-        };
-        noted.flat_map(|notice| &notice.names).filter_map(of_column).collect()
-    }
 }
