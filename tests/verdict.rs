@@ -62,7 +62,7 @@ fn the_formula_names_the_curve_and_the_product_and_fits_the_recommended_model() 
     let data = drawn(2, 2000, bowl_and_saddle);
     let verdict = without_networks(Classifier::new()).run(&data, "y")?;
     assert_eq!(found(&verdict)[..2], ["V1", "V2:V3"]);
-    assert!(verdict.to_string().contains("a curve in `V1`") && verdict.to_string().contains("p-values"));
+    assert!(verdict.to_string().contains("a curve in V1") && verdict.to_string().contains("p-values"));
 
     let formula = verdict.formula.as_ref().unwrap();
     let from_text = Classifier::new().features(data.names_in(&formula.feature_list())).penalty(formula.penalty);

@@ -79,3 +79,11 @@ pub(crate) fn absolute_deviation(values: &[f64], centre: f64, share: f64) -> Opt
     let mut distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
     lower_quantile(&mut distances, share)
 }
+
+/// The indices of the `most` largest sizes, from the largest down.
+pub(crate) fn largest(sizes: &[f64], most: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    order.truncate(most);
+    order
+}

@@ -16,7 +16,7 @@ mod targets;
 
 pub use activation::Activation;
 pub(crate) use decision::Decision;
-pub(crate) use distribution::{Distribution, absolute_deviation, lower_quantile};
+pub(crate) use distribution::{Distribution, absolute_deviation, largest, lower_quantile};
 pub(crate) use folds::{ALWAYS_TRAINED, Folds, Groups};
 pub use format::Format;
 pub use link::Link;

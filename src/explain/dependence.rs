@@ -1,8 +1,8 @@
 //! How predictions depend on columns: mean probabilities over a sample, with a column shuffled or held at a value.
 
 use super::sample::{Sample, evenly};
-use super::weights::{StandardDeviations, largest};
-use crate::domain::{RowSelection, lower_quantile};
+use super::weights::StandardDeviations;
+use crate::domain::{RowSelection, largest, lower_quantile};
 use crate::kernel::{add_scaled, extent, map_each, softmax_rows};
 use crate::message::Result;
 use crate::model::Model;

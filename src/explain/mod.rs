@@ -10,4 +10,4 @@ mod weights;
 pub(crate) use dependence::{Dependence, Effect, HeldAt, Importance, Interaction, Node, Regions, Sweep};
 pub(crate) use explanation::Explanation;
 pub(crate) use sample::FittedCurve;
-pub(crate) use weights::{SteppedRatio, Weight, WeightPath, Wiring, largest};
+pub(crate) use weights::{SteppedRatio, Weight, WeightPath, Wiring};

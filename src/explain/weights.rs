@@ -1,5 +1,6 @@
 //! Weights per standard deviation of their terms, which can be compared whatever the table's units.
 
+use crate::domain::largest;
 use crate::inference::{Analysis, OddsRatio};
 use crate::message::Result;
 use crate::model::{ByTerm, Model};
@@ -42,14 +43,6 @@ pub(crate) struct Wiring {
     pub units: Vec<Vec<usize>>,
     /// `weights[layer][from][to]` among those, relative to the layer's largest.
     pub weights: Vec<Vec<Vec<f64>>>,
-}
-
-/// The indices of the `most` largest sizes, from the largest down.
-pub(crate) fn largest(sizes: &[f64], most: usize) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
-    order.truncate(most);
-    order
 }
 
 impl Analysis<'_> {

@@ -320,7 +320,7 @@ impl Analysis<'_> {
         });
         let (to, from) = (to?, from?);
         for (estimate, class) in estimates.iter_mut().zip(model.compared_classes()) {
-            let effect = self.effect(&estimate.column, class, &from[class], &to[class]);
+            let effect = self.effect(&estimate.column, class, &to[class].clone().less(&from[class]));
             require_finite(effect.effect.is_finite())?;
             if estimate.odds_ratio.is_some() || model.link() != Link::Logit || !model.hidden().is_empty() {
                 estimate.risk_difference = Some(effect.effect);

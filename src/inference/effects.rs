@@ -41,28 +41,34 @@ struct Change {
     between: Option<[Reading; 2]>,
 }
 
-/// For each class that is reported, its mean probability before a change and after it.
-type Sides = Vec<[MeanProbability; 2]>;
+/// For each class that is reported, the change in its mean probability.
+type Differences = Vec<MeanProbability>;
 
 impl Analysis<'_> {
     /// Each column's average marginal effect on the positive class, or with more classes on each.
     ///
     /// A column moves in all its curves, powers and products at once, as with R's `margins`.
     pub fn marginal_effects(&self) -> Result<Vec<MarginalEffect>> {
-        let changes = self.changes()?;
-        let is_entangled = self.model.encoder.encoding.entangled();
+        let (changes, encoding) = (self.changes()?, &self.model.encoder.encoding);
+        let is_entangled = encoding.entangled();
         let is_plain = |change: &Change| self.model.is_linear() && !is_entangled[change.variable];
-        let runs = changes.chunk_by(|a, b| is_plain(a) && is_plain(b));
+        let (slopes, jumps): (Vec<&Change>, Vec<&Change>) =
+            changes.iter().filter(|change| is_plain(change)).partition(|change| change.between.is_none());
+        let (mut slopes, mut jumps) = (self.slopes(&slopes)?.into_iter(), self.jumps(&jumps)?.into_iter());
         let mut effects = Vec::new();
-        for changes in runs.flat_map(|run| run.chunks(self.model.shape.models_in_a_pass().div_ceil(2))) {
-            let sides =
-                if is_plain(&changes[0]) { self.by_parameters(changes)? } else { vec![self.by_rows(&changes[0])?] };
-            for (change, sides) in changes.iter().zip(sides) {
-                let of_class = |(class, [from, to]): (usize, [_; 2])| self.effect(&change.name, class, &from, &to);
-                effects.extend(self.reported_classes().zip(sides).map(of_class));
+        for change in &changes {
+            let known = if change.between.is_none() { &mut slopes } else { &mut jumps };
+            match is_plain(change).then(|| known.next()).flatten() {
+                Some(known) => effects.extend(known),
+                None => effects.extend(self.effects_of(change, self.by_rows(change)?)),
             }
         }
         Ok(effects)
+    }
+
+    fn effects_of(&self, change: &Change, differences: Differences) -> Vec<MarginalEffect> {
+        let of_class = |(class, difference)| self.effect(&change.name, class, &difference);
+        self.reported_classes().zip(differences).map(of_class).collect()
     }
 
     fn reported_classes(&self) -> Range<usize> {
@@ -98,46 +104,73 @@ impl Analysis<'_> {
         Ok(changes)
     }
 
-    /// For a linear model, and columns that are in no curve, power or product. These changes share their passes.
-    fn by_parameters(&self, changes: &[Change]) -> Result<Vec<Sides>> {
-        let scenarios: Vec<([Scenario; 2], f64)> = changes.iter().map(|change| self.scenarios(change)).collect();
+    /// From the first of each pair of scenarios to the second. They share their passes.
+    fn differences(&self, pairs: &[[Scenario; 2]]) -> Result<Vec<Differences>> {
         let mut cases = Vec::new();
-        for ([from, to], _) in &scenarios {
+        for [from, to] in pairs {
             cases.extend(self.reported_classes().flat_map(|class| [(from, class), (to, class)]));
         }
-        let mut means = self.means_under(&cases)?.into_iter();
-        let mut per = |length: f64| {
-            let MeanProbability { value, gradient } = means.next().expect("a mean for each case");
-            MeanProbability { value: value / length, gradient: gradient.iter().map(|slope| slope / length).collect() }
-        };
-        let sides = |&(_, length): &(_, f64)| self.reported_classes().map(|_| [per(length), per(length)]).collect();
-        Ok(scenarios.iter().map(sides).collect())
+        let means = self.means_under(&cases)?;
+        let of_pair = |means: &[[MeanProbability; 2]]| means.iter().map(|[from, to]| to.clone().less(from)).collect();
+        Ok(means.as_chunks().0.chunks(self.reported_classes().len()).map(of_pair).collect())
     }
 
-    /// The two sides of a plain column's change, and how many of its units lie between them.
-    fn scenarios(&self, change: &Change) -> ([Scenario; 2], f64) {
-        let (model, encoding) = (self.model, &self.model.encoder.encoding);
-        let own = || encoding.ranges().filter(|(feature, _)| feature.uses(change.variable));
-        let Some(between) = change.between else {
-            let term = own().find(|(feature, _)| encoding.is_dense(feature)).map_or(0, |(_, terms)| terms.start);
-            let weights = &model.estimate.parameters[term * model.shape.outputs()..][..model.shape.outputs()];
-            let largest = weights.iter().fold(f64::MIN_POSITIVE.sqrt(), |largest, weight| weight.abs().max(largest));
-            let step = (-STEP_BITS).exp2() / largest;
-            return ([-step, step].map(|shift| Scenario { shifts: vec![(term, shift)], replaces: false }), 2.0 * step);
+    /// For a linear model's plain numbers. Each moves the logits by its weights, so the slopes in those serve for all.
+    fn slopes(&self, changes: &[&Change]) -> Result<Vec<Vec<MarginalEffect>>> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (model, step) = (self.model, (-STEP_BITS).exp2());
+        let (encoding, outputs, size) = (&model.encoder.encoding, model.shape.outputs(), model.centres.len() + 1);
+        // As in the covariance, a softmax's weights are measured from those of its first class.
+        let units = usize::from(outputs > 1)..outputs;
+        let lifts =
+            |unit: usize| [-step / 2.0, step / 2.0].map(|lift| Scenario { lift: (unit, lift), ..Scenario::UNCHANGED });
+        let of_units = self.differences(&units.clone().map(lifts).collect::<Vec<_>>())?;
+
+        let mut terms = vec![0; encoding.variables.len()];
+        for (feature, own) in encoding.ranges().filter(|(feature, _)| encoding.is_dense(feature)) {
+            terms[feature.0[0].variable] = own.start;
+        }
+        let slope = |term: usize, class: usize| {
+            let weights = &model.estimate.parameters[term * outputs..][..outputs];
+            let mut slope = MeanProbability { value: 0.0, gradient: vec![0.0; units.len() * size] };
+            for (block, (unit, of_unit)) in units.clone().zip(&of_units).enumerate() {
+                let weight = weights[unit] - if outputs > 1 { weights[0] } else { 0.0 };
+                slope.add_scaled(weight / step, &of_unit[class]);
+                slope.gradient[block * size + 1 + term] += of_unit[class].value / step;
+            }
+            slope
         };
-        let scenario = |reading: Reading| {
+        let differences = |term: usize| (0..self.reported_classes().len()).map(|class| slope(term, class)).collect();
+        Ok(changes.iter().map(|change| self.effects_of(change, differences(terms[change.variable]))).collect())
+    }
+
+    /// For a linear model's plain categories, and its plain numbers of two values.
+    fn jumps(&self, changes: &[&Change]) -> Result<Vec<Vec<MarginalEffect>>> {
+        let (model, encoding) = (self.model, &self.model.encoder.encoding);
+        let scenario = |variable: usize, reading: Reading| {
             let (mut readings, mut terms) =
                 (vec![Reading::Unusable; encoding.variables.len()], vec![0.0; model.centres.len()]);
-            readings[change.variable] = reading;
+            readings[variable] = reading;
             encoding.write_terms(&readings, &mut terms);
-            let shifts = own().flat_map(|(_, own)| own).map(|term| (term, terms[term] - model.centres[term]));
-            Scenario { shifts: shifts.collect(), replaces: true }
+            let own = encoding.ranges().filter(|(feature, _)| feature.uses(variable)).flat_map(|(_, own)| own);
+            Scenario {
+                values: own.map(|term| (term, terms[term] - model.centres[term])).collect(),
+                ..Scenario::UNCHANGED
+            }
         };
-        (between.map(scenario), 1.0)
+        let pair = |change: &&Change| Some(change.between?.map(|reading| scenario(change.variable, reading)));
+        let mut effects = Vec::new();
+        for changes in changes.chunks(model.shape.models_in_a_pass().div_ceil(2)) {
+            let differences = self.differences(&changes.iter().filter_map(pair).collect::<Vec<_>>())?;
+            effects.extend(changes.iter().zip(differences).map(|(change, own)| self.effects_of(change, own)));
+        }
+        Ok(effects)
     }
 
     /// For any model, by changing the column itself.
-    fn by_rows(&self, &Change { variable, between, .. }: &Change) -> Result<Sides> {
+    fn by_rows(&self, &Change { variable, between, .. }: &Change) -> Result<Differences> {
         let mut weights = self.data.targets.relative_weights();
         let moved = match (between, &self.values()[variable]) {
             (Some(between), _) => between.map(|reading| self.constant(variable, reading)),
@@ -152,7 +185,7 @@ impl Analysis<'_> {
             (None, _) => unreachable!("only numbers have a slope"),
         };
         let [from, to] = moved.map(|moved| self.means_with(vec![(variable, moved)], &weights));
-        Ok(from?.into_iter().zip(to?).skip(self.reported_classes().start).map(Into::into).collect())
+        Ok(from?.into_iter().zip(to?).skip(self.reported_classes().start).map(|(from, to)| to.less(&from)).collect())
     }
 
     fn require_slope(&self, variable: usize) -> Result<()> {
@@ -166,16 +199,9 @@ impl Analysis<'_> {
     }
 
     /// The change in one class's mean.
-    pub(super) fn effect(
-        &self,
-        name: &str,
-        class: usize,
-        from: &MeanProbability,
-        to: &MeanProbability,
-    ) -> MarginalEffect {
-        let uncertainty = self.model.estimate.uncertainty.as_ref();
-        let effect = to.value - from.value;
-        let gradient = to.gradient.iter().zip(&from.gradient).map(|(to, from)| to - from);
+    pub(super) fn effect(&self, name: &str, class: usize, difference: &MeanProbability) -> MarginalEffect {
+        let (uncertainty, effect) = (self.model.estimate.uncertainty.as_ref(), difference.value);
+        let gradient = difference.gradient.iter().copied();
         let std_error = uncertainty.map(|uncertainty| uncertainty.covariance.std_error(gradient.enumerate()));
         let margin = uncertainty.zip(std_error).map(|(uncertainty, error)| normal_quantile(uncertainty.level) * error);
         MarginalEffect {

@@ -7,31 +7,45 @@ use crate::message::Result;
 use crate::model::Model;
 use crate::terms::{Reading, Values, VariableKind};
 
-/// One class's weighted mean probability.
+/// One class's weighted mean probability, or a change in that.
+#[derive(Clone)]
 pub(super) struct MeanProbability {
     pub value: f64,
     /// In the coefficients, as the model's covariance orders them. Empty for a model that is not linear in its terms.
     pub gradient: Vec<f64>,
 }
 
+impl MeanProbability {
+    pub fn less(mut self, other: &Self) -> Self {
+        self.add_scaled(-1.0, other);
+        self
+    }
+
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.value += factor * other.value;
+        add_scaled(&mut self.gradient, factor, &other.gradient);
+    }
+}
+
 /// The same change to some terms on every row. It needs no new rows, since other parameters do as much.
 pub(super) struct Scenario {
-    /// Centred terms, each with what is added to it.
-    pub shifts: Vec<(usize, f64)>,
-    /// Whether those terms start from zero rather than from each row's own values.
-    pub replaces: bool,
+    /// Centred terms, each with the value that takes the place of every row's own.
+    pub values: Vec<(usize, f64)>,
+    /// An output unit, and what is added to its logit besides.
+    pub lift: (usize, f64),
 }
 
 impl Scenario {
+    pub const UNCHANGED: Self = Self { values: Vec::new(), lift: (0, 0.0) };
+
     fn parameters(&self, model: &Model) -> Vec<f64> {
         let (mut parameters, outputs) = (model.estimate.parameters.clone(), model.shape.outputs());
         let (weights, intercepts) = parameters.split_at_mut(model.centres.len() * outputs);
-        for &(term, shift) in &self.shifts {
+        intercepts[self.lift.0] += self.lift.1;
+        for &(term, value) in &self.values {
             let weights = &mut weights[term * outputs..][..outputs];
-            add_scaled(intercepts, shift, weights);
-            if self.replaces {
-                weights.fill(0.0);
-            }
+            add_scaled(intercepts, value, weights);
+            weights.fill(0.0);
         }
         parameters
     }
@@ -43,9 +57,7 @@ impl Scenario {
         for (gradient, unit) in gradient.chunks_exact_mut(size).zip(usize::from(outputs > 1)..) {
             let indices = design.terms.iter().map(|term| 1 + term).chain([0]);
             indices.zip(total.gradient[unit..].iter().step_by(outputs)).for_each(|(index, &own)| gradient[index] = own);
-            for &(term, shift) in &self.shifts {
-                gradient[1 + term] = shift * gradient[0] + if self.replaces { 0.0 } else { gradient[1 + term] };
-            }
+            self.values.iter().for_each(|&(term, value)| gradient[1 + term] = value * gradient[0]);
         }
         MeanProbability { value: total.value, gradient }
     }
@@ -75,7 +87,7 @@ impl Model {
     }
 
     fn class_means(&self, design: &Design, weights: &[f64], offsets: Option<&Vec<f64>>) -> Vec<MeanProbability> {
-        let unchanged = Scenario { shifts: Vec::new(), replaces: false };
+        let unchanged = Scenario::UNCHANGED;
         let cases: Vec<_> = (0..self.classes().len()).map(|class| (&unchanged, class)).collect();
         self.means_under(&cases, design, weights, offsets)
     }

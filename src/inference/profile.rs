@@ -11,6 +11,11 @@ const NEAR: f64 = 0.05;
 const BEND: f64 = 1e-7;
 /// The most that the distance from the estimate grows from one fit to the next.
 const GROWTH: f64 = 4.0;
+/// In standard errors, the longest first step of a joint search, and the step that ends it. That leaves about its square.
+const LONGEST_STEP: f64 = 1.0;
+const LAST_STEP: f64 = 5e-4;
+/// The most that each of its steps may be of the one before.
+const CONTRACTION: f64 = 0.5;
 const MOST_FITS: usize = 100;
 /// A fit can fail from a start that is far from its optimum, and is then tried again from nearer.
 const MOST_FAILURES: usize = 4;
@@ -30,7 +35,8 @@ struct Held {
 impl Profile<'_> {
     /// The value of a combination of the parameters at which the signed root of the rise in deviance is `quantile`.
     ///
-    /// That root is usually nearly straight, so Newton's method is quick. Bisection takes over where they are not.
+    /// That root is usually nearly straight, and a few passes find it. Otherwise each trial value gets a fit of its own,
+    /// and bisection takes over from Newton's method where it must.
     pub fn limit(&self, combination: &[f64], quantile: f64) -> Option<f64> {
         let objective = Objective { fixed: Some(combination), ..self.objective.clone() };
         let total = objective.problem.targets.total;
@@ -43,6 +49,9 @@ impl Profile<'_> {
         let value =
             |distance: f64| dot(combination, &self.optimum.parameters) + quantile.signum() * distance * std_error;
 
+        if let Some(distance) = self.in_one_search(combination, &tangent, wanted) {
+            return Some(value(distance));
+        }
         let mut inside = Held { distance: 0.0, solution: self.optimum.clone() };
         let mut outside = f64::INFINITY;
         let (mut last_distance, mut last_root) = (0.0, 0.0);
@@ -91,5 +100,38 @@ impl Profile<'_> {
             };
         }
         None
+    }
+
+    /// The distance along `tangent` at which the root is `wanted`, by moving the combination and the other parameters at
+    /// once (Venzon and Moolgavkar 1988). It steers by the estimate's information, and gives up unless that serves well.
+    fn in_one_search(&self, combination: &[f64], tangent: &[f64], wanted: f64) -> Option<f64> {
+        let total = self.objective.problem.targets.total;
+        let (mut distance, mut parameters) = (wanted, self.optimum.parameters.clone());
+        add_scaled(&mut parameters, distance, tangent);
+        let mut last_step = LONGEST_STEP / CONTRACTION;
+        loop {
+            let (value, gradient) = self.objective.value_and_gradient(&parameters).ok()?;
+            // Newton's step, less the part that would move the combination.
+            let mut correction = gradient.clone();
+            self.information.solve(&mut correction);
+            let along = dot(combination, &correction) / dot(combination, tangent);
+            add_scaled(&mut correction, -along, tangent);
+            let newton_decrement = total * dot(&gradient, &correction);
+
+            let root = (2.0 * total * (value - self.optimum.value) - newton_decrement).sqrt();
+            let outwards = (wanted - root) * root / (total * dot(&gradient, tangent));
+            distance += outwards;
+            // In standard errors.
+            let step = (outwards.powi(2) + newton_decrement.abs()).sqrt();
+            if step.is_nan() || step > CONTRACTION * last_step {
+                return None;
+            }
+            if step < LAST_STEP {
+                return Some(distance);
+            }
+            add_scaled(&mut parameters, -1.0, &correction);
+            add_scaled(&mut parameters, outwards, tangent);
+            last_step = step;
+        }
     }
 }

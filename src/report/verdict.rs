@@ -189,7 +189,7 @@ impl Verdict {
 }
 
 fn in_words(FoundTerm { columns, .. }: &FoundTerm) -> String {
-    let names: Vec<String> = columns.iter().map(|column| format!("`{}`", shortened(column, LONGEST_NAME))).collect();
+    let names: Vec<String> = columns.iter().map(|column| shortened(column, LONGEST_NAME).to_string()).collect();
     if names.len() == 1 { format!("a curve in {}", names[0]) } else { names.join(" × ") }
 }
 

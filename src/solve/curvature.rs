@@ -209,7 +209,7 @@ impl Curvature {
         let pays = |steps: usize, cost: f64| steps as f64 >= cost / 3.0 && steps_left > cost + 5.0;
         let cost = self.preconditioner.cost(objective).unwrap_or(f64::INFINITY);
         // A sample is spread thinly over many pairs of classes, and blocks reach a rough tolerance sooner.
-        let is_thin = |kind| kind == Preconditioner::Sampled && tolerance > ROUGH && objective.problem.outputs() > 2;
+        let is_thin = |kind| kind == Preconditioner::Sampled && is_rough(tolerance) && objective.problem.outputs() > 2;
         let better = affordable(objective).find(|&(kind, _)| kind > self.preconditioner && !is_thin(kind));
         let age = self.decrements.len();
         let distance: f64 = self.decrements.iter().map(|decrement| decrement.sqrt()).sum();
@@ -286,6 +286,10 @@ fn hessian(preconditioner: Preconditioner, objective: &Objective, point: &mut Po
         let help = "look for extreme values or weights, and rescale them";
         Error::new(ErrorKind::NotConverged, "the fit's curvature overflowed", help)
     })
+}
+
+pub(super) fn is_rough(tolerance: f64) -> bool {
+    tolerance > ROUGH
 }
 
 /// How far a parameter may move where the objective is straight: by 100 logits, and by ten times its size.

@@ -88,6 +88,10 @@ impl<'a> Objective<'a> {
         self.problem.outputs() == 1 && !self.firth && self.population.is_none()
     }
 
+    pub fn value_and_gradient(&self, parameters: &[f64]) -> Result<(f64, Vec<f64>)> {
+        self.evaluate(parameters.to_vec(), Extra::None).map(|point| (point.value, point.gradient))
+    }
+
     pub(super) fn evaluate(&self, parameters: Vec<f64>, extra: Extra) -> Result<Point> {
         let second_order = |parameters: Vec<f64>, precision: Precision, also: Also| {
             let SecondOrder { total, hessian, .. } = self.problem.second_order(&parameters, precision, also);

@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::certificate::{TOLERANCE, backward_error};
-use super::curvature::{Curvature, is_damped};
+use super::curvature::{Curvature, is_damped, is_rough};
 use super::lbfgs::Secant;
 use super::line_search::line_search;
 use super::objective::{Extra, Objective, Point};
@@ -125,7 +125,7 @@ impl Solver {
             let is_stuck = next.is_none();
             let gain = next.as_ref().map_or(0.0, |next| (point.value - next.value) / step.newton_decrement);
             // A rough solution is reached sooner by learning from a poor step than by Newton's steps.
-            let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8 && self.rough < Some(1e-5);
+            let is_poor = curvature.is_whole() && gain < POOR_GAIN && decrement > 1e-8 && !is_rough(tolerance);
             let secant = next.map(|next| Secant::between(&std::mem::replace(&mut point, next), &point));
             let mut is_trusted = !is_stuck && !is_poor;
             if is_last && self.rough.is_some() {

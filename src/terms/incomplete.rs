@@ -48,8 +48,9 @@ impl Dataset {
         self.rows_dropped = present.len() - self.rows.len();
 
         if let Some((worst, _)) = dropped.first() {
+            let [have, were] = if self.rows_dropped == 1 { ["has", "was"] } else { ["have", "were"] };
             let lost = format!(
-                "{} of {} have a missing cell, in {}",
+                "{} of {} {have} a missing cell, in {}",
                 grouped(self.rows_dropped),
                 counted(present.len(), "row"),
                 worded(&dropped)
@@ -59,7 +60,7 @@ impl Dataset {
                 return Err(Error::data(message, self.ways_to_keep_rows(worst)).in_column(worst));
             }
             let priors = self.differing_class_priors(&present)?.unwrap_or_default();
-            let message = format!("{lost}, and were left out{priors}");
+            let message = format!("{lost}, and {were} left out{priors}");
             self.notices.push(Notice::new(NoticeKind::RowsDropped, names(&dropped), message));
         }
         if !imputed.is_empty() {

@@ -48,6 +48,13 @@ impl Dataset {
             let text = term.to_string();
             if *term == Term::from(&text) && self.table.has_column(&text) { Term::column(&text) } else { term.clone() }
         };
-        self.settings.features.as_ref().map_or_else(|| vec![Term::all()], |terms| terms.iter().map(listable).collect())
+        match &self.settings.features {
+            Some(terms) => terms.iter().map(listable).collect(),
+            // There, a dot in a list would mean that column.
+            None if self.table.has_column(".") => {
+                self.outline.used_variables().into_iter().map(|variable| Term::column(self.name_of(variable))).collect()
+            }
+            None => vec![Term::all()],
+        }
     }
 }

@@ -5,6 +5,7 @@ use faer::Mat;
 use super::RIDGE;
 use super::residuals::{Residuals, cross_product, weighted};
 use super::source::Proposal;
+use crate::domain::largest;
 use crate::kernel::{Cholesky, map_each, product};
 use crate::solve::Problem;
 use crate::terms::Product;
@@ -83,9 +84,7 @@ impl ScoreTests {
             let own = &parameters[input * problem.outputs()..][..problem.outputs()];
             sums[input][1] * own.iter().map(|weight| weight * weight).sum::<f64>()
         };
-        let mut kept: Vec<usize> = (0..problem.design.width()).collect();
-        kept.sort_by(|&a, &b| effect(b).total_cmp(&effect(a)));
-        kept.truncate(MOST_INPUTS);
+        let mut kept = largest(&Vec::from_iter((0..problem.design.width()).map(effect)), MOST_INPUTS);
         kept.sort_unstable();
 
         let design = problem.design.select(&kept);

@@ -4,7 +4,7 @@ use super::axis::Axis;
 use super::canvas::{BLUE, Colour, GREY, INK, ORANGE, PAPER, Side, tint};
 use super::chart::{Chart, Mark};
 use super::page::{Figure, Page};
-use crate::explain::largest;
+use crate::domain::largest;
 use crate::metrics::{BinaryMetrics, CalibrationBin, ClassMetrics, Evaluation};
 use crate::report::figures::{count, metric, setting};
 

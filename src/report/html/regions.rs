@@ -3,7 +3,8 @@
 use super::axis::Axis;
 use super::canvas::{Colour, GREY, INK, PALETTE, Point, tint};
 use super::chart::{Chart, Mark};
-use crate::explain::{Node, Regions, largest};
+use crate::domain::largest;
+use crate::explain::{Node, Regions};
 
 /// How to read the maps, for their captions.
 pub(super) const READING: &str = "The class predicted at each point, deeper where it is surer. Dots are rows, up to a \
