@@ -69,8 +69,12 @@ impl Cells {
         let mut buffer = Vec::new();
         buffer.try_reserve_exact(capacity + slack(capacity))?;
         let old = std::mem::replace(self, Self::in_empty(buffer, capacity));
-        self.extend(old.iter().copied());
+        self.extend_from_slice(&old);
         Ok(())
+    }
+
+    pub fn extend_from_slice(&mut self, values: &[f64]) {
+        self.buffer.extend_from_slice(values);
     }
 
     pub fn shrink_to_fit(&mut self) {

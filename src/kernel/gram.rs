@@ -77,7 +77,8 @@ impl Design {
         } else {
             size / 2
         };
-        fold(self.rows(), work, elements, part, |left, right| {
+        // Nor does a part of only a few rows pay, however much work each is.
+        fold(self.rows(), work, elements.max(work), part, |left, right| {
             add_scaled(&mut left.sums, 1.0, &right.sums);
             left.of_rows.extend(right.of_rows);
         })

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rayon::Yield;
 
-const PATIENCE: Duration = Duration::from_micros(300);
+const PATIENCE: Duration = Duration::from_micros(150);
 
 thread_local! {
     /// Whether this thread has a `join` of its own to go back to.

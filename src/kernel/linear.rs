@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::loss::softmax_tile;
 use super::pass::{Pass, stride, work};
-use super::split::fold;
+use super::split::{LEAST_WORK, fold, for_each, part_size, tiles};
 use super::{Design, Inputs, Real, add_scaled, sum, vectorised};
 use crate::domain::{Labels, Link, Output, Shape, Targets};
 
@@ -55,6 +55,26 @@ pub(crate) fn probabilities(
         vectorised!(weigh_probabilities(shape.output, classes[model], logits, own));
         sum(own)
     })
+}
+
+/// For a softmax, each class's probability on every row.
+pub(crate) fn class_probabilities(design: &Design, shape: &Shape, parameters: &[f64]) -> Vec<Vec<f64>> {
+    let mut probabilities: Vec<Vec<f64>> = (0..shape.outputs()).map(|_| vec![0.0; design.rows()]).collect();
+    let size = part_size(design.rows(), LEAST_WORK.div_ceil(work(design, shape)).max(256));
+    let mut of_classes: Vec<_> = probabilities.iter_mut().map(|class| class.chunks_mut(size)).collect();
+    let parts = tiles(0..design.rows(), size)
+        .map(|rows| (rows, Vec::from_iter(of_classes.iter_mut().flat_map(Iterator::next))));
+    for_each(parts, |(part, mut classes)| {
+        let mut pass = Pass::new(design, shape, parameters);
+        for rows in pass.tiles(part.clone()) {
+            pass.forward(rows.clone());
+            vectorised!(softmax_tile(&mut pass.layers[0], stride(rows.len())));
+            for (class, unit) in classes.iter_mut().zip(pass.layers[0].chunks_exact(stride(rows.len()))) {
+                class[rows.start - part.start..][..rows.len()].copy_from_slice(&unit[..rows.len()]);
+            }
+        }
+    });
+    probabilities
 }
 
 /// Multiplies each row's weight by its probability of `class`, and leaves the gradient of that in place of its logits.

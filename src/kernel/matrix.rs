@@ -108,10 +108,7 @@ impl Matrix {
         for rows in tiles(0..selection.len(), 4 * RUN) {
             let tile = &mut tile[..columns.len() * rows.len()];
             self.copy(columns.clone(), selection, rows.clone(), tile);
-            copies
-                .iter_mut()
-                .zip(tile.chunks_exact(rows.len()))
-                .for_each(|(copy, run)| copy.extend(run.iter().copied()));
+            copies.iter_mut().zip(tile.chunks_exact(rows.len())).for_each(|(copy, run)| copy.extend_from_slice(run));
         }
         copies
     }

@@ -36,7 +36,7 @@ pub(crate) use cholesky::{Cholesky, EliminatedRow, Elimination, NarrowCholesky, 
 pub(crate) use columns::Column;
 pub(crate) use design::Design;
 pub(crate) use gram::{Also, Precision, SecondOrder};
-pub(crate) use linear::{Total, costs, probabilities};
+pub(crate) use linear::{Total, class_probabilities, costs, probabilities};
 pub(crate) use loss::{cost_of_logits, sigmoid_pair, softmax_rows};
 pub(crate) use matrix::Matrix;
 pub(crate) use moments::{Moments, Weighing};

@@ -10,7 +10,7 @@ use super::Real;
 use super::join::join;
 
 /// Floating-point operations that repay handing a part to another thread.
-const LEAST_WORK: usize = 2_000_000;
+pub(super) const LEAST_WORK: usize = 2_000_000;
 /// Operations that repay clearing and adding up one element of a part's own accumulator.
 const WORK_PER_ELEMENT: usize = 256;
 const MOST_PARTS: usize = 64;

@@ -60,7 +60,7 @@ impl Growing {
             }
         }
         if word_cells.is_empty() {
-            self.cells.extend(cells.iter().copied());
+            self.cells.extend_from_slice(cells);
         } else {
             self.cells.extend(cells.iter().map(|&cell| word_of(cell).map_or(cell, |word| word_cells[word])));
         }

@@ -10,7 +10,7 @@ use burn::tensor::DType;
 use faer::Mat;
 
 use super::basis::Substitution;
-use crate::domain::{Activation, Link, Output, Shape, Targets};
+use crate::domain::{Link, Output, Shape, Targets};
 use crate::kernel;
 use crate::kernel::{Also, Design, Importance, Inputs, Precision, SecondOrder, Subsample, Total};
 use crate::message::Result;
@@ -147,15 +147,7 @@ impl Problem {
 
     /// For a softmax, each class's probability on every row.
     pub fn probabilities(&self, parameters: &[f64]) -> Vec<Vec<f64>> {
-        let classes = self.outputs();
-        let tiles = kernel::map_logits(&self.design, &self.shape, parameters, |rows, tile, stride, tiles| {
-            Activation::Softmax.activate(tile, stride);
-            tiles.push((rows.len(), stride, tile.to_vec()));
-        });
-        let of_class = |class: usize| {
-            tiles.iter().map(|(rows, stride, tile)| &tile[class * stride..][..*rows]).collect::<Vec<_>>().concat()
-        };
-        (0..classes).map(of_class).collect()
+        kernel::class_probabilities(&self.design, &self.shape, parameters)
     }
 
     /// See [`Design::leverage_bounds`].

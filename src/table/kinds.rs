@@ -138,8 +138,11 @@ pub(crate) fn header_looks_like_data(table: &Table) -> bool {
     };
     let names_numbers = |column: &Column| is_named(column) && kind(column, &rules) == Kind::Numbers;
     let recurs = |column: &&Column| column.words_in_use().any(|word| word.text == column.name);
-    let has_numbers = columns.iter().any(|column| looks_numeric(&column.name));
-    (has_numbers || 2 * columns.iter().filter(recurs).count() > columns.len()) && !columns.iter().any(names_numbers)
+    if columns.iter().any(names_numbers) {
+        return false;
+    }
+    columns.iter().any(|column| looks_numeric(&column.name))
+        || 2 * columns.iter().filter(recurs).count() > columns.len()
 }
 
 enum OpenEnd {
