@@ -18,6 +18,8 @@ use crate::table::{Column, Example, Form, Marks, Origin, Table, Vocabulary, Word
 
 /// The first piece is small, since its cells keep their spelling, which is slow.
 const FIRST_PIECE: usize = 1 << 13;
+/// With more columns it would be a row or two, which tell little of how labels are spelled.
+const MOST_SPELLED: usize = 4096;
 /// The bytes that are parsed at a time, unless two pieces are more.
 const MOST_TEXT: usize = 1 << 27;
 /// Columns that are kept after the last one with a name. A spreadsheet may write thousands, all empty.
@@ -114,6 +116,7 @@ pub(super) struct Delimited<'a> {
     line: usize,
     /// Empty rows that have a place only if data follows.
     held_blanks: usize,
+    is_at_start: bool,
 }
 
 impl<'a> Delimited<'a> {
@@ -138,7 +141,7 @@ impl<'a> Delimited<'a> {
             dialect: layout.dialect,
             columns: names.iter().zip(layout.guesses).map(column).collect(),
             is_mark_given: reader.decimal.is_some(),
-            keeps_spellings: true,
+            keeps_spellings: names.len() <= MOST_SPELLED,
             named,
             cells,
         };
@@ -151,6 +154,7 @@ impl<'a> Delimited<'a> {
             batch_piece: reader.batch_piece(),
             line: layout.line,
             held_blanks: 0,
+            is_at_start: true,
         })
     }
 
@@ -221,7 +225,7 @@ impl Parser for Delimited<'_> {
         let mut rows = 0;
         let mut blanks = Vec::new();
         loop {
-            let is_first = self.grammar.keeps_spellings;
+            let is_first = std::mem::take(&mut self.is_at_start);
             // Wide rows come in larger pieces, or appending to each column would cost more than parsing.
             let size = if is_first { FIRST_PIECE } else { PIECE.max(256 * self.names.len()) };
             let size = if all { size } else { size.min(self.batch_piece) };

@@ -13,6 +13,8 @@ use crate::table::{Decimal, Form, looks_numeric};
 
 /// Records that are looked at.
 const SAMPLE: usize = 200;
+/// Fewer will do once they have this many cells, but no fewer than a title, a header and three rows.
+const ENOUGH: (usize, usize) = (200_000, 5);
 /// Columns whose decimal marks are guessed at. A guess affects only the speed of reading.
 const MOST_GUESSED: usize = 2000;
 
@@ -46,7 +48,8 @@ fn first_records(text: &[u8], mut start: usize, dialect: Dialect, most: usize) -
     let mut records = Vec::new();
     let mut cells = Vec::new();
     let mut position = dialect.skip_padding(text, start);
-    while start < text.len() && records.len() < most {
+    let mut seen = 0;
+    while start < text.len() && records.len() < most && (seen < ENOUGH.0 || records.len() < ENOUGH.1) {
         let Ok((cell, end)) = field(text, position, dialect) else { break };
         cells.push(cell);
         if cells.len() > limits::COLUMNS.most {
@@ -60,6 +63,7 @@ fn first_records(text: &[u8], mut start: usize, dialect: Dialect, most: usize) -
                 let room = Vec::with_capacity(cells.len());
                 let record = Record { cells: std::mem::replace(&mut cells, room), start, end };
                 if record.reach() > 0 {
+                    seen += record.reach();
                     records.push(record);
                 }
                 start = end;

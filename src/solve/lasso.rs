@@ -56,8 +56,8 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         let is_used = |input: usize| point.parameters[input * outputs..][..outputs].iter().any(|&weight| weight != 0.0);
         let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
         let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
-        let candidates = candidates(objective, &point, others);
-        let largest = candidates.first().map_or(0.0, |&(ratio, _)| ratio);
+        let mut candidates = candidates(objective, &point, others);
+        let largest = candidates.iter().map(|&(ratio, _)| ratio).fold(0.0, f64::max);
         if round == 0 && is_rough && largest > FAINT && 2 * point.parameters.len() > objective.problem.rows() {
             let start = by_continuation(objective, largest, Solution { value: point.value, ..solution });
             return minimise(solver, objective, start);
@@ -67,8 +67,11 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
             break;
         }
 
-        let above_one = candidates.partition_point(|&(ratio, _)| ratio > 1.0);
+        let above_one = candidates.iter().filter(|&&(ratio, _)| ratio > 1.0).count();
         let entering = (2 * above_one + 20 + working.len() / 8).min(working.len().max(first_set));
+        if entering < candidates.len() {
+            candidates.select_nth_unstable_by(entering, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        }
         working.extend(candidates.iter().take(entering).map(|&(_, input)| input));
         working.sort_unstable();
         was_working.fill(false);
@@ -97,7 +100,7 @@ fn by_continuation(objective: &Objective, ratio: f64, mut solution: Solution) ->
     solution
 }
 
-/// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`, from the largest down.
+/// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`.
 fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
     let outputs = objective.problem.outputs();
     let kkt_ratio = |input: usize| {
@@ -106,7 +109,6 @@ fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(
     };
     let mut candidates: Vec<_> = inputs.into_iter().map(|input| (kkt_ratio(input), input)).collect();
     candidates.retain(|&(ratio, _)| ratio > NEARLY_IN);
-    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
     candidates
 }
 

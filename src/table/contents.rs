@@ -200,7 +200,21 @@ impl Table {
 
     /// The column of exactly this name or, failing that, the only one that has it in another letter case.
     pub(crate) fn column(&self, name: &str) -> Result<&Column> {
-        let column = &self.0.columns[self.position(name)?];
+        self.columns_in_turn()(name)
+    }
+
+    /// The same for one name after another. They usually come in the table's order, and then need no search.
+    pub(crate) fn columns_in_turn<'a>(&'a self) -> impl FnMut(&str) -> Result<&'a Column> {
+        let mut next = 0;
+        move |name| {
+            let is_next = self.0.columns.get(next).is_some_and(|column| column.name == name);
+            let index = if is_next { next } else { self.position(name)? };
+            next = index + 1;
+            self.if_read(&self.0.columns[index])
+        }
+    }
+
+    fn if_read<'a>(&self, column: &'a Column) -> Result<&'a Column> {
         let (what, help) = match column.unread {
             None => return Ok(column),
             Some(Unread::Nested) => ("holds nested or binary values", "flatten it into columns of numbers or text"),

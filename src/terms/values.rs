@@ -119,9 +119,10 @@ impl Encoding {
             return Err(Error::data(message, "give the same columns in the same order"));
         }
         // Up front, since the advice on each absent column looks at every column that is there.
+        let mut find = table.columns_in_turn();
         let column = |Variable { name, holds, .. }: &Variable| match holds {
             VariableKind::Sparse { .. } => Ok(None),
-            _ => table.column(name).map(Some),
+            _ => find(name).map(Some),
         };
         let columns: Vec<_> = self.variables.iter().map(column).collect::<Result<_>>()?;
         let values = map_each(self.variables.len(), 20 * table.rows(), |index| {
