@@ -33,7 +33,7 @@ impl Classifier {
 
     /// Fits values given row by row, with one label for each row. The columns are named `V1`, `V2`, ….
     ///
-    /// A large, tall matrix is read in place.
+    /// A large, tall matrix is read in place, but for any columns that have a missing cell or are in a curve or product.
     pub fn fit_slices<T: Copy + Into<f64> + Sync>(&self, values: &[T], labels: &[impl Display]) -> Result<Model> {
         self.fit_rows(values, labels.len(), || Table::of_labels(labels), None)
     }

@@ -115,35 +115,73 @@ impl Analysis<'_> {
         Ok(means.as_chunks().0.chunks(self.reported_classes().len()).map(of_pair).collect())
     }
 
-    /// For a linear model's plain numbers. Each moves the logits by its weights, so the slopes in those serve for all.
+    /// For a linear model's plain numbers. Each moves the logits by its own weights, so where they outnumber the logits,
+    /// the slopes in those serve for all.
     fn slopes(&self, changes: &[&Change]) -> Result<Vec<Vec<MarginalEffect>>> {
         if changes.is_empty() {
             return Ok(Vec::new());
         }
-        let (model, step) = (self.model, (-STEP_BITS).exp2());
-        let (encoding, outputs, size) = (&model.encoder.encoding, model.shape.outputs(), model.centres.len() + 1);
-        // As in the covariance, a softmax's weights are measured from those of its first class.
-        let units = usize::from(outputs > 1)..outputs;
-        let lifts =
-            |unit: usize| [-step / 2.0, step / 2.0].map(|lift| Scenario { lift: (unit, lift), ..Scenario::UNCHANGED });
-        let of_units = self.differences(&units.clone().map(lifts).collect::<Vec<_>>())?;
-
+        let (model, encoding) = (self.model, &self.model.encoder.encoding);
+        let (outputs, size) = (model.shape.outputs(), model.centres.len() + 1);
         let mut terms = vec![0; encoding.variables.len()];
         for (feature, own) in encoding.ranges().filter(|(feature, _)| encoding.is_dense(feature)) {
             terms[feature.0[0].variable] = own.start;
         }
-        let slope = |term: usize, class: usize| {
-            let weights = &model.estimate.parameters[term * outputs..][..outputs];
-            let mut slope = MeanProbability { value: 0.0, gradient: vec![0.0; units.len() * size] };
-            for (block, (unit, of_unit)) in units.clone().zip(&of_units).enumerate() {
-                let weight = weights[unit] - if outputs > 1 { weights[0] } else { 0.0 };
-                slope.add_scaled(weight / step, &of_unit[class]);
-                slope.gradient[block * size + 1 + term] += of_unit[class].value / step;
-            }
-            slope
+        let weights = |change: &Change| &model.estimate.parameters[terms[change.variable] * outputs..][..outputs];
+        let are_many = changes.len() > outputs;
+        let directions: Vec<Vec<f64>> = if are_many {
+            (0..outputs).map(|unit| (0..outputs).map(|other| f64::from(other == unit)).collect()).collect()
+        } else {
+            changes.iter().map(|change| weights(change).to_vec()).collect()
         };
-        let differences = |term: usize| (0..self.reported_classes().len()).map(|class| slope(term, class)).collect();
-        Ok(changes.iter().map(|change| self.effects_of(change, differences(terms[change.variable]))).collect())
+
+        let mut effects = vec![Vec::new(); changes.len()];
+        for class in self.reported_classes() {
+            let (mean, slopes) = self.slopes_in_logits(class, &directions)?;
+            for (at, (change, effects)) in changes.iter().zip(&mut effects).enumerate() {
+                let mut slope = MeanProbability { value: 0.0, gradient: vec![0.0; mean.gradient.len()] };
+                if are_many {
+                    weights(change)
+                        .iter()
+                        .zip(&slopes)
+                        .for_each(|(&weight, of_unit)| slope.add_scaled(weight, of_unit));
+                } else {
+                    slope.add_scaled(1.0, &slopes[at]);
+                }
+                // The column's own weights also set how far it moves each logit.
+                for (gradient, of_mean) in slope.gradient.chunks_exact_mut(size).zip(mean.gradient.chunks_exact(size)) {
+                    gradient[1 + terms[change.variable]] += of_mean[0];
+                }
+                effects.push(self.effect(&change.name, class, &slope));
+            }
+        }
+        Ok(effects)
+    }
+
+    /// One class's mean probability, and its slope as all rows' logits move in each of these directions.
+    fn slopes_in_logits(
+        &self,
+        class: usize,
+        directions: &[Vec<f64>],
+    ) -> Result<(MeanProbability, Vec<MeanProbability>)> {
+        let step = |direction: &[f64]| {
+            (-STEP_BITS).exp2()
+                / direction.iter().fold(f64::MIN_POSITIVE.sqrt(), |largest, along| along.abs().max(largest))
+        };
+        let mut scenarios = vec![Scenario::UNCHANGED];
+        for direction in directions {
+            let step = step(direction);
+            let lift = |side: f64| direction.iter().map(|along| side * step * along).collect();
+            scenarios.extend([-1.0, 1.0].map(|side| Scenario { lift: lift(side), ..Scenario::UNCHANGED }));
+        }
+        let mut means = self.means_under(&scenarios.iter().map(|scenario| (scenario, class)).collect::<Vec<_>>())?;
+        let slope = |([from, to], direction): (&[MeanProbability; 2], &Vec<f64>)| {
+            let MeanProbability { value, gradient } = to.clone().less(from);
+            let length = 2.0 * step(direction);
+            MeanProbability { value: value / length, gradient: gradient.iter().map(|change| change / length).collect() }
+        };
+        let slopes = means[1..].as_chunks().0.iter().zip(directions).map(slope).collect();
+        Ok((means.swap_remove(0), slopes))
     }
 
     /// For a linear model's plain categories, and its plain numbers of two values.

@@ -31,17 +31,17 @@ impl MeanProbability {
 pub(super) struct Scenario {
     /// Centred terms, each with the value that takes the place of every row's own.
     pub values: Vec<(usize, f64)>,
-    /// An output unit, and what is added to its logit besides.
-    pub lift: (usize, f64),
+    /// What is added to the logits besides, if anything.
+    pub lift: Vec<f64>,
 }
 
 impl Scenario {
-    pub const UNCHANGED: Self = Self { values: Vec::new(), lift: (0, 0.0) };
+    pub const UNCHANGED: Self = Self { values: Vec::new(), lift: Vec::new() };
 
     fn parameters(&self, model: &Model) -> Vec<f64> {
         let (mut parameters, outputs) = (model.estimate.parameters.clone(), model.shape.outputs());
         let (weights, intercepts) = parameters.split_at_mut(model.centres.len() * outputs);
-        intercepts[self.lift.0] += self.lift.1;
+        add_scaled(intercepts, 1.0, &self.lift);
         for &(term, value) in &self.values {
             let weights = &mut weights[term * outputs..][..outputs];
             add_scaled(intercepts, value, weights);

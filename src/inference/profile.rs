@@ -123,10 +123,10 @@ impl Profile<'_> {
             distance += outwards;
             // In standard errors.
             let step = (outwards.powi(2) + newton_decrement.abs()).sqrt();
-            if step.is_nan() || step > CONTRACTION * last_step {
+            if step.is_nan() || step >= CONTRACTION * last_step {
                 return None;
             }
-            if step < LAST_STEP {
+            if step < LAST_STEP && (root - wanted).abs() < NEAR {
                 return Some(distance);
             }
             add_scaled(&mut parameters, -1.0, &correction);

@@ -112,7 +112,15 @@ impl Design {
     /// Calls `visit(input, value)` for each stored value of one row.
     pub fn for_row(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
         let place = self.selection.index(row);
-        self.columns.iter().enumerate().for_each(|(input, column)| visit(input, column.scaled(place)));
+        let mut first = 0;
+        for run in self.columns.chunk_by(are_adjacent) {
+            let mut visit = |at: usize, value: f64| visit(first + at, (value - run[at].centre) * run[at].scale);
+            match &run[0].values.lent {
+                Some((matrix, index)) => matrix.for_row(place, *index..index + run.len(), visit),
+                None => visit(0, run[0].values[place]),
+            }
+            first += run.len();
+        }
         if let Some(sparse) = &self.sparse {
             sparse.for_row(row, |column, value| visit(self.columns.len() + column, value));
         }
@@ -215,7 +223,8 @@ impl Inputs<f64> for Design {
     }
 
     fn tile_rows(&self) -> usize {
-        if self.is_wide() {
+        // Rows that must be gathered take memory, and so stay few.
+        if self.is_wide() && matches!(self.selection, RowSelection::All(_)) && !self.is_lent() {
             return 1024;
         }
         // The way back finds the tile's values still in the second-level cache.

@@ -84,6 +84,11 @@ impl Matrix {
         self.read(|source| source.at(row * self.width + index))
     }
 
+    /// Calls `visit` with each of these columns' place among them, and its value.
+    pub(super) fn for_row(&self, row: usize, columns: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        self.read(|source| columns.enumerate().for_each(|(at, index)| visit(at, source.at(row * self.width + index))));
+    }
+
     pub(super) fn copy(&self, columns: Range<usize>, selection: &RowSelection, rows: Range<usize>, copy: &mut [f64]) {
         self.read(|source| source.copy(columns, selection, rows, copy));
     }
@@ -119,7 +124,7 @@ impl Matrix {
         first + rows.start * step + index * rows.len() * step / self.width
     }
 
-    /// Each column's, over all rows. They are found once, and are not finite if one of its values is not.
+    /// Each column's, over all rows. They are found once. A mean is finite only if all its values are.
     pub(super) fn moments(self: &Arc<Self>) -> &[Moments] {
         // Not computed inside `get_or_init`: while it waits, this thread may take up a job that asks again.
         self.moments.get().unwrap_or_else(|| {

@@ -132,7 +132,11 @@ impl Dataset {
         let imputed = variable.holds.imputes();
         Ok(match &self.values[index] {
             Values::Numbers(numbers) if imputed => {
-                VariableKind::Numbers { fill: Some(mean(&numbers.values, rows, targets)) }
+                let counts_all_once = matches!(rows, RowSelection::All(_)) && targets.weights.is_none();
+                let known = numbers.values.known_moments().filter(|_| counts_all_once);
+                VariableKind::Numbers {
+                    fill: Some(known.map_or_else(|| mean(&numbers.values, rows, targets), |known| known.mean)),
+                }
             }
             Values::Labels(labels) => {
                 VariableKind::Levels { levels: self.levels(&variable.name, labels, rows)?, imputed }

@@ -41,8 +41,8 @@ impl Encoding {
 
 /// Of the cells that are not missing, on up to `most` of the rows. `None` unless two of them differ.
 fn median_and_reach(column: &Cells, rows: &RowSelection, most: usize) -> Option<(f64, f64)> {
-    let cells = spread_sample(rows.len(), most).map(|row| column.at(rows.index(row)));
-    let mut values: Vec<f64> = cells.filter(|value| !value.is_nan()).collect();
+    let cells = column.pick(&rows.pick(&Vec::from_iter(spread_sample(rows.len(), most).map(|row| row as u32))));
+    let mut values: Vec<f64> = cells.iter().copied().filter(|value| !value.is_nan()).collect();
     let median = lower_quantile(&mut values, 0.5)?;
     Some((median, absolute_deviation(&values, median, WITHIN_REACH)?))
 }

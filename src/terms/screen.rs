@@ -64,6 +64,7 @@ impl Encoding {
                     let (numbers, is_far) = (&numbers.values, |number: f64| variable.is_far_from(number));
                     let extent = || numbers.known_moments().map_or_else(|| extent(numbers), |moments| moments.extent);
                     if variable.range.is_some() && extent().into_iter().any(is_far) {
+                        let numbers = numbers.pick(&RowSelection::All(numbers.len()));
                         let far = rows.iter().filter(|&row| is_far(numbers[row]));
                         tally.record(far, |row| variable.out_of_range(numbers[row]));
                     }

@@ -69,7 +69,7 @@ impl Values {
     pub fn pick(&self, rows: &RowSelection, shift: f64) -> Self {
         match self {
             Self::Numbers(numbers) => Self::Numbers(Numbers {
-                values: Arc::new(rows.iter().map(|row| numbers.values[row] + shift).collect()),
+                values: Arc::new(numbers.values.pick(rows).iter().map(|value| value + shift).collect()),
                 imputed: numbers.imputed.as_ref().map(|imputed| rows.of(imputed).into_owned()),
                 ..*numbers
             }),
