@@ -42,6 +42,7 @@ fn work_until(is_over: impl Fn(bool) -> bool) {
     let (start, mut has_worked) = (Instant::now(), false);
     while !is_over(has_worked) && start.elapsed() < PATIENCE {
         has_worked |= rayon::yield_now() == Some(Yield::Executed);
-        std::hint::spin_loop();
+        // A caller from outside the pool may be waiting for this core.
+        std::thread::yield_now();
     }
 }

@@ -6,7 +6,7 @@ use faer::{MatMut, MatRef};
 
 use super::loss::GROUP;
 use super::product::multiply;
-use super::split::{fold, tiles, zeros};
+use super::split::{LEAST_WORK, fold, tiles, zeros};
 use super::vector::sum_pairs;
 use super::{Real, add_scaled, vectorised};
 use crate::domain::{Shape, Targets};
@@ -188,11 +188,16 @@ pub(crate) fn cost<F: Real>(
         }
         cost
     };
-    fold(inputs.rows(), work(inputs, shape), size + inputs.overhead(shape.layers[0].units), part, |left, right| {
-        left.value += right.value;
-        add_scaled(&mut left.gradient, F::one(), &right.gradient);
-        left.input_gradient.extend(right.input_gradient);
-    })
+    let (work, overhead) = (work(inputs, shape), inputs.overhead(shape.layers[0].units));
+    let sum = || {
+        fold(inputs.rows(), work, size + overhead, part, |left, right| {
+            left.value += right.value;
+            add_scaled(&mut left.gradient, F::one(), &right.gradient);
+            left.input_gradient.extend(right.input_gradient);
+        })
+    };
+    // A caller from outside the pool moves to it once, rather than for each shared product.
+    if inputs.rows() * work > 8 * LEAST_WORK { rayon::scope(|_| sum()) } else { sum() }
 }
 
 /// The same cost on one thread, with its gradient in the parameters added to `gradient`, of which sparse inputs touch little.
