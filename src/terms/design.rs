@@ -143,7 +143,7 @@ impl Encoding {
         products.unwrap_or_default()
     }
 
-    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> SmallVec<[Arc<Cells>; 1]> {
+    fn dense_columns(&self, feature: &Feature, width: usize, values: &[Values]) -> SmallVec<Arc<Cells>, 1> {
         if let Some(variable) = feature.plain() {
             return self.numbers(variable, values).into_iter().collect();
         }

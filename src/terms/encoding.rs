@@ -127,7 +127,7 @@ impl VariableKind {
 
 /// A product of factors, most often of one. It has a term for each combination of its factors' levels and bases' terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Feature(pub SmallVec<[Factor; 1]>);
+pub(crate) struct Feature(pub SmallVec<Factor, 1>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Factor {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::basis::{Basis, DEFAULT_DF, DEFAULT_STEPS};
 use crate::message::text::{grouped, shortened};
@@ -48,7 +48,7 @@ enum Form {
 }
 
 /// Most are one column alone.
-pub(super) type Product = SmallVec<[ColumnFactor; 1]>;
+pub(super) type Product = SmallVec<ColumnFactor, 1>;
 
 /// A factor of a product, by its column's index in the table.
 #[derive(Clone)]
@@ -178,7 +178,7 @@ impl Term {
             Form::Text(text) => of_part(&Self::parse(text, table)?),
             Form::All => {
                 let factor =
-                    |&column: &usize| smallvec![ColumnFactor { column, basis: None, power: 1, is_named: false }];
+                    |&column: &usize| Product::from([ColumnFactor { column, basis: None, power: 1, is_named: false }]);
                 Ok(all.iter().map(factor).collect())
             }
             Form::Column(name, basis) => {
@@ -187,7 +187,7 @@ impl Term {
                     return Err(Error::settings(message, "3 to 8 suits most columns"));
                 }
                 let column = table.position(name)?;
-                Ok(vec![smallvec![ColumnFactor { column, basis: basis.clone(), power: 1, is_named: true }]])
+                Ok(vec![Product::from([ColumnFactor { column, basis: basis.clone(), power: 1, is_named: true }])])
             }
             Form::Power(base, power) => {
                 let message =
@@ -201,7 +201,7 @@ impl Term {
                             basis: None | Some(Basis::Log | Basis::Log1p),
                             ..
                         },
-                    ] => Ok(vec![smallvec![ColumnFactor { power: *power as u8, ..factor.clone() }]]),
+                    ] => Ok(vec![Product::from([ColumnFactor { power: *power as u8, ..factor.clone() }])]),
                     _ => Err(Error::settings(
                         format!("`{self}` is not a power of one column, or of its logarithm"),
                         "write a power as in age^2, and an interaction as in age*sex",
