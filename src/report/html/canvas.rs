@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use unicode_width::UnicodeWidthStr;
 
 use crate::message::text::printable;
@@ -77,11 +77,11 @@ fn rounded(pixels: f64) -> f64 {
 }
 
 impl Canvas {
-    pub fn into_svg(self, size: Point) -> Markup {
+    pub fn into_svg(self, size: Point) -> Html {
         let [width, height] = size.map(rounded);
         html! {
             svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (width) " " (height) } font-size=(FONT_SIZE) {
-                (PreEscaped(self.0))
+                (Html::from_already_escaped(self.0))
             }
         }
     }
@@ -140,7 +140,7 @@ impl Canvas {
         self.add(html! { text x=(x) y=(y) dy="0.5ex" text-anchor=(anchor) fill=(colour) transform=[turn] { (text) } });
     }
 
-    fn add(&mut self, element: Markup) {
-        self.0.push_str(&element.0);
+    fn add(&mut self, element: Html) {
+        self.0.push_str(&element.into_string());
     }
 }

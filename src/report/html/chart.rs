@@ -1,6 +1,6 @@
 //! The one kind of plot: marks between two axes, with a legend.
 
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Colour, GREY, INK, Point, Side, fitted, text_width, tint};
@@ -119,7 +119,7 @@ impl Chart {
         self.with(mark, colour)
     }
 
-    fn svg(&self) -> Markup {
+    fn svg(&self) -> Html {
         let points = || self.marks.iter().flat_map(|(mark, _)| mark.points());
         let frame =
             Frame::new([0, 1].map(|index| self.axes[index].covering(points().map(|point| point[index]))), self.height);
@@ -132,11 +132,11 @@ impl Chart {
     }
 }
 
-impl Render for Chart {
-    fn render(&self) -> Markup {
+impl ToHtml for Chart {
+    fn append_html_to(&self, output: &mut Output) {
         let labels = self.axes.iter().rev().map(|axis| fitted(&axis.label, WIDTH)).filter(|label| !label.is_empty());
         let description = labels.reduce(|y, x| format!("{y} against {x}")).unwrap_or("a drawing".to_owned());
-        html! {
+        output.push(html! {
             .chart {
                 @if let Some(title) = &self.title { h3 { (fitted(title, WIDTH)) } }
                 div role="img" aria-label=(description) { (self.svg()) }
@@ -147,7 +147,7 @@ impl Render for Chart {
                     }
                 }
             }
-        }
+        });
     }
 }
 

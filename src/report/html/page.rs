@@ -1,6 +1,6 @@
 //! A page: the finding, then figures and a sheet's paragraphs and tables.
 
-use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
+use maud::{DOCTYPE, Html, Output, ToHtml, html};
 
 use super::chart::Chart;
 use crate::message::text::{printable, shortened};
@@ -28,20 +28,20 @@ impl Figure {
     }
 }
 
-impl Render for Figure {
-    fn render(&self) -> Markup {
-        html! {
+impl ToHtml for Figure {
+    fn append_html_to(&self, output: &mut Output) {
+        output.push(html! {
             figure.wide[self.charts.len() > 1] {
                 figcaption { h2 { (prose(&self.title)) } p { (prose(&self.reading)) } }
                 .charts { @for chart in &self.charts { (chart) } }
             }
-        }
+        });
     }
 }
 
 pub(super) struct Page {
     finding: String,
-    parts: Vec<Markup>,
+    parts: Vec<Html>,
     bytes_left: usize,
 }
 
@@ -97,7 +97,7 @@ impl Page {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                     title { (printable(&shortened(&self.finding, LONGEST_TITLE)).replace('`', "")) }
-                    style { (PreEscaped(include_str!("page.css"))) }
+                    style { (Html::from_already_escaped_const(include_str!("page.css"))) }
                 }
                 body {
                     h1 { (prose(&self.finding)) }
@@ -111,7 +111,7 @@ impl Page {
 }
 
 /// A sentence, with the names between its backticks set as code.
-fn prose(text: &str) -> Markup {
+fn prose(text: &str) -> Html {
     let text = printable(&shortened(text, LONGEST_SENTENCE)).into_owned();
     let is_paired = text.matches('`').count().is_multiple_of(2);
     html! {
@@ -123,7 +123,7 @@ fn prose(text: &str) -> Markup {
     }
 }
 
-fn table(Grid { title, rows }: &Grid) -> Markup {
+fn table(Grid { title, rows }: &Grid) -> Html {
     let Some((header, rows)) = rows.split_first() else { return html! {} };
     html! {
         @if let Some(title) = title { h2 { (prose(title)) } }
