@@ -41,13 +41,14 @@ impl ToHtml for Figure {
 
 pub(super) struct Page {
     finding: String,
-    parts: Vec<Html>,
+    /// Escaped.
+    body: String,
     bytes_left: usize,
 }
 
 impl Page {
     pub fn new(finding: String) -> Self {
-        Self { finding, parts: Vec::new(), bytes_left: MOST_BYTES }
+        Self { finding, body: String::new(), bytes_left: MOST_BYTES }
     }
 
     /// A sheet's blocks, but for the finding, which the page opens with.
@@ -59,24 +60,25 @@ impl Page {
                 Block::Text(lines) => html! {
                     .text { @for line in lines.iter().filter(|&line| *line != self.finding) { p { (prose(line)) } } }
                 },
-            };
-            let Some(left) = self.bytes_left.checked_sub(part.0.len()) else {
+            }
+            .into_string();
+            let Some(left) = self.bytes_left.checked_sub(part.len()) else {
                 return self.notes(["The remaining tables are too long for a page. The text output has them."]);
             };
             self.bytes_left = left;
-            self.parts.push(part);
+            self.body.push_str(&part);
         }
         self
     }
 
     pub fn heading(mut self, text: &str) -> Self {
-        self.parts.push(html! { h2.part { (text) } });
+        self.add(html! { h2.part { (text) } });
         self
     }
 
     pub fn notes(mut self, notes: impl IntoIterator<Item = impl ToString>) -> Self {
         for note in notes.into_iter().take(MOST_NOTES) {
-            self.parts.push(html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
+            self.add(html! { p.note { b { "Note: " } (prose(&note.to_string())) } });
         }
         self
     }
@@ -84,8 +86,12 @@ impl Page {
     /// Those that have a chart. Single charts lie side by side where there is room.
     pub fn figures(mut self, figures: impl IntoIterator<Item = Option<Figure>>) -> Self {
         let figures = figures.into_iter().flatten().filter(|figure| !figure.charts.is_empty());
-        self.parts.push(html! { .figures { @for figure in figures { (figure) } } });
+        self.add(html! { .figures { @for figure in figures { (figure) } } });
         self
+    }
+
+    fn add(&mut self, part: Html) {
+        self.body.push_str(&part.into_string());
     }
 
     pub fn finish(self) -> String {
@@ -101,7 +107,7 @@ impl Page {
                 }
                 body {
                     h1 { (prose(&self.finding)) }
-                    @for part in &self.parts { (part) }
+                    (Html::from_already_escaped(self.body))
                     footer { "Made by logitnet " (env!("CARGO_PKG_VERSION")) }
                 }
             }
