@@ -9,6 +9,7 @@ use crate::model::Model;
 use crate::nn::device::guarded;
 use crate::solve::{Shard, Survey};
 use crate::table::Table;
+use crate::table::names::unnamed;
 use crate::terms::{Columns, Encoder, Encoding, Roles, standardise};
 
 impl Classifier {
@@ -35,7 +36,7 @@ impl Classifier {
         let (rows, classes) = (survey.rows, survey.counts.len());
         let mut columns = vec![Column::new(Default::default()); survey.moments.len()];
         for (index, (column, moments)) in columns.iter_mut().zip(&survey.moments).enumerate() {
-            standardise(column, moments, moments.mean, || format!("V{}", index + 1))?;
+            standardise(column, moments, moments.mean, || unnamed(index))?;
         }
         let (means, scales) = columns.iter().map(|column| (column.centre, column.scale)).unzip();
         let encoder = Encoder {

@@ -8,6 +8,7 @@ use super::source::Source;
 use super::{Reader, dialect};
 use crate::message::text::counted;
 use crate::message::{Error, Result, Setting, limits, sentence};
+use crate::table::names::unnamed;
 use crate::table::{Decimal, Rules, looks_numeric, without_header};
 
 /// In fewer rows, unquoted first cells that all differ are no sign of row names: the rows may just be too long.
@@ -138,7 +139,7 @@ impl Layout {
 
     fn given_names(reader: &Reader, first: &Record, file: &str) -> Result<Vec<String>> {
         let Some(names) = &reader.names else {
-            return Ok((1..=first.cells.len()).map(|number| format!("V{number}")).collect());
+            return Ok((0..first.cells.len()).map(unnamed).collect());
         };
         if !(first.reach()..=first.cells.len()).contains(&names.len()) {
             let (names, cells) = (counted(names.len(), "name"), counted(first.cells.len(), "cell"));

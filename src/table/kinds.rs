@@ -94,6 +94,9 @@ impl<'a> Census<'a> {
 }
 
 pub(crate) fn kind(column: &Column, rules: &Rules) -> Kind {
+    if column.words.is_empty() && column.cells.len() > 0 {
+        return Kind::Numbers;
+    }
     let census = Census::new(column, rules, |text| looks_numeric(text) && !column.marks.rule_out(text));
     if census.are_dates() {
         Kind::Dates
@@ -176,7 +179,7 @@ pub(crate) fn why_not_a_feature(table: &Table, column: &Column, kind: Kind, rule
         _ if column.unread == Some(Unread::Nested) => Some("nested or binary values"),
         _ if column.name.starts_with("__index_level_") => Some("row names"),
         _ if column.name.starts_with("Unnamed: ") => Some("row names or unnamed cells"),
-        _ if ["rownames", "row.names"].contains(&column.name.to_lowercase().as_str()) => Some("row names"),
+        _ if ["rownames", "row.names"].iter().any(|name| name.eq_ignore_ascii_case(&column.name)) => Some("row names"),
         _ if ends_in_id(&column.name) && column.unread.is_none() && all_differ() => Some("identifiers"),
         Kind::Dates => Some("dates"),
         Kind::FreeText => Some("free text"),

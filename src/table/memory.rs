@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use burn::tensor::{DType, Tensor};
 
+use super::names::unnamed;
 use super::{Column, Origin, Table};
 use crate::domain::RowSelection;
 use crate::kernel::{Cells, Matrix, map_each, vectorised};
@@ -49,7 +50,7 @@ impl Table {
     /// A table of `width` columns named `V1`, `V2`, …, from values given row by row. NaN is a missing cell.
     pub fn from_rows<T: Copy + Into<f64> + Sync>(values: &[T], width: usize) -> Result<Self> {
         let rows = whole_rows(values, width)?;
-        let column = |at: usize, cells: Cells| numeric_column(format!("V{}", at + 1), cells);
+        let column = |at: usize, cells: Cells| numeric_column(unnamed(at), cells);
         Ok(Self::of_matrix(Matrix::map_columns(values, width, column), rows))
     }
 
@@ -71,7 +72,7 @@ impl Table {
                 scope.spawn(|_| _ = columns[0].known_moments());
                 more()
             })?;
-            let column = |at: usize| match (format!("V{}", at + 1), &columns[at]) {
+            let column = |at: usize| match (unnamed(at), &columns[at]) {
                 (name, cells) if cells.known_moments().is_some_and(|moments| moments.mean.is_finite()) => {
                     Column::of_numbers(name, cells.clone())
                 }

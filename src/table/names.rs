@@ -26,6 +26,11 @@ pub(crate) fn written(name: &str) -> String {
     }
 }
 
+/// What a column without a name is called: `V1` for the first, as in R.
+pub(crate) fn unnamed(index: usize) -> String {
+    format!("V{}", index + 1)
+}
+
 /// The functions of the features language. Plain brackets have no name.
 pub(crate) const FUNCTIONS: [&str; 5] = ["", "log", "log1p", "spline", "steps"];
 

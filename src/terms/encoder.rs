@@ -208,7 +208,7 @@ impl Encoder {
         Ok((Self::new(encoding, dataset), design))
     }
 
-    pub(crate) fn new(encoding: Encoding, dataset: &Dataset) -> Self {
+    fn new(encoding: Encoding, dataset: &Dataset) -> Self {
         let (roles, classes) = (dataset.settings.roles.clone(), dataset.classes.clone());
         Self { encoding, roles, classes, reference_class: dataset.reference_class, decision: Decision::default() }
     }

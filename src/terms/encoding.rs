@@ -10,6 +10,7 @@ use super::{Basis, Means, Reading};
 use crate::kernel::Sparse;
 use crate::message::limits;
 use crate::message::text::folded;
+use crate::table::names::unnamed;
 use crate::table::{Levels, Rules};
 
 #[derive(Clone, Debug, Default)]
@@ -200,12 +201,12 @@ impl Feature {
 impl Encoding {
     /// Numeric columns named `V1`, `V2`, …, each a feature.
     pub fn of_numbers(means: Vec<f64>, scales: Vec<f64>, ranges: &[[f64; 2]]) -> Self {
-        let variable = |(&range, number): (&[f64; 2], usize)| Variable {
-            name: format!("V{number}"),
+        let variable = |(index, &range): (usize, &[f64; 2])| Variable {
+            name: unnamed(index),
             holds: VariableKind::Numbers { fill: None },
             range: Some(range),
         };
-        let variables = ranges.iter().zip(1..).map(variable).collect();
+        let variables = ranges.iter().enumerate().map(variable).collect();
         let centres = means.clone();
         let means = Some(Means::of_terms(means));
         let features = (0..centres.len()).map(|variable| Feature::of(Factor::new(variable, 1))).collect();

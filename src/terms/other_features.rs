@@ -18,6 +18,7 @@ impl Dataset {
             outline: own.outline,
             values,
             scan: None,
+            wild_values: own.wild_values,
             notices: own.notices,
             ..self.clone()
         })

@@ -68,11 +68,12 @@ impl Values {
     /// A copy of some rows, with `shift` added to numbers.
     pub fn pick(&self, rows: &RowSelection, shift: f64) -> Self {
         match self {
-            Self::Numbers(numbers) => Self::Numbers(Numbers {
-                values: Arc::new(numbers.values.pick(rows).iter().map(|value| value + shift).collect()),
-                imputed: numbers.imputed.as_ref().map(|imputed| rows.of(imputed).into_owned()),
-                ..*numbers
-            }),
+            Self::Numbers(numbers) => {
+                let mut values = numbers.values.pick(rows);
+                values.iter_mut().for_each(|value| *value += shift);
+                let imputed = numbers.imputed.as_ref().map(|imputed| rows.of(imputed).into_owned());
+                Self::Numbers(Numbers { values: Arc::new(values), imputed, ..*numbers })
+            }
             Self::Labels(labels) => Self::Labels(Arc::new(labels.pick(rows))),
             Self::Sparse(sparse, first) => {
                 Self::Sparse(Arc::new(sparse.select(rows.iter(), sparse.width, Some)), *first)
