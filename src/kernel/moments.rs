@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
+use pulp::{Arch, Simd, WithSimd};
+
 use super::vector::prefetch;
-use super::{Cells, Design, Inputs, fold, map_each, tiles, vectorised};
+use super::{Cells, Design, Inputs, fold, map_each, tiles};
 use crate::domain::RowSelection;
 
 /// The median is that of a few rows, spaced evenly by weight.
 const PROBES: usize = 9;
 /// Sums that run side by side, so that they vectorise and are the same on every CPU.
-const LANES: usize = 16;
+const LANES: usize = 8;
 /// Values are asked for this many before they are read. Past a short column's end, the next usually follows.
 const AHEAD: usize = 1024;
 
@@ -104,10 +106,8 @@ impl Weighing {
     }
 
     fn sums(&self, values: &[f64], rows: Range<usize>, median: f64) -> Sums {
-        match &self.shares {
-            Some(shares) => vectorised!(Sums::new(values, &shares[rows], median, |share, term| share * term)),
-            None => vectorised!(Sums::new(values, values, median, |_, term| term)),
-        }
+        let shares = self.shares.as_ref().map(|shares| &shares[rows]);
+        Arch::new().dispatch(Scan { values, shares, centre: median })
     }
 
     fn finish(&self, sums: Sums, median: f64, rows: usize) -> Moments {
@@ -140,40 +140,61 @@ struct Sums {
 impl Sums {
     const NONE: Self = Self { shift: 0.0, square: 0.0, least: f64::INFINITY, greatest: f64::NEG_INFINITY };
 
-    /// `weigh(share, term)` gives a row's part in a sum.
-    #[inline(always)]
-    fn new(values: &[f64], shares: &[f64], centre: f64, weigh: impl Fn(f64, f64) -> f64) -> Self {
-        let of_row = |x: f64, share: f64| {
-            let (shift, other) = (weigh(share, x - centre), if x == centre { f64::NAN } else { x });
-            Self { shift, square: shift * (x - centre), least: other, greatest: other }
-        };
-        let [mut shift, mut square, mut least, mut greatest] =
-            [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY].map(|start| [start; LANES]);
-        let ((groups, rest), (of_groups, of_rest)) = (values.as_chunks::<LANES>(), shares.as_chunks::<LANES>());
-        for (group, shares) in groups.iter().zip(of_groups) {
-            prefetch(group, AHEAD);
-            prefetch(group, AHEAD + 8);
-            for lane in 0..LANES {
-                let mut sums =
-                    Self { shift: shift[lane], square: square[lane], least: least[lane], greatest: greatest[lane] };
-                sums.add(of_row(group[lane], shares[lane]));
-                (shift[lane], square[lane], least[lane], greatest[lane]) =
-                    (sums.shift, sums.square, sums.least, sums.greatest);
-            }
-        }
-        let mut sums = Self::NONE;
-        for lane in 0..LANES {
-            sums.add(Self { shift: shift[lane], square: square[lane], least: least[lane], greatest: greatest[lane] });
-        }
-        rest.iter().zip(of_rest).for_each(|(&x, &share)| sums.add(of_row(x, share)));
-        sums
-    }
-
     /// The extent passes over NaN.
     #[inline(always)]
     fn add(&mut self, other: Self) {
         (self.shift, self.square) = (self.shift + other.shift, self.square + other.square);
         self.least = if other.least < self.least { other.least } else { self.least };
         self.greatest = if other.greatest > self.greatest { other.greatest } else { self.greatest };
+    }
+}
+
+/// Finds the [`Sums`] of some values. Left to itself, the compiler does not keep all four in vectors.
+struct Scan<'a> {
+    values: &'a [f64],
+    shares: Option<&'a [f64]>,
+    centre: f64,
+}
+
+impl WithSimd for Scan<'_> {
+    type Output = Sums;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Sums {
+        let Sums { shift, square, least, greatest } = Sums::NONE;
+        let mut lanes = [shift, square, least, greatest].map(|start| [start; LANES]);
+        let (groups, rest) = self.values.as_chunks::<LANES>();
+        let (of_groups, of_rest) = self.shares.unwrap_or(self.values).as_chunks::<LANES>();
+        for (group, shares) in groups.iter().zip(of_groups) {
+            prefetch(group, AHEAD);
+            self.add_group(simd, group, shares, &mut lanes);
+        }
+        // A value at the centre adds nothing.
+        let padded =
+            |rest: &[f64], padding: f64| std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(padding));
+        self.add_group(simd, &padded(rest, self.centre), &padded(of_rest, 0.0), &mut lanes);
+
+        let ([shift, square, least, greatest], mut sums) = (lanes, Sums::NONE);
+        for lane in 0..LANES {
+            sums.add(Sums { shift: shift[lane], square: square[lane], least: least[lane], greatest: greatest[lane] });
+        }
+        sums
+    }
+}
+
+impl Scan<'_> {
+    #[inline(always)]
+    fn add_group<S: Simd>(&self, simd: S, group: &[f64; LANES], shares: &[f64; LANES], lanes: &mut [[f64; LANES]; 4]) {
+        let [shift, square, least, greatest] = lanes.each_mut().map(|lanes| S::as_mut_simd_f64s(lanes).0);
+        let (centre, shares) = (simd.splat_f64s(self.centre), S::as_simd_f64s(shares).0);
+        for (at, &x) in S::as_simd_f64s(group).0.iter().enumerate() {
+            let distance = simd.sub_f64s(x, centre);
+            let weighted = if self.shares.is_some() { simd.mul_f64s(shares[at], distance) } else { distance };
+            shift[at] = simd.add_f64s(shift[at], weighted);
+            square[at] = simd.add_f64s(square[at], simd.mul_f64s(weighted, distance));
+            let other = simd.select_f64s(simd.equal_f64s(x, centre), simd.splat_f64s(f64::NAN), x);
+            least[at] = simd.select_f64s(simd.less_than_f64s(other, least[at]), other, least[at]);
+            greatest[at] = simd.select_f64s(simd.less_than_f64s(greatest[at], other), other, greatest[at]);
+        }
     }
 }

@@ -82,17 +82,26 @@ impl Importance<'_> {
 
 /// One bit for each of a tile's rows, which start at `first`: whether it is kept.
 fn draw(first: usize, importances: &[f64], threshold: f64) -> [u64; TILE_ROWS / 64] {
-    let (mut is_kept, mut masks) = ([0_u8; TILE_ROWS], [0; TILE_ROWS / 64]);
+    let mut bytes = [0_u8; TILE_ROWS / NEIGHBOURS];
+    let (groups, rest) = importances.as_chunks::<NEIGHBOURS>();
     vectorised! {
-        for ((is_kept, importance), row) in is_kept.iter_mut().zip(importances).zip(first as u32..) {
-            *is_kept = u8::from(uniform(row / NEIGHBOURS as u32) * threshold < *importance);
+        let mut limits = [0.0; TILE_ROWS / NEIGHBOURS];
+        for (limit, group) in limits.iter_mut().zip((first / NEIGHBOURS) as u32..) {
+            *limit = uniform(group) * threshold;
+        }
+        for ((byte, group), &limit) in bytes.iter_mut().zip(groups).zip(&limits) {
+            *byte = exceeding(group, limit);
+        }
+        if !rest.is_empty() {
+            bytes[groups.len()] = exceeding(rest, limits[groups.len()]);
         }
     }
-    for (byte, flags) in is_kept.as_chunks().0.iter().enumerate() {
-        // The product has the eight flags side by side in its top byte.
-        masks[byte / 8] |= u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (byte % 8 * 8);
-    }
-    masks
+    bytemuck::cast::<_, [[u8; 8]; _]>(bytes).map(u64::from_le_bytes)
+}
+
+#[inline(always)]
+fn exceeding(importances: &[f64], limit: f64) -> u8 {
+    importances.iter().enumerate().fold(0, |byte, (bit, &importance)| byte | u8::from(limit < importance) << bit)
 }
 
 /// A number in `[0, 1)` that bears no relation to any pattern in the order of the rows.

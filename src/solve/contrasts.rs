@@ -2,7 +2,10 @@
 
 use faer::{Mat, Side};
 
-use crate::kernel::{add_scaled, centre, dot, map_each, sum, vectorised};
+use crate::kernel::{centre, dot, map_each, sum, tiles, vectorised};
+
+/// What rounding leaves of the variance under a row that is sure of its class.
+pub(super) const LEAST_VARIANCE: f64 = 1e-16;
 
 /// The combinations of an input's weights that each get a block.
 #[derive(Clone)]
@@ -53,13 +56,18 @@ pub(super) fn contrasts(p: &[Vec<f64>], weights: &[f64]) -> Option<Vec<Vec<f64>>
 
 /// Each row's curvature along one contrast: the contrast's variance under the row's probabilities.
 pub(super) fn variances(contrast: &[f64], p: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
-    let (mut means, mut variances) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
-    contrast.iter().zip(p).for_each(|(&along, p)| add_scaled(&mut means, along, p));
+    const TILE_ROWS: usize = 256;
+    let mut variances = Vec::with_capacity(weights.len());
     vectorised! {
-        for (along, p) in contrast.iter().zip(p) {
-            for (((variance, p), mean), weight) in variances.iter_mut().zip(p).zip(&means).zip(weights) {
-                *variance += weight * p * (along - mean) * (along - mean);
+        for rows in tiles(0..weights.len(), TILE_ROWS) {
+            let (mut means, mut squares) = ([0.0; TILE_ROWS], [0.0; TILE_ROWS]);
+            for (&along, p) in contrast.iter().zip(p) {
+                for ((mean, square), p) in means.iter_mut().zip(&mut squares).zip(&p[rows.clone()]) {
+                    (*mean, *square) = (p.mul_add(along, *mean), p.mul_add(along * along, *square));
+                }
             }
+            let moments = means.iter().zip(&squares).zip(&weights[rows]);
+            variances.extend(moments.map(|((mean, square), weight)| weight * (square - mean * mean).max(LEAST_VARIANCE)));
         }
     }
     variances

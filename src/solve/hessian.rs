@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::contrasts::{ClassBasis, contrasts, variances};
+use super::contrasts::{ClassBasis, LEAST_VARIANCE, contrasts, variances};
 use super::diagonal::Diagonal;
 use super::preconditioner::Preconditioner;
 use super::{Objective, Problem};
@@ -43,7 +43,8 @@ impl Hessian {
         if kind < Preconditioner::Sampled {
             return Self::blocks(kind, objective, parameters);
         }
-        Self::of_cost(whole(problem, parameters, sample_size), objective, damping)
+        let precision = if kind == Preconditioner::Newton { Precision::Double } else { objective.precision };
+        Self::of_cost(whole(problem, parameters, sample_size, precision), objective, damping)
     }
 
     /// From the whole Hessian of the cost alone.
@@ -86,9 +87,11 @@ impl Hessian {
         };
         let curvatures = |index: usize| match &basis {
             ClassBasis::Contrasts(contrasts) => variances(&contrasts[index], &probabilities, &weights),
-            _ => {
-                probabilities[index].iter().zip(&weights).map(|(p, weight)| weight * p * (1.0 - p).max(1e-16)).collect()
-            }
+            _ => probabilities[index]
+                .iter()
+                .zip(&weights)
+                .map(|(p, weight)| weight * p * (1.0 - p).max(LEAST_VARIANCE))
+                .collect(),
         };
         let count = outputs - usize::from(matches!(basis, ClassBasis::Contrasts(_)));
         let blocks = map_each(count, 100 * problem.rows(), |index| block(curvatures(index)));
@@ -136,7 +139,7 @@ fn solve_blocks(basis: &ClassBasis, blocks: &[Block], vector: &mut [f64], free: 
 
 /// The factor of the unpenalised cost's Hessian. For a softmax, its inverse is right for every contrast of the classes.
 pub(super) fn observed_information(problem: &Problem, parameters: &[f64]) -> Option<Cholesky> {
-    factorise(whole(problem, parameters, None), &[], problem.outputs())
+    factorise(whole(problem, parameters, None, Precision::Double), &[], problem.outputs())
 }
 
 fn add_ridge(matrix: &mut Mat<f64>, ridge: &[f64], outputs: usize) {
@@ -159,11 +162,11 @@ fn factorise(mut matrix: Mat<f64>, ridge: &[f64], classes: usize) -> Option<Chol
 }
 
 /// The cost's Hessian. A softmax's is the sum over pairs of classes of `(e_k - e_l)(e_k - e_l)ᵀ ⊗ Xᵀ diag(w p_k p_l) X`.
-fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> Mat<f64> {
+fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>, precision: Precision) -> Mat<f64> {
     let (size, classes) = (problem.design.width() + 1, problem.outputs());
     match (classes, sample_size) {
-        (1, None) => return problem.second_order(parameters, Precision::Double, Also::Nothing).hessian,
-        (1, Some(_)) => return problem.gram(Precision::Double, &problem.row_curvatures(parameters), sample_size),
+        (1, None) => return problem.second_order(parameters, precision, Also::Nothing).hessian,
+        (1, Some(_)) => return problem.gram(precision, &problem.row_curvatures(parameters), sample_size),
         _ => {}
     }
     let (p, weights) = (problem.probabilities(parameters), problem.targets.relative_weights());
@@ -186,9 +189,9 @@ fn whole(problem: &Problem, parameters: &[f64], sample_size: Option<usize>) -> M
         let Some(threshold) = threshold else {
             let mut curvatures = vec![0.0; problem.rows()];
             of_pair(0..problem.rows(), &mut curvatures);
-            return problem.design.gram(&curvatures);
+            return problem.design.gram_in(precision, &curvatures);
         };
-        problem.gram_of(Precision::Double, problem.importance(&of_pair).subsample(threshold))
+        problem.gram_of(precision, problem.importance(&of_pair).subsample(threshold))
     };
     let mut matrix = Mat::zeros(size * classes, size * classes);
     let pairs: Vec<(usize, usize)> = (1..classes).flat_map(|k| (0..k).map(move |l| (k, l))).collect();

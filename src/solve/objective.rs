@@ -17,6 +17,8 @@ pub(crate) struct Objective<'a> {
     pub population: Option<&'a Shards>,
     /// A combination of the parameters that must keep its starting value.
     pub fixed: Option<&'a [f64]>,
+    /// Of the first Hessians. Newton's own are always in `f64`.
+    pub precision: Precision,
 }
 
 pub(super) struct Point {
@@ -51,7 +53,7 @@ impl Point {
 
 impl<'a> Objective<'a> {
     pub fn new(problem: &'a Problem, strengths: Strengths) -> Self {
-        Self { problem, strengths, firth: false, population: None, fixed: None }
+        Self { problem, strengths, firth: false, population: None, fixed: None, precision: Precision::Double }
     }
 
     pub fn unpenalised(problem: &'a Problem) -> Self {
