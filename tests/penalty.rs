@@ -191,6 +191,14 @@ fn path_starts_at_the_largest_c_that_zeroes_everything_and_equals_direct_fits() 
 }
 
 #[test]
+fn lasso_is_optimal_among_thousands_of_columns() {
+    for (seed, classes, c) in [(0, 2, 0.1), (1, 2, 1.0), (2, 3, 0.3)] {
+        let problem = Problem::new(seed, 120, 5000, classes);
+        problem.assert_optimal(&problem.fit(Penalty::l1(c), true));
+    }
+}
+
+#[test]
 fn path_follows_a_given_grid_in_any_order() {
     let (problem, grid) = (Problem::new(4, 80, 10, 2), [10.0, 0.001, 1.0, 0.1]);
     for penalty in [Penalty::l1(1.0), Penalty::l2(1.0)] {

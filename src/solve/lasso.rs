@@ -2,12 +2,17 @@
 
 use super::objective::{Extra, Objective, Point};
 use super::solver::optimal;
-use super::{Solution, Solver};
-use crate::kernel::Total;
+use super::{Problem, Solution, Solver};
+use crate::domain::Strengths;
+use crate::kernel::{Precision, Total};
 use crate::message::Result;
 
 /// An input whose gradient has reached this share of its L1 strength may soon need a weight.
 const NEARLY_IN: f64 = 0.85;
+/// Once under one input in this many is wrong to be zero, a rough round moves the gradients little.
+const SETTLING: usize = 40;
+/// The pass after it then skips the inputs under this share of their strength. The last pass reads them all.
+const WITHIN_REACH: f64 = 0.6;
 /// Inputs leave the working set only in these first rounds, so the loop ends.
 const FREE_ROUNDS: usize = 10;
 /// While many inputs are still coming in, a round is solved only this far.
@@ -51,8 +56,8 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
     let first_set = (objective.problem.rows() / 2).min(200 / outputs).max(100);
     let mut was_working = vec![false; width];
     objective.recentre(&mut solution.parameters);
+    let mut point = objective.evaluate(solution.parameters.clone(), Extra::None)?;
     for round in 0.. {
-        let point = objective.evaluate(solution.parameters.clone(), Extra::None)?;
         let is_used = |input: usize| point.parameters[input * outputs..][..outputs].iter().any(|&weight| weight != 0.0);
         let stays = |input: usize| is_used(input) || (was_working[input] && round > FREE_ROUNDS);
         let (mut working, others): (Vec<usize>, Vec<usize>) = (0..width).partition(|&input| stays(input));
@@ -81,6 +86,12 @@ pub(super) fn minimise(solver: &Solver, objective: &Objective, mut solution: Sol
         let solver = Solver { rough: if is_rough { Some(ROUGH) } else { solver.rough }, ..solver.clone() };
         solution = minimise_within(&solver, objective, &working, &point, solution.steps)?;
         is_solved = !is_rough;
+        point = if is_rough && SETTLING * violators < width && objective.problem.design.sparse.is_none() {
+            let is_near = |&input: &usize| was_working[input] || kkt_ratio(objective, &point, input) > WITHIN_REACH;
+            evaluate_within(objective, &Vec::from_iter((0..width).filter(is_near)), &solution.parameters)?
+        } else {
+            objective.evaluate(solution.parameters.clone(), Extra::None)?
+        };
     }
     Ok(solution)
 }
@@ -100,16 +111,59 @@ fn by_continuation(objective: &Objective, ratio: f64, mut solution: Solution) ->
     solution
 }
 
-/// Those of `inputs` that may need a weight, each with its KKT ratio `|gradient| / strength`.
-fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
+/// `|gradient| / strength`, for the output where that is largest.
+fn kkt_ratio(objective: &Objective, point: &Point, input: usize) -> f64 {
     let outputs = objective.problem.outputs();
-    let kkt_ratio = |input: usize| {
-        let gradients = point.gradient[input * outputs..][..outputs].iter();
-        gradients.fold(0.0, |largest: f64, gradient| largest.max(gradient.abs())) / objective.strengths.lasso[input]
-    };
-    let mut candidates: Vec<_> = inputs.into_iter().map(|input| (kkt_ratio(input), input)).collect();
-    candidates.retain(|&(ratio, _)| ratio > NEARLY_IN);
-    candidates
+    let gradients = point.gradient[input * outputs..][..outputs].iter();
+    gradients.fold(0.0, |largest: f64, gradient| largest.max(gradient.abs())) / objective.strengths.lasso[input]
+}
+
+/// Those of `inputs` that may need a weight, each with its KKT ratio.
+fn candidates(objective: &Objective, point: &Point, inputs: Vec<usize>) -> Vec<(f64, usize)> {
+    let ratios = inputs.into_iter().map(|input| (kkt_ratio(objective, point, input), input));
+    ratios.filter(|&(ratio, _)| ratio > NEARLY_IN).collect()
+}
+
+/// The problem of some inputs alone, and where its parameters lie among all.
+struct Restriction {
+    problem: Problem,
+    strengths: Strengths,
+    indices: Vec<usize>,
+    length: usize,
+}
+
+impl Restriction {
+    fn new(Objective { problem, strengths, .. }: &Objective, inputs: &[usize]) -> Self {
+        let (rows, outputs) = (inputs.iter().copied().chain([problem.design.width()]), problem.outputs());
+        Self {
+            problem: problem.select(inputs),
+            strengths: strengths.select(inputs),
+            indices: rows.flat_map(|input| input * outputs..(input + 1) * outputs).collect(),
+            length: problem.shape.parameters(),
+        }
+    }
+
+    fn objective(&self) -> Objective<'_> {
+        Objective::new(&self.problem, self.strengths.clone())
+    }
+
+    fn pick(&self, values: &[f64]) -> Vec<f64> {
+        self.indices.iter().map(|&index| values[index]).collect()
+    }
+
+    /// With zeros for the other inputs.
+    fn spread(&self, own: &[f64]) -> Vec<f64> {
+        let mut values = vec![0.0; self.length];
+        self.indices.iter().zip(own).for_each(|(&index, &value)| values[index] = value);
+        values
+    }
+}
+
+/// The point where all weights but those of some `inputs` are zero, with zeros for the others' gradients too.
+fn evaluate_within(objective: &Objective, inputs: &[usize], parameters: &[f64]) -> Result<Point> {
+    let part = Restriction::new(objective, inputs);
+    let point = part.objective().evaluate(part.pick(parameters), Extra::None)?;
+    Ok(Point { parameters: parameters.to_vec(), gradient: part.spread(&point.gradient), ..point })
 }
 
 /// The optimum with all weights but those of the `working` inputs at zero.
@@ -120,16 +174,11 @@ fn minimise_within(
     start: &Point,
     steps: usize,
 ) -> Result<Solution> {
-    let (problem, outputs) = (objective.problem, objective.problem.outputs());
-    let rows = working.iter().copied().chain([problem.design.width()]);
-    let indices: Vec<usize> = rows.flat_map(|input| input * outputs..(input + 1) * outputs).collect();
-    let part = problem.select(working);
-    let within = |values: &[f64]| indices.iter().map(|&index| values[index]).collect::<Vec<f64>>();
-    let total = Total { value: start.value, gradient: within(&start.gradient), magnitudes: Vec::new() };
-    let objective = Objective::new(&part, objective.strengths.select(working));
-    let solved =
-        optimal(solver.descend_from(&objective, Point::new(within(&start.parameters), total), None, steps)?)?;
-    let mut parameters = vec![0.0; start.parameters.len()];
-    indices.iter().zip(&solved.parameters).for_each(|(&index, &value)| parameters[index] = value);
-    Ok(Solution { value: solved.value, steps: solved.steps, ..parameters.into() })
+    let part = Restriction::new(objective, working);
+    let total = Total { value: start.value, gradient: part.pick(&start.gradient), magnitudes: Vec::new() };
+    let precision = if solver.rough == Some(ROUGH) { Precision::Single } else { Precision::Double };
+    let objective = Objective { precision, ..part.objective() };
+    let start = Point::new(part.pick(&start.parameters), total);
+    let solved = optimal(solver.descend_from(&objective, start, None, steps)?)?;
+    Ok(Solution { value: solved.value, steps: solved.steps, ..part.spread(&solved.parameters).into() })
 }
