@@ -8,11 +8,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::transpose::LINE;
 use super::{Matrix, Moments, tiles};
 use crate::domain::RowSelection;
 
-/// Values in a cache line.
-const LINE: usize = 8;
 /// The sets of a second-level cache repeat after about this many values.
 const PERIOD: usize = 8192;
 

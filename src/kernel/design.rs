@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::columns::Piece;
 use super::pass::stride;
 use super::split::for_each;
-use super::transpose::WAYS;
+use super::transpose::LINE;
 use super::vector::prefetch;
 use super::{Cells, Column, Inputs, Moments, Sparse, Weighing, add_scaled, columns, fold, map_each, tiles};
 use crate::domain::{RowSelection, Targets};
@@ -99,7 +99,7 @@ impl Design {
     pub fn compact(self) -> Self {
         let RowSelection::Some(_) = self.selection else { return self };
         // A lent matrix's neighbouring columns share their cache lines.
-        let bands: Vec<&[Column]> = self.columns.chunk_by(are_adjacent).flat_map(|run| run.chunks(WAYS)).collect();
+        let bands: Vec<&[Column]> = self.columns.chunk_by(are_adjacent).flat_map(|run| run.chunks(LINE)).collect();
         let copies = map_each(bands.len(), 100 * self.rows(), |at| match &bands[at][0].values.lent {
             Some((matrix, index)) => matrix.columns(*index..index + bands[at].len(), &self.selection),
             None => vec![bands[at][0].values.pick(&self.selection)],

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use super::transpose::{RUN, WAYS, to_columns};
+use super::transpose::{LINE, RUN, to_columns};
 use super::vector::prefetch;
 use super::{Cells, Column, Design, Moments, Weighing, map_each, tiles, vectorised};
 use crate::domain::RowSelection;
@@ -17,7 +17,7 @@ pub(crate) struct Matrix {
     width: usize,
     /// Where each row starts in memory, as the first one's address and the bytes from one to the next.
     layout: [usize; 2],
-    /// Each holds [`WAYS`] columns, since one costs as much to read as that many.
+    /// Each holds [`LINE`] columns, since one costs as much to read as that many.
     copies: Vec<OnceLock<Vec<Cells>>>,
     moments: OnceLock<Vec<Moments>>,
 }
@@ -48,7 +48,7 @@ impl Matrix {
         job: impl Fn(usize, Cells) -> R + Sync,
     ) -> Vec<R> {
         // An even number of equal bands keeps the threads equally busy.
-        let band = width.div_ceil(2 * width.div_ceil(4 * WAYS));
+        let band = width.div_ceil(2 * width.div_ceil(4 * LINE));
         let bands = Self::during(values, width, |matrix| {
             map_each(width.div_ceil(band), 20 * matrix.rows * band, |at| {
                 let columns = at * band..width.min((at + 1) * band);
@@ -74,7 +74,7 @@ impl Matrix {
             rows: values.len() / width,
             width,
             layout: [values.as_ptr().addr(), width * size_of::<T>()],
-            copies: std::iter::repeat_with(OnceLock::new).take(width.div_ceil(WAYS)).collect(),
+            copies: std::iter::repeat_with(OnceLock::new).take(width.div_ceil(LINE)).collect(),
             moments: OnceLock::new(),
         }));
         job(&loan.0)
@@ -100,9 +100,9 @@ impl Matrix {
 
     /// A column in one piece.
     pub(super) fn column(&self, index: usize) -> &[f64] {
-        let first = index / WAYS * WAYS;
-        &self.copies[index / WAYS]
-            .get_or_init(|| self.columns(first..self.width.min(first + WAYS), &RowSelection::All(self.rows)))
+        let first = index / LINE * LINE;
+        &self.copies[index / LINE]
+            .get_or_init(|| self.columns(first..self.width.min(first + LINE), &RowSelection::All(self.rows)))
             [index - first]
     }
 

@@ -11,7 +11,7 @@ use super::join::join;
 use super::pass::{stride, view, view_mut};
 use super::product::{is_shared, multiply};
 use super::split::{LEAST_SWEPT, middle, zeros};
-use super::transpose::{RUN, WAYS, to_rows};
+use super::transpose::{LINE, RUN, to_rows};
 use super::vector::prefetch;
 use super::{Design, Inputs, Real, Sparse, vectorised};
 
@@ -52,17 +52,35 @@ impl<'a, F: Real> Rows<'a, F> {
         (matrix, [self.count, width])
     }
 
-    /// Copies the inputs from `first` on of some rows, which are the `copy`'s columns.
-    fn copy(&self, rows: &[u32], first: usize, copy: MatMut<F>) {
-        let width = copy.nrows();
-        for (at, copy) in copy.col_iter_mut().enumerate() {
-            if let Some(&later) = rows.get(at + AHEAD) {
-                let start = later as usize * self.width + first;
-                (start..start + width).step_by(64 / size_of::<F>()).for_each(|at| prefetch(self.values, at));
-            }
-            let copy = copy.try_as_col_major_mut().expect("a row's copy is in one piece").as_slice_mut();
-            copy.copy_from_slice(&self.values[rows[at] as usize * self.width + first..][..width]);
+    /// Gathers some rows, and leaves room for `extra` more. `write(first, values, copy)` gets a row's inputs from `first` on.
+    pub(super) fn gather_with(
+        &self,
+        rows: Range<usize>,
+        extra: usize,
+        gathered: &mut Vec<F>,
+        write: impl Fn(usize, &[F], &mut [F]) + Sync,
+    ) {
+        if gathered.len() != (rows.len() + extra) * self.width {
+            *gathered = zeros((rows.len() + extra) * self.width);
         }
+        let of_inputs = |first: usize, copy: MatMut<F>| {
+            let (width, mut ahead) = (copy.nrows(), self.indices(rows.clone()).skip(AHEAD));
+            for (row, copy) in self.indices(rows.clone()).zip(copy.col_iter_mut()) {
+                if let Some(later) = ahead.next() {
+                    let start = later * self.width + first;
+                    (start..start + width).step_by(64 / size_of::<F>()).for_each(|at| prefetch(self.values, at));
+                }
+                let copy = copy.try_as_col_major_mut().expect("a row's copy is in one piece").as_slice_mut();
+                write(first, &self.values[row * self.width + first..][..width], copy);
+            }
+        };
+        let copy = MatMut::from_column_major_slice_mut(gathered, self.width, rows.len() + extra);
+        if rows.len() * self.width < 2 * LEAST_SWEPT {
+            return of_inputs(0, copy);
+        }
+        // Cut as the products will be.
+        let (first, second) = copy.split_at_row_mut(middle(self.width));
+        join(|| of_inputs(0, first), || of_inputs(middle(self.width), second));
     }
 
     fn dense<'b>(&'b self, rows: Range<usize>, gathered: &'b [F]) -> MatRef<'b, F> {
@@ -94,18 +112,9 @@ impl<F: Real> Inputs<F> for Rows<'_, F> {
     }
 
     fn gather(&self, rows: Range<usize>, gathered: &mut Vec<F>) {
-        let Some(selection) = self.selection else { return };
-        let rows = &selection[rows];
-        if gathered.len() != rows.len() * self.width {
-            *gathered = zeros(rows.len() * self.width);
+        if self.selection.is_some() {
+            self.gather_with(rows, 0, gathered, |_, values, copy| copy.copy_from_slice(values));
         }
-        let copy = MatMut::from_column_major_slice_mut(gathered, self.width, rows.len());
-        if rows.len() * self.width < 2 * LEAST_SWEPT {
-            return self.copy(rows, 0, copy);
-        }
-        // Cut as the products will be.
-        let (first, second) = copy.split_at_row_mut(middle(self.width));
-        join(|| self.copy(rows, 0, first), || self.copy(rows, middle(self.width), second));
     }
 
     fn forward(&self, rows: Range<usize>, gathered: &[F], weights: &[F], tile: &mut [F]) {
@@ -172,11 +181,11 @@ impl<F: Real> RowCopy<F> {
 /// Writes the pieces' standardised values row by row.
 #[inline(always)]
 fn write_rows<F: Real>(pieces: &[Piece], bound: F, values: &mut [F]) {
-    let (mut columns, mut rows) = ([[F::zero(); RUN]; WAYS], [[F::zero(); WAYS]; RUN]);
-    for (first, group) in (0..).step_by(WAYS).zip(pieces.chunks(WAYS)) {
+    let (mut columns, mut rows) = ([[F::zero(); RUN]; LINE], [[F::zero(); LINE]; RUN]);
+    for (first, group) in (0..).step_by(LINE).zip(pieces.chunks(LINE)) {
         for (start, values) in (0..).step_by(RUN).zip(values.chunks_mut(RUN * pieces.len())) {
             for (at, (column, piece)) in columns.iter_mut().zip(group).enumerate() {
-                if let Some(later) = pieces.get(first + WAYS + at) {
+                if let Some(later) = pieces.get(first + LINE + at) {
                     (start..start + RUN).step_by(8).for_each(|row| prefetch(later.values, row));
                 }
                 for (value, x) in column.iter_mut().zip(&piece.values[start..]) {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Real;
 use super::join::join;
+use super::loss::GROUP;
 
 /// Floating-point operations that repay handing a part to another thread.
 pub(super) const LEAST_WORK: usize = 2_000_000;
@@ -33,10 +34,10 @@ pub(crate) fn fold<T: Send>(
         part: &(dyn Fn(Range<usize>) -> T + Sync),
         merge: &(dyn Fn(&mut T, T) + Sync),
     ) -> T {
-        if parts < 2 || rows.len() < 64 {
+        if parts < 2 || rows.len() < 2 * GROUP {
             return part(rows);
         }
-        let cut = rows.start + (rows.len() / 2).next_multiple_of(32);
+        let cut = rows.start + (rows.len() / 2).next_multiple_of(GROUP);
         let (mut left, right) =
             join(|| halve(rows.start..cut, parts / 2, part, merge), || halve(cut..rows.end, parts / 2, part, merge));
         merge(&mut left, right);

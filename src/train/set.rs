@@ -4,7 +4,7 @@ use burn::prelude::*;
 use burn::tensor::{DType, Element};
 
 use crate::domain::{self, Groups, Shape, StepUnits};
-use crate::kernel::{self, Inputs, RowCopy, Stepped};
+use crate::kernel::{self, Background, Foreground, Inputs, RowCopy, Stepped};
 use crate::message::{Error, Result};
 use crate::nn::{Network, Steps, StepsConfig, Targets, definition, device, fused, require_finite};
 
@@ -29,6 +29,7 @@ impl<T: Into<Targets>> From<(Tensor<2>, T)> for Batch {
 /// The rows stay in the CPU's memory. A device gets them a batch at a time, so it needs room for no more than that.
 pub(crate) struct TrainingSet {
     pub inputs: RowCopy,
+    background: Background,
     pub targets: domain::Targets<f64>,
     pub groups: Option<Groups>,
     /// What each input's weights are multiplied by before they are penalised.
@@ -48,7 +49,17 @@ impl TrainingSet {
         penalty_factors: Vec<f64>,
         device: Option<Device>,
     ) -> Self {
-        Self { inputs, targets, groups, penalty_factors, device, steps: StepUnits::default(), steps_on_device: None }
+        let background = Background::of(&inputs.all(targets.rows()));
+        Self {
+            inputs,
+            background,
+            targets,
+            groups,
+            penalty_factors,
+            device,
+            steps: StepUnits::default(),
+            steps_on_device: None,
+        }
     }
 
     pub(super) fn with_steps(self, steps: StepUnits) -> Self {
@@ -100,9 +111,15 @@ impl TrainingSet {
     }
 
     /// Some rows as the kernel reads them.
-    fn fused<'a>(&'a self, rows: &'a [u32]) -> Box<dyn Inputs<f32> + 'a> {
+    fn fused<'a>(&'a self, shape: &Shape, rows: &'a [u32]) -> Box<dyn Inputs<f32> + 'a> {
         let rows = self.inputs.pick(rows);
-        if self.steps.is_empty() { Box::new(rows) } else { Box::new(Stepped { rows, steps: &self.steps }) }
+        if !self.steps.is_empty() {
+            Box::new(Stepped { rows, steps: &self.steps })
+        } else if self.background.is_worth_skipping(rows.rows(), shape.layers[0].units) {
+            Box::new(Foreground { rows, background: &self.background })
+        } else {
+            Box::new(rows)
+        }
     }
 
     fn upload(&self, rows: &[u32], device: &Device) -> Tensor<2> {
@@ -119,7 +136,7 @@ impl TrainingSet {
         targets: &domain::Targets<f32>,
     ) -> Tensor<1> {
         let Some(device) = &self.device else {
-            return fused::cost(shape, parameters, &*self.fused(rows), None, targets);
+            return fused::cost(shape, parameters, &*self.fused(shape, rows), None, targets);
         };
         let layers = definition::unflatten(shape, &parameters);
         definition::cost(shape, layers, self.upload(rows, device), Targets::of(targets, device))
@@ -135,7 +152,7 @@ impl TrainingSet {
     ) -> Result<f64> {
         if self.device.is_none() {
             targets.total /= factor;
-            return Ok(kernel::add_gradient(&*self.fused(rows), shape, parameters, &targets, gradient) / factor);
+            return Ok(kernel::add_gradient(&*self.fused(shape, rows), shape, parameters, &targets, gradient) / factor);
         }
         let (cost, own) =
             fused::differentiate(self.tensor(parameters), |tensor| self.cost(shape, tensor, rows, &targets));
@@ -147,7 +164,7 @@ impl TrainingSet {
     pub(super) fn logits(&self, shape: &Shape, parameters: &Tensor<1>, rows: &[u32]) -> Result<Vec<f32>> {
         let Some(device) = &self.device else {
             return Ok(kernel::logits(
-                &*self.fused(rows),
+                &*self.fused(shape, rows),
                 shape,
                 fused::values(&fused::contiguous(parameters.clone())),
             ));
