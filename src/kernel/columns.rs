@@ -58,28 +58,38 @@ pub(super) struct Piece<'a> {
     pub scale: f64,
 }
 
-/// Calls `$block::<_, UNITS>` on even runs of units, each as long as the vector registers allow.
+/// Calls `$block::<_, UNITS, SIDE>` on even runs of up to six units. Its `UNITS × SIDE` sums must stay in registers.
 macro_rules! for_unit_runs {
     ($simd:ty, $units:expr, |$first:ident| $block:ident $(<$flag:ident>)? ($($argument:expr),*)) => {{
-        let (mut $first, most) = (0, if <$simd>::REGISTER_COUNT >= 32 { 6 } else { 3 });
+        let mut $first = 0;
         while $first < $units {
             let left: usize = $units - $first;
-            let run = left.div_ceil(left.div_ceil(most));
-            match run {
-                1 => $block::<$simd, 1 $(, $flag)?>($($argument),*),
-                2 => $block::<$simd, 2 $(, $flag)?>($($argument),*),
-                3 => $block::<$simd, 3 $(, $flag)?>($($argument),*),
-                4 => $block::<$simd, 4 $(, $flag)?>($($argument),*),
-                5 => $block::<$simd, 5 $(, $flag)?>($($argument),*),
-                _ => $block::<$simd, 6 $(, $flag)?>($($argument),*),
+            let run = left.div_ceil(left.div_ceil(6));
+            match (run, side::<$simd>($units)) {
+                (1, _) => $block::<$simd, 1, 4 $(, $flag)?>($($argument),*),
+                (2, _) => $block::<$simd, 2, 4 $(, $flag)?>($($argument),*),
+                (3, 4) => $block::<$simd, 3, 4 $(, $flag)?>($($argument),*),
+                (4, 4) => $block::<$simd, 4, 4 $(, $flag)?>($($argument),*),
+                (5, 4) => $block::<$simd, 5, 4 $(, $flag)?>($($argument),*),
+                (_, 4) => $block::<$simd, 6, 4 $(, $flag)?>($($argument),*),
+                (3, _) => $block::<$simd, 3, 2 $(, $flag)?>($($argument),*),
+                (4, _) => $block::<$simd, 4, 2 $(, $flag)?>($($argument),*),
+                (5, _) => $block::<$simd, 5, 2 $(, $flag)?>($($argument),*),
+                _ => $block::<$simd, 6, 2 $(, $flag)?>($($argument),*),
             }
             $first += run;
         }
     }};
 }
 
+/// How many sums each of these `units` grows side by side: of vectors of rows on the way forward, and of columns back.
+#[inline(always)]
+fn side<S: Simd>(units: usize) -> usize {
+    if S::REGISTER_COUNT >= 32 || units <= 2 { 4 } else { 2 }
+}
+
 /// Columns that are streamed from memory side by side.
-const STREAMS: usize = 4;
+const STREAMS: usize = 8;
 
 /// `tile += pieces × weights`. Columns whose weights are all zero are not read.
 pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], stride: usize) {
@@ -112,7 +122,7 @@ pub(super) fn forward(pieces: &[Piece], weights: &[f64], tile: &mut [f64], strid
 }
 
 #[inline(always)]
-fn combine<S: Simd, const UNITS: usize>(
+fn combine<S: Simd, const UNITS: usize, const SIDE: usize>(
     simd: S,
     group: &[(Piece, &[f64])],
     next: &[(Piece, &[f64])],
@@ -120,8 +130,7 @@ fn combine<S: Simd, const UNITS: usize>(
     tile: &mut [f64],
     stride: usize,
 ) {
-    const VECTORS: usize = 4;
-    let (run, mut factors) = (VECTORS * S::F64_LANES, [[0.0; UNITS]; STREAMS]);
+    let (run, mut factors) = (SIDE * S::F64_LANES, [[0.0; UNITS]; STREAMS]);
     for (factors, (piece, weights)) in factors.iter_mut().zip(group) {
         for (factor, weight) in factors.iter_mut().zip(&weights[first..]) {
             *factor = weight * piece.scale;
@@ -136,7 +145,7 @@ fn combine<S: Simd, const UNITS: usize>(
             }
         }
     }
-    let (tile, stride) = (S::as_mut_simd_f64s(tile).0.as_chunks_mut::<VECTORS>().0, stride / run);
+    let (tile, stride) = (S::as_mut_simd_f64s(tile).0.as_chunks_mut::<SIDE>().0, stride / run);
     for at in 0..runs {
         let mut sums = [tile[at]; UNITS];
         for unit in 1..UNITS {
@@ -149,10 +158,13 @@ fn combine<S: Simd, const UNITS: usize>(
                 }
             }
             let values = S::as_simd_f64s(&piece.values[at * run..][..run]).0;
-            for (vector, &values) in values.iter().enumerate() {
-                let centred = simd.sub_f64s(values, simd.splat_f64s(piece.centre));
-                for (sums, &factor) in sums.iter_mut().zip(factors) {
-                    sums[vector] = simd.mul_add_e_f64s(centred, simd.splat_f64s(factor), sums[vector]);
+            let mut centred = [simd.splat_f64s(piece.centre); SIDE];
+            for (centred, &values) in centred.iter_mut().zip(values) {
+                *centred = simd.sub_f64s(values, *centred);
+            }
+            for (sums, &factor) in sums.iter_mut().zip(factors) {
+                for (sum, centred) in sums.iter_mut().zip(centred) {
+                    *sum = simd.mul_add_e_f64s(centred, simd.splat_f64s(factor), *sum);
                 }
             }
         }
@@ -172,7 +184,7 @@ pub(super) fn backward<const ABSOLUTE: bool>(pieces: &[Piece], tile: (&[f64], us
         fn with_simd<S: Simd>(self, simd: S) {
             let Self(pieces, (tile, stride), (gradient, step)) = self;
             let units = tile.len() / stride;
-            for at in (0..pieces.len()).step_by(SIDE) {
+            for at in (0..pieces.len()).step_by(side::<S>(units)) {
                 let (pieces, gradient) = (&pieces[at..], &mut gradient[at * step..]);
                 for_unit_runs!(S, units, |first| dots<ABSOLUTE>(
                     simd,
@@ -189,11 +201,8 @@ pub(super) fn backward<const ABSOLUTE: bool>(pieces: &[Piece], tile: (&[f64], us
     Arch::new().dispatch(Backward::<ABSOLUTE>(pieces, tile, gradient));
 }
 
-/// Columns whose dot products are found side by side.
-const SIDE: usize = 4;
-
 #[inline(always)]
-fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
+fn dots<S: Simd, const UNITS: usize, const SIDE: usize, const ABSOLUTE: bool>(
     simd: S,
     pieces: &[Piece],
     first: usize,
@@ -222,24 +231,27 @@ fn dots<S: Simd, const UNITS: usize, const ABSOLUTE: bool>(
     let asked = if UNITS == 1 {
         [0, 2]
     } else if first == 0 {
-        [1; 2]
+        [SIDE / 2 - 1; 2]
     } else {
-        [3; 2]
+        [SIDE - 1; 2]
     }
     .map(|at| piece(at).next);
     for row in 0..whole.len() {
         asked[..if UNITS == 1 { 2 } else { 1 }]
             .iter()
             .for_each(|next| prefetch_address(next + row * size_of::<S::f64s>()));
+        let mut centred = centres;
         for at in 0..SIDE {
             // With one unit, forward may have skipped these columns, and there is time to spare.
             if UNITS == 1 {
                 prefetch(ahead[at], row * S::F64_LANES);
             }
-            let centred = simd.sub_f64s(columns[at][row], centres[at]);
-            let centred = if ABSOLUTE { simd.abs_f64s(centred) } else { centred };
-            for unit in 0..UNITS {
-                sums[at][unit] = simd.mul_add_e_f64s(centred, units[unit][row], sums[at][unit]);
+            let distance = simd.sub_f64s(columns[at][row], centres[at]);
+            centred[at] = if ABSOLUTE { simd.abs_f64s(distance) } else { distance };
+        }
+        for unit in 0..UNITS {
+            for at in 0..SIDE {
+                sums[at][unit] = simd.mul_add_e_f64s(centred[at], units[unit][row], sums[at][unit]);
             }
         }
     }
