@@ -73,7 +73,7 @@ impl Ladder {
     }
 
     pub fn has_several_rungs(&self) -> bool {
-        self.order.windows(2).any(|pair| pair[0].1 != pair[1].1)
+        self.order.array_windows().any(|[(_, rung), (_, next)]| rung != next)
     }
 
     /// Takes off a candidate that has turned out to be one neuron, if the ladder has another.

@@ -128,7 +128,7 @@ impl Staircase {
         let edges = edges(&shares, steps);
         let height = (edges.len().saturating_sub(1) as f64).sqrt().recip();
         // At its middle a unit is as steep as a ramp from one edge to the next.
-        let narrow = edges.windows(2).map(|gap| unit(gap[0].midpoint(gap[1]), 4.0 / (gap[1] - gap[0]), height));
+        let narrow = edges.array_windows().map(|&[low, high]| unit(low.midpoint(high), 4.0 / (high - low), height));
         Self([wide].into_iter().chain(narrow).collect())
     }
 }

@@ -91,6 +91,10 @@ impl Cells {
         self.lent.as_ref().map_or(self.buffer.len() - self.start, |(matrix, _)| matrix.rows)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     #[inline(always)]
     pub fn at(&self, row: usize) -> f64 {
         self.lent.as_ref().map_or_else(|| self[row], |(matrix, index)| matrix.at(row, *index))

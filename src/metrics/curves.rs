@@ -54,7 +54,7 @@ mod tests {
         let evaluation = Evaluation::from_logits(logits.as_flattened(), &[0, 1, 0, 0, 1, 1, 1]).unwrap();
         let binary = evaluation.binary.unwrap();
         let area = |line: Vec<[f64; 2]>| -> f64 {
-            line.windows(2).map(|pair| (pair[1][0] - pair[0][0]) * (pair[0][1] + pair[1][1]) / 2.0).sum()
+            line.array_windows().map(|[[x0, y0], [x1, y1]]| (x1 - x0) * (y0 + y1) / 2.0).sum()
         };
         let [_, cost] = binary.cost_curve().into_iter().find(|&[threshold, _]| threshold < 0.5).unwrap();
         assert!((area(binary.roc()) - binary.roc_auc.unwrap()).abs() < 1e-12);

@@ -135,7 +135,7 @@ impl Network {
         if let Some(at) = layers.iter().position(|layer| layer.units() == 0) {
             return Err(Error::settings(format!("layer {at} has no units"), "give each layer at least one"));
         }
-        if let Some(at) = layers.windows(2).position(|pair| pair[0].units() != pair[1].inputs()) {
+        if let Some(at) = layers.array_windows().position(|[layer, next]| layer.units() != next.inputs()) {
             let message = format!(
                 "layer {at} has {} units, but the next takes {} inputs",
                 layers[at].units(),

@@ -172,7 +172,7 @@ impl Top<'_> {
         };
         let numbers = |dialect: Dialect| self.records(dialect).last().map_or(0, |record| record.numbers().count());
         // Of equals the last wins, and commas are the likeliest to be inside cells.
-        let present = [b',', b'|', b';', b'\t'].into_iter().filter(|&delimiter| memchr(delimiter, self.text).is_some());
+        let present = b",|;\t".iter().copied().filter(|&delimiter| memchr(delimiter, self.text).is_some());
         let supported = present.filter_map(|delimiter| support(self.with(delimiter)));
         supported.max_by(|a, b| a.1.cmp(&b.1).then_with(|| numbers(a.0).cmp(&numbers(b.0))))
     }

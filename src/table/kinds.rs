@@ -94,7 +94,7 @@ impl<'a> Census<'a> {
 }
 
 pub(crate) fn kind(column: &Column, rules: &Rules) -> Kind {
-    if column.words.is_empty() && column.cells.len() > 0 {
+    if column.words.is_empty() && !column.cells.is_empty() {
         return Kind::Numbers;
     }
     let census = Census::new(column, rules, |text| looks_numeric(text) && !column.marks.rule_out(text));

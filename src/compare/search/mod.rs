@@ -115,7 +115,7 @@ impl Search {
             fit = fit.with_columns(columns.iter().cloned())?;
             losses.push(fit.problem.loss(&fit.parameters));
         }
-        Ok(losses.windows(2).map(|pair| (pair[0] - pair[1]).max(0.0)).collect())
+        Ok(losses.array_windows().map(|[before, after]| (before - after).max(0.0)).collect())
     }
 }
 

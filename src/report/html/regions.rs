@@ -73,7 +73,7 @@ fn boundaries([xs, ys]: &[Vec<f64>; 2], nodes: &[Vec<Node>]) -> Vec<[Point; 2]> 
         let corners = [(i - 1, j - 1), (i, j - 1), (i, j), (i - 1, j)];
         let points: Vec<Point> =
             (0..4).filter_map(|index| crossing(corners[index], corners[(index + 1) % 4])).collect();
-        strokes.extend(points.windows(2).map(|pair| [pair[0], pair[1]]));
+        strokes.extend(points.array_windows().copied());
     }
     strokes
 }
